@@ -1,0 +1,23 @@
+// The CPU device, in the widest vector instructions that the processor has.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "device/device.hpp"
+
+namespace flashsom {
+
+// Those that this build and this processor both have, narrowest first, out of "baseline", "avx2"
+// and "avx512".
+std::vector<std::string> instruction_sets();
+
+// The widest of them, or the one that FLASHSOM_SIMD names. Throws std::invalid_argument for a name
+// that is unknown or that the processor lacks.
+std::string default_instruction_set();
+
+std::shared_ptr<Device> make_cpu_device(const DeviceOptions& options,
+                                        const std::string& instruction_set);
+
+}  // namespace flashsom

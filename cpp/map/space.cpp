@@ -1,0 +1,30 @@
+#include "map/space.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+namespace flashsom {
+
+Space make_space(Metric metric, std::vector<double> factors, std::vector<double> origin) {
+  if (std::cmp_greater(factors.size(), kMaxFeatures)) {
+    throw std::invalid_argument("A map has at most " + std::to_string(kMaxFeatures) +
+                                " features, but the data has " + std::to_string(factors.size()) +
+                                ".");
+  }
+  if (origin.empty()) origin.resize(factors.size());
+  const auto finite = [](double value) { return std::isfinite(value); };
+  if (origin.size() != factors.size() || !std::ranges::all_of(origin, finite)) {
+    throw std::invalid_argument("The origin needs one finite value for each feature.");
+  }
+  if (!std::ranges::all_of(factors, [&](double value) { return finite(value) && value >= 0; })) {
+    throw std::invalid_argument("Feature factors must be finite and not negative.");
+  }
+  const Index live = std::ranges::count_if(factors, [](double value) { return value > 0; });
+  if (live == 0) throw std::invalid_argument("No feature takes part: nothing is observed.");
+  return {metric, std::move(factors), std::move(origin), live};
+}
+
+}  // namespace flashsom
