@@ -10,6 +10,7 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <stdexcept>
 #include <utility>
 #include <vector>
 
@@ -29,6 +30,14 @@ class Handle {
   Handle& operator=(const Handle&) = delete;
   virtual ~Handle() = default;
 };
+
+// A handle as the device that made it knows it.
+template <class Own, class Any>
+Own& handle_as(Any& handle) {
+  auto* own = dynamic_cast<Own*>(&handle);
+  if (own == nullptr) throw std::invalid_argument("This handle belongs to another device.");
+  return *own;
+}
 
 // Rows that a device holds, with whatever it remembers of them between epochs. That memory changes
 // speed, never results. One thread uses a Rows at a time.

@@ -13,13 +13,15 @@ void check_plan(const OnlinePlan& plan) {
   if (plan.sigmas.size() != plan.ends.size() || plan.rates.size() != plan.ends.size()) {
     throw std::invalid_argument("Each stage needs an end, a sigma and a learning rate.");
   }
+  constexpr Index kMost = Index{1} << 60;
+  if (plan.first_epoch < 0 || plan.first_epoch > kMost || plan.steps() > kMost) {
+    throw std::invalid_argument("The number of steps or the first epoch is out of range.");
+  }
   Index previous = 0;
   for (std::size_t stage = 0; stage < plan.ends.size(); ++stage) {
     if (plan.ends[stage] <= previous) throw std::invalid_argument("Stage ends must rise.");
     previous = plan.ends[stage];
-    if (!std::isfinite(plan.sigmas[stage]) || plan.sigmas[stage] < 0) {
-      throw std::invalid_argument("sigma must be finite and not negative.");
-    }
+    check_sigma(plan.sigmas[stage]);
     if (std::isnan(plan.rates[stage]) || plan.rates[stage] < 0 || plan.rates[stage] > 1) {
       throw std::invalid_argument("learning_rate must be between 0 and 1.");
     }

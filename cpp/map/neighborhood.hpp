@@ -10,6 +10,9 @@ namespace flashsom {
 
 enum class Neighborhood : std::uint8_t { kGaussian, kBubble, kCutGaussian, kTriangle };
 
+// Throws std::invalid_argument for a σ that is negative or not finite.
+void check_sigma(double sigma);
+
 // The Gaussian along one axis. Factors below 1e-100 are zero, so that products of two never
 // become denormal and every device agrees on which denominators vanish.
 FLASHSOM_HOST_DEVICE inline double gaussian_factor(double squared, double sigma) {

@@ -1,0 +1,63 @@
+// The module, and the opening of devices.
+#include <pybind11/stl.h>
+
+#include <charconv>
+#include <chrono>
+#include <optional>
+
+#include "bindings/bindings.hpp"
+#include "cpu/cpu.hpp"
+
+namespace flashsom {
+namespace {
+
+using namespace py::literals;
+
+// Taking the GIL can mean waiting for another thread, so signals are looked at 20 times a second.
+void check_signals() {
+  thread_local auto last = std::chrono::steady_clock::now();
+  const auto now = std::chrono::steady_clock::now();
+  if (now - last < std::chrono::milliseconds(50)) return;
+  last = now;
+  const py::gil_scoped_acquire gil;
+  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+}
+
+std::shared_ptr<Device> open_device(const std::string& name, int threads, bool prune,
+                                    const std::optional<std::string>& instruction_set) {
+  require(threads >= 1, "A device needs at least one thread.");
+  const DeviceOptions options{threads, check_signals, prune};
+  if (name == "cpu") {
+    return make_cpu_device(options, instruction_set ? *instruction_set : default_instruction_set());
+  }
+  if (name == "cuda") return open_cuda_device(0, options);
+  if (name.starts_with("cuda:")) {
+    int ordinal = -1;
+    const char* end = name.data() + name.size();
+    if (std::from_chars(name.data() + 5, end, ordinal).ptr == end && ordinal >= 0) {
+      return open_cuda_device(ordinal, options);
+    }
+  }
+  throw std::invalid_argument("A device is 'cpu', 'cuda' or 'cuda:N', but got '" + name + "'.");
+}
+
+void bind_all(py::module_& module) {
+  module.attr("MAX_UNITS") = kMaxUnits;
+  module.attr("MAX_FEATURES") = kMaxFeatures;
+  module.attr("MAX_HELD_ROWS") = kMaxHeldRows;
+  module.def("instruction_sets", instruction_sets);
+  module.def("default_instruction_set", default_instruction_set);
+  bind_map(module);
+  bind_handles(module);
+  DeviceClass device(module, "Device");
+  device.def(py::init(&open_device), "name"_a = "cpu", "threads"_a = 1, py::kw_only(),
+             "prune"_a = true, "instruction_set"_a = py::none());
+  bind_search(device);
+  bind_training(module, device);
+  bind_cuda(module, device);
+}
+
+}  // namespace
+}  // namespace flashsom
+
+PYBIND11_MODULE(_core, module) { flashsom::bind_all(module); }
