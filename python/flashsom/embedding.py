@@ -1,0 +1,53 @@
+"""Continuous positions between units, from each row's nearest units."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flashsom._core import Grid
+
+# The last of these only sets the radius at which weights fade out, so eight units carry a row.
+NEIGHBORS = 9
+
+# A near unit farther than this from the winner on the map lies across a fold. Averaging it in
+# would put the row among units that it has nothing in common with.
+_FOLD = 3.0
+
+# Keeps the temporaries in the cache.
+_BLOCK_ROWS = 4096
+
+
+def positions(
+    grid: Grid, distances: NDArray[np.float64], units: NDArray[np.int64]
+) -> NDArray[np.float64]:
+    """(n, 2): x, y from the `min(NEIGHBORS, grid.units)` nearest units; NaN for unit -1."""
+    sites = grid.positions().reshape(-1, 2)
+    result = np.empty((len(units), 2))
+    for start in range(0, len(units), _BLOCK_ROWS):
+        block = slice(start, start + _BLOCK_ROWS)
+        near = np.maximum(units[block], 0)
+        result[block] = sites[near[:, 0]] + _shift(grid, distances[block], near)
+    result[units[:, 0] < 0] = np.nan
+    return _wrap(grid, result)
+
+
+def _shift(
+    grid: Grid, distances: NDArray[np.float64], units: NDArray[np.int64]
+) -> NDArray[np.float64]:
+    """The weighted mean of the steps from the winner to the near units."""
+    steps = grid.offset(units[:, :1], units)
+    with np.errstate(invalid="ignore"):
+        weights = (1 - (distances / distances[:, -1:]) ** 2) ** 2
+        weights *= np.einsum("nkc,nkc->nk", steps, steps) <= _FOLD**2
+        shift = np.einsum("nk,nkc->nc", weights, steps) / weights.sum(axis=1, keepdims=True)
+    return np.asarray(np.nan_to_num(shift))
+
+
+def _wrap(grid: Grid, points: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Bring points that crossed a seam back into the period that is centred on the units."""
+    rows, cols = grid.shape
+    periods = (cols, rows * (np.sqrt(0.75) if grid.lattice == "hexagonal" else 1.0))
+    extents = grid.positions().max(axis=(0, 1))
+    for axis in range(("planar", "cylinder", "torus").index(grid.boundary)):
+        low = (extents[axis] - periods[axis]) / 2
+        points[:, axis] = (points[:, axis] - low) % periods[axis] + low
+    return points
