@@ -9,7 +9,8 @@ from flashsom._core import Grid
 NEIGHBORS = 9
 
 # A near unit farther than this from the winner on the map lies across a fold. Averaging it in
-# would put the row among units that it has nothing in common with.
+# would put the row among units that it has nothing in common with. A line's near units
+# spread wider than a sheet's.
 _FOLD = 3.0
 
 # Keeps the temporaries in the cache.
@@ -33,11 +34,18 @@ def positions(
 def _shift(
     grid: Grid, distances: NDArray[np.float64], units: NDArray[np.int64]
 ) -> NDArray[np.float64]:
-    """The weighted mean of the steps from the winner to the near units."""
+    """The mean step from the winner to the near units, weighted by (1 - d²/radius²)² / d.
+
+    The first factor lets units enter and leave without a jump, and is blind to the part of d²
+    that points away from the map. The second puts a row that equals a unit exactly on it.
+    """
     steps = grid.offset(units[:, :1], units)
+    radius = distances[:, -1:] if grid.units > 2 else np.inf
+    reach = _FOLD if min(grid.shape) > 1 else NEIGHBORS / 2
+    # 0/0 arises for a row on a unit, or as far from all as from one. Both stay on the winner.
     with np.errstate(invalid="ignore"):
-        weights = (1 - (distances / distances[:, -1:]) ** 2) ** 2
-        weights *= np.einsum("nkc,nkc->nk", steps, steps) <= _FOLD**2
+        weights = (1 - (distances / radius) ** 2) ** 2 * (distances[:, :1] / distances)
+        weights *= steps[..., 0] ** 2 + steps[..., 1] ** 2 <= reach**2 + 1e-9
         shift = np.einsum("nk,nkc->nc", weights, steps) / weights.sum(axis=1, keepdims=True)
     return np.asarray(np.nan_to_num(shift))
 
