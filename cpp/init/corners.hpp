@@ -1,0 +1,18 @@
+// The four rows that Su, Liu and Chang put at the corners of a map.
+#pragma once
+
+#include <vector>
+
+#include "init/cloud.hpp"
+
+namespace flashsom {
+
+struct Corners {
+  std::vector<double> lower_left, upper_right;  // the farthest pair, the earlier row first
+  std::vector<double> upper_left;               // the row farthest from the nearer of those
+  std::vector<double> lower_right;              // and from the nearest of all three
+};
+
+Corners find_corners(const Cloud& cloud);
+
+}  // namespace flashsom

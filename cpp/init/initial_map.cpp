@@ -1,0 +1,173 @@
+#include "init/initial_map.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+#include <stdexcept>
+#include <utility>
+
+#include "device/random.hpp"
+#include "init/cloud.hpp"
+#include "init/corners.hpp"
+#include "init/principal_axes.hpp"
+#include "init/sampling.hpp"
+#include "init/ties.hpp"
+
+namespace flashsom {
+namespace {
+
+// Online epochs take their streams from zero upwards.
+constexpr std::uint64_t kFirstStream = std::uint64_t{1} << 63U;
+
+// A unit's place along one side of the map.
+struct Place {
+  int index;
+  int count;
+
+  // From 0 at the first unit to 1 at the last. A lone unit is in the middle.
+  double share() const { return count == 1 ? 0.5 : index / (count - 1.0); }
+  // The middle of its part, where [0, 1] is cut into `count` parts.
+  double middle() const { return (index + 0.5) / count; }
+};
+
+// `fill(down, across, weights)` writes one unit.
+template <class Fill>
+std::vector<double> lay_out(const Cloud& cloud, const Grid& grid, Fill fill) {
+  std::vector<double> weights(grid.units() * cloud.features());
+  for (int unit = 0; unit < grid.units(); ++unit) {
+    fill(Place{unit / grid.cols, grid.rows}, Place{unit % grid.cols, grid.cols},
+         &weights[unit * cloud.features()]);
+  }
+  return weights;
+}
+
+std::array<Place, 2> longer_first(Place down, Place across) {
+  return down.count > across.count ? std::array{down, across} : std::array{across, down};
+}
+
+std::vector<double> pca_map(const Cloud& cloud, const Grid& grid) {
+  const auto axes = principal_axes(cloud);
+  return lay_out(cloud, grid, [&](Place down, Place across, double* unit) {
+    const auto places = longer_first(down, across);
+    const double first = 2 * places[0].share() - 1;
+    const double second = 2 * places[1].share() - 1;
+    for (Index f = 0; f < cloud.features(); ++f) {
+      unit[f] = cloud.mean[f] + (first * axes[0].step[f] + second * axes[1].step[f]);
+    }
+  });
+}
+
+// Row 0 is the top of the map. std::lerp is exact at its ends, and between equal values.
+std::vector<double> corner_map(const Cloud& cloud, const Grid& grid) {
+  Corners corners = find_corners(cloud);
+  if (grid.rows == 1) {
+    corners.upper_left = corners.lower_left;
+    corners.lower_right = corners.upper_right;
+  } else if (grid.cols == 1) {
+    corners.upper_left = corners.upper_right;
+    corners.lower_right = corners.lower_left;
+  }
+  return lay_out(cloud, grid, [&](Place down, Place across, double* unit) {
+    for (Index f = 0; f < cloud.features(); ++f) {
+      unit[f] = std::lerp(std::lerp(corners.upper_left[f], corners.lower_left[f], down.share()),
+                          std::lerp(corners.upper_right[f], corners.lower_right[f], down.share()),
+                          across.share());
+    }
+  });
+}
+
+std::vector<double> grid_map(const Cloud& cloud, const Grid& grid) {
+  std::vector<double> widths(cloud.features());
+  for (const Index f : cloud.varying) widths[f] = cloud.half_width(f);
+  const Index widest = first_largest(widths);
+  widths[widest] = -1;
+  const Index next = first_largest(widths);
+  return lay_out(cloud, grid, [&](Place down, Place across, double* unit) {
+    const auto places = longer_first(down, across);
+    for (Index f = 0; f < cloud.features(); ++f) {
+      unit[f] = std::midpoint(cloud.low[f], cloud.high[f]);
+    }
+    unit[next] = std::lerp(cloud.low[next], cloud.high[next], places[1].middle());
+    unit[widest] = std::lerp(cloud.low[widest], cloud.high[widest], places[0].middle());
+  });
+}
+
+// The Box–Muller transform.
+double standard_normal(Random& random) {
+  const double radius = std::sqrt(-2 * std::log(1 - random.uniform()));
+  return radius * std::cos(2 * std::numbers::pi * random.uniform());
+}
+
+// Even trials are uniform and odd ones Gaussian. Constant columns use no random numbers, so they
+// have no effect on the others.
+std::vector<double> trial_map(const Cloud& cloud, const Grid& grid, std::uint64_t seed, int trial) {
+  Random random(seed, kFirstStream + trial);
+  return lay_out(cloud, grid, [&](Place /*down*/, Place /*across*/, double* unit) {
+    std::ranges::copy(cloud.mean, unit);
+    for (const Index f : cloud.varying) {
+      unit[f] = trial % 2 == 0 ? std::lerp(cloud.low[f], cloud.high[f], random.uniform())
+                               : cloud.mean[f] + cloud.deviation[f] * standard_normal(random);
+    }
+  });
+}
+
+std::vector<double> best_trial(const Cloud& cloud, const Grid& grid, std::uint64_t seed,
+                               int trials) {
+  if (trials < 1) throw std::invalid_argument("n_trials must be at least 1.");
+  std::vector<double> best;
+  double least = 0;
+  for (int trial = 0; trial < trials; ++trial) {
+    std::vector<double> weights = trial_map(cloud, grid, seed, trial);
+    const auto codebook = cloud.device.upload(grid, cloud.rows.space, weights.data());
+    const double error = cloud.device.sum_by_winner(cloud.rows, *codebook)->error.distance;
+    if (trial == 0 || error < least) {
+      least = error;
+      best = std::move(weights);
+    }
+  }
+  return best;
+}
+
+std::vector<double> complete_map(const Cloud& cloud, const Grid& grid, Init init,
+                                 std::uint64_t seed, int trials) {
+  switch (init) {
+    case Init::kPca:
+      return pca_map(cloud, grid);
+    case Init::kCorners:
+      return corner_map(cloud, grid);
+    case Init::kUniform:
+      return trial_map(cloud, grid, seed, 0);
+    case Init::kGaussian:
+      return trial_map(cloud, grid, seed, 1);
+    case Init::kTrials:
+      return best_trial(cloud, grid, seed, trials);
+    case Init::kGrid:
+      return grid_map(cloud, grid);
+    case Init::kSamples:
+      break;
+  }
+  Random random(seed, kFirstStream);
+  return cloud.points(random_rows(cloud, grid.units(), random));
+}
+
+}  // namespace
+
+std::vector<double> initial_map(Device& device, Rows& rows, const Summary& summary,
+                                const Grid& grid, Init init, std::uint64_t seed, int trials) {
+  const Cloud cloud(device, rows, summary);
+  std::vector<double> weights = complete_map(cloud, grid, init, seed, trials);
+  for (auto unit = weights.begin(); unit != weights.end(); unit += cloud.features()) {
+    for (Index f = 0; f < cloud.features(); ++f) {
+      if (cloud.factor(f) == 0) unit[f] = NAN;
+    }
+  }
+  return weights;
+}
+
+std::array<double, 2> main_spreads(Device& device, Rows& rows, const Summary& summary) {
+  const auto axes = principal_axes(Cloud(device, rows, summary));
+  return {axes[0].spread, axes[1].spread};
+}
+
+}  // namespace flashsom

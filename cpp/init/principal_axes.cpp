@@ -1,0 +1,116 @@
+#include "init/principal_axes.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+
+#include "init/leading_eigen.hpp"
+#include "init/sampling.hpp"
+#include "init/ties.hpp"
+
+namespace flashsom {
+namespace {
+
+// A sample of this many cells, within these numbers of rows, places the axes to a few degrees.
+constexpr Index kSampleCells = Index{1} << 20;
+constexpr Index kMinSampleRows = 4096;
+constexpr Index kMaxSampleRows = 65536;
+constexpr Index kMaxCopiedCells = Index{1} << 22;
+// Components that are equal in truth, as with two standardised columns, differ by less than this.
+constexpr double kSignTie = 1e-4;
+// The share of its columns' variance that rounding alone can give an axis.
+constexpr double kRoundingVariance = 1e-13;
+
+// The covariance of a fixed sample over the varying features, in units of cloud.unit².
+class Covariance {
+ public:
+  explicit Covariance(const Cloud& cloud)
+      : cloud_(cloud),
+        sample_(spread_sample(
+            cloud, std::clamp(kSampleCells / cloud.features(), kMinSampleRows, kMaxSampleRows))) {
+    if (sample_.which.empty()) return;
+    const bool small = std::ssize(sample_.which) * cloud.features() <= kMaxCopiedCells;
+    sampled_ = small && !cloud.rows.view.sparse() ? hold_copy() : hold_reweighted();
+  }
+
+  // Dividing by the unit before and after keeps squares of extreme values out of the sums.
+  Vectors times(const Vectors& vectors) const {
+    const Index features = cloud_.features();
+    const Index count = std::ssize(vectors);
+    std::vector<double> in(count * features);
+    std::vector<double> out(count * features);
+    for (Index v = 0; v < count; ++v) {
+      for (std::size_t i = 0; i < cloud_.varying.size(); ++i) {
+        in[v * features + cloud_.varying[i]] = vectors[v][i] / cloud_.unit;
+      }
+    }
+    cloud_.device.scatter_times(sampled_ ? *sampled_ : cloud_.rows, cloud_.mean.data(), in.data(),
+                                count, out.data());
+    Vectors images = vectors;
+    for (Index v = 0; v < count; ++v) {
+      for (std::size_t i = 0; i < cloud_.varying.size(); ++i) {
+        images[v][i] = out[v * features + cloud_.varying[i]] / sample_.total_weight / cloud_.unit;
+      }
+    }
+    return images;
+  }
+
+ private:
+  std::shared_ptr<Rows> hold_copy() {
+    storage_ = cloud_.points(sample_.which);
+    const RowView view{.values = storage_.data(),
+                       .precision = Precision::kFloat64,
+                       .count = std::ssize(sample_.which),
+                       .features = cloud_.features(),
+                       .stride = cloud_.features(),
+                       .weights = sample_.weights.data()};
+    return cloud_.device.hold(
+        view, std::make_shared<Space>(make_space(Metric::kEuclidean, cloud_.rows.space->factors)));
+  }
+
+  // The rows stay where they are, and those that were not drawn have no weight.
+  std::shared_ptr<Rows> hold_reweighted() {
+    RowView view = cloud_.rows.view;
+    storage_.resize(view.count);
+    for (std::size_t i = 0; i < sample_.which.size(); ++i) {
+      storage_[sample_.which[i]] = sample_.weights[i];
+    }
+    view.weights = storage_.data();
+    return cloud_.device.hold(view, cloud_.rows.space);
+  }
+
+  const Cloud& cloud_;
+  Sample sample_;
+  std::vector<double> storage_;
+  std::shared_ptr<Rows> sampled_;
+};
+
+void fill_axis(const Cloud& cloud, const Eigenpair& pair, PrincipalAxis& axis) {
+  std::vector<double> sizes;
+  double largest_spread = 0;  // if all its columns moved together
+  for (std::size_t i = 0; i < cloud.varying.size(); ++i) {
+    const Index f = cloud.varying[i];
+    sizes.push_back(std::abs(pair.vector[i]));
+    largest_spread += sizes[i] * cloud.deviation[f] * cloud.factor(f) / cloud.unit;
+  }
+  if (pair.value <= kRoundingVariance * largest_spread * largest_spread) return;
+  axis.spread = std::sqrt(pair.value) * cloud.unit;
+  const double length = std::copysign(axis.spread, pair.vector[first_largest(sizes, kSignTie)]);
+  for (std::size_t i = 0; i < cloud.varying.size(); ++i) {
+    axis.step[cloud.varying[i]] = length * pair.vector[i] / cloud.factor(cloud.varying[i]);
+  }
+}
+
+}  // namespace
+
+std::array<PrincipalAxis, 2> principal_axes(const Cloud& cloud) {
+  const Covariance covariance(cloud);
+  const std::vector<Eigenpair> pairs = leading_eigen(
+      [&](const Vectors& vectors) { return covariance.times(vectors); }, std::ssize(cloud.varying));
+  std::array<PrincipalAxis, 2> axes;
+  axes.fill({0, std::vector<double>(cloud.features())});
+  for (std::size_t i = 0; i < pairs.size(); ++i) fill_axis(cloud, pairs[i], axes[i]);
+  return axes;
+}
+
+}  // namespace flashsom
