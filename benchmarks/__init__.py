@@ -1,0 +1,1 @@
+"""Benchmarks against other packages. `python -m benchmarks --help` lists the suites."""

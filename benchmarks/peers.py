@@ -1,0 +1,161 @@
+"""Other packages, each called in the way that is fastest for it. They are imported on first use."""
+
+import contextlib
+import functools
+import io
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import scipy.sparse
+
+from benchmarks.timing import best, once
+
+
+def fastersom_fit(X, start, sigmas, **options):
+    """Batch epochs with a geometric `sigmas`. Like ours, it ends with a pass for `labels_`."""
+    import fastersom
+
+    # Its schedule reaches sigma_final one epoch after the last.
+    final = sigmas[-1] * sigmas[1] / sigmas[0]
+    som = fastersom.SOM(
+        *start.shape[:2], len(sigmas), sigmas[0], final, init=start, device="cpu", **options
+    )
+    return som.fit(X).weights_.reshape(start.shape)
+
+
+def faiss_loop_fit(X, start, sigmas):
+    """Batch epochs as a user would write them: faiss searches, SciPy sums, NumPy smooths."""
+    import faiss
+
+    rows, cols, d = start.shape
+    weights = start.reshape(-1, d)
+    ones, starts = np.ones(len(X), X.dtype), np.arange(len(X) + 1)
+    for sigma in sigmas:
+        units = faiss.knn(X, weights, 1)[1].ravel()
+        totals = scipy.sparse.csc_array((ones, units, starts), (rows * cols, len(X))) @ X
+        sums = np.column_stack([totals, np.bincount(units, minlength=rows * cols)])
+        down, across = (
+            np.exp(-0.5 * (np.subtract.outer(np.arange(n), np.arange(n)) / sigma) ** 2)
+            for n in (rows, cols)
+        )
+        sums = across @ (down @ sums.reshape(rows, -1)).reshape(rows, cols, -1)
+        total, mass = np.split(sums.reshape(rows * cols, -1), [d], axis=1)
+        weights = np.divide(total, mass, out=weights.copy(), where=mass > 0)
+    faiss.knn(X, weights, 1)  # the closing pass that the others make for `labels_`
+    return weights.reshape(start.shape)
+
+
+def ten_epochs_from_two(fit, X, start, sigmas):
+    """The seconds of ten epochs, from a run of two: every pass costs these peers the same."""
+    return best(lambda: fit(X, start, sigmas[:2]), 0.5).seconds * 11 / 3
+
+
+def searches(weights):
+    """By peer, a function from rows to their winners, with its index already built."""
+    import faiss
+    import fastersom
+    from sklearn.metrics import pairwise_distances_argmin
+
+    flat = weights.reshape(-1, weights.shape[-1])
+    index = faiss.IndexFlatL2(flat.shape[1])
+    index.add(flat)
+    return {
+        "faiss": lambda X: index.search(X, 1)[1].ravel(),
+        "scikit-learn": lambda X: pairwise_distances_argmin(X, flat),
+        "fastersom": fastersom.SOM.from_weights(flat, *weights.shape[:2], device="cpu").predict,
+    }
+
+
+def minisom_with(weights, **options):
+    """A MiniSom that holds these weights."""
+    from minisom import MiniSom
+
+    som = MiniSom(*weights.shape, **options)
+    som.get_weights()[:] = weights
+    return som
+
+
+def minisom_hexagons(som):
+    """A figure of the U-matrix with a patch for each unit, as MiniSom's documentation advises."""
+    import matplotlib.pyplot as plt
+    from matplotlib.patches import RegularPolygon
+
+    figure, ax = plt.subplots(subplot_kw={"aspect": "equal"})
+    xs, ys = som.get_euclidean_coordinates()
+    for x, y, height in zip(xs.flat, ys.flat, som.distance_map().flat, strict=True):
+        ax.add_patch(RegularPolygon((x, y), 6, radius=3**-0.5, facecolor=plt.cm.Blues(height)))
+    ax.autoscale()
+    return figure
+
+
+# An online peer runs its default schedule, from first to last radius, squeezed into about `steps`
+# steps. It gives (seconds per step, weights); conversions and set-up stay outside the timing.
+
+
+def numbasom_online(X, shape, steps):
+    import numbasom
+
+    X, som = X.astype(np.float64), numbasom.SOM(shape)
+    with contextlib.redirect_stdout(io.StringIO()):
+        som.train(X, 1)  # compiles
+        seconds, weights = once(lambda: som.train(X, steps))
+    return seconds / steps, weights
+
+
+def minisom_online(X, shape, steps):
+    from minisom import MiniSom
+
+    som = MiniSom(*shape, X.shape[1], random_seed=0)
+    X = X.astype(np.float64)
+    return once(lambda: som.train(X, steps, random_order=True))[0] / steps, som.get_weights()
+
+
+def whole_passes(X, shape, steps):
+    """Rows, a number of passes over them, and a start, for the peers that count in passes."""
+    rng = np.random.default_rng(0)
+    rows = rng.permutation(len(X))[:steps]
+    start = X[rng.integers(len(X), size=shape[0] * shape[1])]
+    return np.asfortranarray(X[rows], float), steps // len(rows), np.asfortranarray(start, float)
+
+
+@functools.cache
+def flowsom_table(shape):
+    """pyFlowSOM's table of map distances, and the first radius that it takes from it."""
+    row, col = np.divmod(np.arange(shape[0] * shape[1], dtype=np.int16), shape[1])
+    table = np.maximum(abs(row[:, None] - row), abs(col[:, None] - col))
+    return table.astype(float).T, np.percentile(table, 67)
+
+
+def pyflowsom_online(X, shape, steps):
+    from pyFlowSOM import cyFlowSOM
+
+    rows, passes, start = whole_passes(X, shape, steps)
+    table, radius = flowsom_table(shape)
+    # Building the units × units table in each call would outweigh a short run.
+    cyFlowSOM.neighborhood_distance = lambda *_: table
+    seconds, weights = once(
+        lambda: cyFlowSOM.som(rows, *shape[::-1], passes, radius_range=(radius, 0), nodes=start)
+    )
+    return seconds / (passes * len(rows)), weights.reshape(*shape, -1)
+
+
+def kohonen_online(X, shape, steps):
+    rows, passes, start = whole_passes(X, shape, steps)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "numbers")
+        np.concatenate([rows.ravel("F"), start.ravel("F")]).tofile(path)
+        script = Path(__file__).with_name("kohonen.R")
+        arguments = map(str, [path, *rows.shape, *shape, passes])
+        seconds = float(subprocess.check_output(["Rscript", script, *arguments]))
+        weights = np.fromfile(path).reshape(start.shape, order="F")
+    return seconds / (passes * len(rows)), weights.reshape(*shape, -1)
+
+
+ONLINE = {
+    "numbasom": numbasom_online,
+    "pyFlowSOM": pyflowsom_online,
+    "R kohonen": kohonen_online,
+    "MiniSom": minisom_online,
+}

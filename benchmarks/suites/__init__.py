@@ -1,0 +1,19 @@
+"""A suite yields table rows. Its argument turns workload names into the workloads to run."""
+
+from benchmarks.suites import batch, files, growth, memory, online, quality, search, sparse
+
+SUITES = {
+    "batch": batch.against_peers,
+    "predict": search.against_peers,
+    "one-row": search.one_row,
+    "online": online.against_peers,
+    "noise": batch.on_noise,
+    "corners": batch.corner_start,
+    "options": batch.options,
+    "sparse": sparse.against_sparse_som,
+    "measures": search.measures,
+    "memory": memory.batch_fit,
+    "quality": quality.defaults,
+    "growth": growth.growth,
+    "files": files.files,
+}
