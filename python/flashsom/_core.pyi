@@ -12,9 +12,12 @@ from numpy.typing import ArrayLike, NDArray
 MAX_UNITS: int
 MAX_FEATURES: int
 MAX_HELD_ROWS: int
+CUDA_BUILD: str | None
 
 def instruction_sets() -> list[str]: ...
 def default_instruction_set() -> str: ...
+def cuda_devices() -> list[str]:
+    """A line on each GPU. A `RuntimeError` says why there is none."""
 
 class Grid:
     """A map's geometry. Immutable and picklable."""
@@ -81,6 +84,8 @@ class Rows:
 class Codebook:
     """Weights on a device. Immutable; keep one, since it caches what searches derive from it."""
 
+    @property
+    def units(self) -> int: ...
     def download(self) -> NDArray[np.float64]:
         """(rows, cols, features), NaN for the features that are left out."""
 
@@ -135,6 +140,13 @@ class Device:
     ) -> tuple[NDArray[np.float64], NDArray[np.int64]]: ...
     def distances(self, rows: Rows, codebook: Codebook) -> NDArray[np.float64]:
         """(n, units)."""
+    def hold_dlpack(self, X: Any, space: Space, weights: ArrayLike | None = None) -> Rows:
+        """Hold float32 or float64 rows, each contiguous, that are on this device's GPU."""
+    def winners_into(
+        self, rows: Rows, codebook: Codebook, k: int, units: Any, distances: Any = None
+    ) -> None:
+        """`winners` into (n, k) int64 and float64 arrays on this device's GPU."""
+    def distances_into(self, rows: Rows, codebook: Codebook, distances: Any) -> None: ...
     def sum_by_winner(self, rows: Rows, codebook: Codebook) -> Sums: ...
     def smooth(self, sums: Sums, previous: Codebook, neighborhood: str, sigma: float) -> Codebook: ...
     def train_online(

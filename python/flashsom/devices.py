@@ -42,13 +42,13 @@ def info() -> dict[str, Any]:
 
     try:
         gpus, problem = _core.cuda_devices(), None
-    except (RuntimeError, AttributeError) as error:
+    except RuntimeError as error:
         gpus, problem = [], str(error)
     return {
         "version": version("flashsom"),
         "instruction_set": _core.default_instruction_set(),
         "threads": thread_count(None),
-        "cuda_build": getattr(_core, "CUDA_BUILD", None),
+        "cuda_build": _core.CUDA_BUILD,
         "cuda_devices": gpus,
         "cuda_problem": problem,
     }
