@@ -1,0 +1,59 @@
+"""Fast, exact self-organizing maps.
+
+Names are imported when first used, so that the command line starts without scikit-learn.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from flashsom import metrics, plot, schedules
+    from flashsom.clustering import SOMClustering
+    from flashsom.dataset import Dataset
+    from flashsom.devices import info
+    from flashsom.explorer import report
+    from flashsom.readers import read
+    from flashsom.som import SOM, load
+    from flashsom.supervised import SOMClassifier, SOMRegressor
+
+__all__ = [
+    "SOM",
+    "Dataset",
+    "SOMClassifier",
+    "SOMClustering",
+    "SOMRegressor",
+    "info",
+    "load",
+    "metrics",
+    "plot",
+    "read",
+    "report",
+    "schedules",
+]
+
+_HOMES = {
+    "SOM": "som",
+    "Dataset": "dataset",
+    "SOMClassifier": "supervised",
+    "SOMClustering": "clustering",
+    "SOMRegressor": "supervised",
+    "info": "devices",
+    "load": "som",
+    "read": "readers",
+    "report": "explorer",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        globals()[name] = getattr(import_module(f"flashsom.{_HOMES[name]}"), name)
+        return globals()[name]
+    if name in __all__:
+        return import_module(f"flashsom.{name}")
+    if name == "__version__":
+        return import_module("importlib.metadata").version("flashsom")
+    raise AttributeError(f"module 'flashsom' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,365 @@
+"""The self-organizing map, as a scikit-learn transformer."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.metaestimators import available_if
+
+from flashsom import _core, calibration, imputation, spaces, tallies, umatrix
+from flashsom.fitted_map import FittedMap
+from flashsom.gpu_arrays import to_host
+from flashsom.schedules import ScheduleLike
+from flashsom.sources import Layout, Source, check_layout, open_source
+from flashsom.training import fitting
+from flashsom.training.online import StreamPosition
+from flashsom.training.run import HISTORY
+from flashsom.training.settings import Settings
+from flashsom.training.start import checked_map
+
+_SETTINGS = [field.name for field in fields(Settings)]
+
+
+def _is_online(som: "SOM") -> bool:
+    if som.algorithm != "online":
+        raise AttributeError("partial_fit needs algorithm='online'.")
+    return True
+
+
+class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """A self-organizing map.
+
+    `X` is an array, a stack of images, a DataFrame, a sparse matrix, a `Dataset`, one or more
+    paths, anything that can be sliced by rows, or a Dask collection. NaN is a missing cell.
+
+    Args:
+        shape: `(rows, cols)`. `None` takes about 5·√n units, at most 10,000.
+        lattice: `"rectangular"` or `"hexagonal"`.
+        boundary: `"planar"`, `"cylinder"` (columns wrap) or `"torus"`.
+        neighborhood: `"gaussian"`, `"bubble"`, `"cut_gaussian"` or `"triangle"`.
+        metric: `"euclidean"`, `"cosine"`, `"correlation"`, `"manhattan"` or `"chebyshev"`.
+        scale: `None`, `"std"`, `"range"` or one divisor per feature. It changes distances only.
+        init: `"pca"`, `"corners"`, `"uniform"`, `"gaussian"`, `"samples"`, `"trials"`, `"grid"`
+            or an array `(rows, cols, features)`.
+        n_trials: the candidates that `init="trials"` draws.
+        algorithm: `"batch"` or `"online"`.
+        epochs: passes over the data. `None` is a per-epoch array's length, else 30 for batch, and
+            for online the whole passes that give 500 steps per unit.
+        sigma: the neighbourhood's radius in unit spacings: a number, a tuple `(start, end)`, one
+            value per epoch, or one of `flashsom.schedules`. `None` suits the shape.
+        learning_rate: the same forms, for online training. `None` is `(0.5, 0.01)`.
+        shuffle: whether online training takes a new order of rows in each epoch.
+        warm_start: whether `fit` goes on from `weights_`, keeping the shape and the scale.
+        device: `"cpu"`, `"cuda"`, `"cuda:1"`, a list of GPUs, or `"auto"`.
+        n_jobs: threads. `None` is every core allowed, capped by `OMP_NUM_THREADS`.
+        random_state: a seed or a generator, for random initial maps and shuffling.
+        verbose: a progress bar on stderr. `None` shows it after 2 s on a terminal or in a notebook.
+
+    Attributes:
+        map_: the immutable `FittedMap`: grid, space and weights.
+        labels_: each training row's unit, equal to `predict(X)`.
+        history_: per-epoch arrays `sigma`, `learning_rate` and `quantization_error`.
+        image_shape_: the shape of a row before it was flattened, or `None`.
+        read_options_: the reading options that apply to later files.
+        unit_labels_: the labels that a loaded map was saved with, or `None`.
+    """
+
+    map_: FittedMap
+    labels_: Any
+    history_: fitting.History
+    n_features_in_: int
+    feature_names_in_: NDArray[np.object_]
+    image_shape_: tuple[int, ...] | None
+    read_options_: dict[str, Any]
+    unit_labels_: NDArray[Any] | None
+    _position: StreamPosition
+
+    def __init__(
+        self,
+        shape: tuple[int, int] | None = None,
+        *,
+        lattice: str = "rectangular",
+        boundary: str = "planar",
+        neighborhood: str = "gaussian",
+        metric: str = "euclidean",
+        scale: str | ArrayLike | None = None,
+        init: str | ArrayLike = "pca",
+        n_trials: int = 16,
+        algorithm: str = "batch",
+        epochs: float | None = None,
+        sigma: "ScheduleLike | None" = None,
+        learning_rate: "ScheduleLike | None" = None,
+        shuffle: bool = True,
+        warm_start: bool = False,
+        device: str | Sequence[str] = "cpu",
+        n_jobs: int | None = None,
+        random_state: int | np.random.RandomState | np.random.Generator | None = None,
+        verbose: bool | None = None,
+    ) -> None:
+        self.shape = shape
+        self.lattice = lattice
+        self.boundary = boundary
+        self.neighborhood = neighborhood
+        self.metric = metric
+        self.scale = scale
+        self.init = init
+        self.n_trials = n_trials
+        self.algorithm = algorithm
+        self.epochs = epochs
+        self.sigma = sigma
+        self.learning_rate = learning_rate
+        self.shuffle = shuffle
+        self.warm_start = warm_start
+        self.device = device
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    @classmethod
+    def from_weights(cls, weights: ArrayLike, **params: Any) -> Self:
+        """A fitted map with a copy of these weights, `(rows, cols, features)`."""
+        values = checked_map(weights, "weights")
+        som = cls(**{"shape": values.shape[:2], **params})
+        settings = som._settings()
+        if isinstance(som.scale, str):
+            raise ValueError(f"scale={som.scale!r} needs data. Give one divisor per feature.")
+        factors = spaces.given_factors(som.scale, ~np.isnan(values[0, 0]))
+        grid = settings.grid_of(values, "weights")
+        image_shape = np.shape(weights)[2:] if np.ndim(weights) > 3 else None
+        layout = Layout(values.shape[2], values.dtype, None, image_shape)
+        return som._adopt(FittedMap(grid, _core.Space(som.metric, factors), values), layout)
+
+    @property
+    def weights_(self) -> NDArray[Any]:
+        """`(rows, cols, features)` in the data's units, read-only."""
+        return self._fitted.weights
+
+    @property
+    def positions_(self) -> NDArray[np.float64]:
+        """`(rows, cols, 2)`: each unit's x, y on the map."""
+        return self._fitted.grid.positions()
+
+    @property
+    def scale_(self) -> NDArray[np.float64]:
+        """Each feature's divisor, and NaN for one that takes no part."""
+        factors = self._fitted.space.factors
+        return 1 / np.where(factors > 0, factors, np.nan)
+
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: ArrayLike | None = None,
+        callback: fitting.Callback | None = None,
+        checkpoint: str | os.PathLike[str] | None = None,
+    ) -> Self:
+        """Train the map. `callback(epoch, weights)` sees the map after each epoch, from 0.
+
+        With a `checkpoint` file, the same call made again resumes where it was stopped.
+        """
+        settings = self._settings()
+        earlier = getattr(self, "map_", None) if self.warm_start else None
+        source = self._training_source(X, sample_weight, earlier is not None)
+        outcome = fitting.fit(source, settings, earlier, callback, self.verbose, checkpoint)
+        return self._adopt_outcome(outcome, self._layout if earlier else source.layout)
+
+    @available_if(_is_online)  # type: ignore[untyped-decorator]
+    def partial_fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+        """One online pass over a piece of a stream. The first piece fixes shape, scale and start."""
+        settings, earlier = self._settings(), getattr(self, "map_", None)
+        source = self._training_source(X, sample_weight, earlier is not None)
+        past = (self.history_, self._position) if earlier else ({}, StreamPosition(0))
+        outcome = fitting.fit_piece(source, settings, earlier, *past)
+        return self._adopt_outcome(outcome, self._layout if earlier else source.layout)
+
+    def fit_predict(
+        self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None, **fit_params: Any
+    ) -> Any:
+        """Train, and give each row's unit."""
+        return self.fit(X, y, sample_weight, **fit_params).labels_
+
+    def fit_transform(
+        self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None, **fit_params: Any
+    ) -> Any:
+        """Train, and give each row's x, y."""
+        labels = self.fit(X, y, sample_weight, **fit_params).labels_
+        return self.map_.positions(labels) if isinstance(labels, np.ndarray) else self.transform(X)
+
+    def predict(self, X: Any) -> Any:
+        """Each row's unit, `row * cols + col`, or -1 for a row that takes no part."""
+        return self._fitted.predict(self._source(X))
+
+    def transform(self, X: Any) -> Any:
+        """`(n, 2)`: the x, y of each row's winner."""
+        return self._fitted.transform(self._source(X))
+
+    def embed(self, X: Any) -> Any:
+        """`(n, 2)`: continuous positions between the units."""
+        return self._fitted.embed(self._source(X))
+
+    def winners(self, X: Any, k: int = 1) -> tuple[Any, Any]:
+        """`(distances, units)`, each `(n, k)`, nearest first."""
+        return self._fitted.winners(self._source(X), k)
+
+    def distances(self, X: Any) -> Any:
+        """`(n, rows, cols)`: each row's distance to every unit."""
+        return self._fitted.distances(self._source(X))
+
+    def quantization_error(self, X: Any, sample_weight: ArrayLike | None = None) -> float:
+        """The mean distance from a row to its winner."""
+        return self._fitted.quantization_error(self._source(X, sample_weight))
+
+    def topographic_error(self, X: Any, sample_weight: ArrayLike | None = None) -> float:
+        """The share of rows whose best two units are not neighbours."""
+        return self._fitted.topographic_error(self._source(X, sample_weight))
+
+    def score(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
+        """Minus the quantization error, which always favours a large, unordered map."""
+        return -self.quantization_error(X, sample_weight)
+
+    def umatrix(self, full: bool = False) -> NDArray[np.float64]:
+        """Each unit's mean distance to its neighbours; `full` adds a cell between each two."""
+        return (umatrix.full_umatrix if full else umatrix.umatrix)(self._fitted)
+
+    def hits(self, X: Any, by: Any = None) -> Any:
+        """`(rows, cols)` counts; with a group for each row, a DataFrame of groups × units."""
+        fitted, source = self._fitted, self._source(X)
+        if by is not None:
+            return tallies.hits_by(source, fitted.chunk_units, fitted.grid.units, by)
+        return tallies.hits(source, fitted.chunk_units, fitted.grid.units).reshape(
+            fitted.grid.shape
+        )
+
+    def aggregate(
+        self, X: Any, values: Any = None, stat: tallies.Statistic = "mean"
+    ) -> NDArray[np.float64]:
+        """`(rows, cols, ...)`: a statistic of each unit's rows, or of those rows' `values`.
+
+        `stat` is `"mean"`, `"median"`, `"sum"`, `"count"`, `"std"`, `"var"`, `"min"`, `"max"` or a
+        function of a vector. Missing cells are skipped, and an empty unit has NaN.
+        """
+        fitted, source = self._fitted, self._source(X)
+        result = tallies.aggregate(source, fitted.chunk_units, fitted.grid.units, values, stat)
+        return result.reshape(*fitted.grid.shape, *result.shape[1:])
+
+    def calibrate(self, X: Any, y: Any, rule: str = "nearest", fill: bool = True) -> NDArray[Any]:
+        """`(rows, cols)`: the label of each unit's `"nearest"` row, or of its rows' `"majority"`.
+
+        A unit that wins no labelled row takes its nearest row's, or `None` without `fill`.
+        """
+        return calibration.calibrate(self._fitted, self._source(to_host(X)), y, rule, bool(fill))
+
+    def impute(self, X: Any) -> Any:
+        """A copy of `X` with its missing cells taken from each row's winner."""
+        X = to_host(X)
+        return imputation.impute(self._fitted, self._source(X), X)
+
+    def save(self, path: str | os.PathLike[str], labels: ArrayLike | None = None) -> None:
+        """Write the map, and optionally a label for each unit. The suffix chooses the format."""
+        from flashsom import mapfiles
+
+        params = self.get_params(deep=False)
+        labels = getattr(self, "unit_labels_", None) if labels is None else labels
+        state = self._fitted, self._layout, self.history_, self._position
+        mapfiles.write(path, mapfiles.StoredMap(params, *state, labels))
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        """The names of `transform`'s two columns."""
+        super().get_feature_names_out(input_features)
+        return np.array(["x", "y"], dtype=object)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
+        return tags
+
+    @property
+    def _n_features_out(self) -> int:
+        return int(self.positions_.shape[2])
+
+    @property
+    def _fitted(self) -> FittedMap:
+        if not hasattr(self, "map_"):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call 'fit' first.")
+        return self.map_
+
+    @property
+    def _layout(self) -> Layout:
+        names = getattr(self, "feature_names_in_", None)
+        dtype = self.weights_.dtype
+        return Layout(self.n_features_in_, dtype, names, self.image_shape_, self.read_options_)
+
+    def _settings(self) -> Settings:
+        return Settings(*(getattr(self, name) for name in _SETTINGS))
+
+    def _source(
+        self,
+        X: Any,
+        sample_weight: ArrayLike | None = None,
+        purpose: Literal["search", "batch", "online"] = "search",
+    ) -> Source:
+        """`X` as a source, checked against what the map was trained on."""
+        source = open_source(
+            X,
+            sample_weight,
+            device=self.device,
+            n_jobs=self.n_jobs,
+            purpose=purpose,
+            read_options=getattr(self, "read_options_", None),
+        )
+        check_layout(self, source.layout)
+        return source
+
+    def _training_source(self, X: Any, sample_weight: ArrayLike | None, goes_on: bool) -> Source:
+        purpose: Literal["batch", "online"] = "online" if self.algorithm == "online" else "batch"
+        if goes_on:
+            return self._source(X, sample_weight, purpose)
+        return open_source(
+            X, sample_weight, device=self.device, n_jobs=self.n_jobs, purpose=purpose
+        )
+
+    def _adopt_outcome(self, outcome: fitting.Outcome, layout: Layout) -> Self:
+        return self._adopt(
+            outcome.map,
+            layout,
+            labels_=outcome.labels,
+            history_=outcome.history,
+            _position=outcome.position,
+        )
+
+    def _adopt(self, fitted: FittedMap, layout: Layout, **training: Any) -> Self:
+        """Replace all the fitted state in one step, which Ctrl-C cannot split."""
+        state = {name: value for name, value in vars(self).items() if not name.endswith("_")}
+        state.update(
+            map_=fitted,
+            n_features_in_=layout.features,
+            image_shape_=layout.image_shape,
+            read_options_=dict(layout.options),
+            unit_labels_=None,
+            history_={name: np.empty(0) for name in HISTORY},
+            _position=StreamPosition(),
+        )
+        if layout.names is not None:
+            state["feature_names_in_"] = layout.names
+        self.__dict__ = state | training
+        return self
+
+
+def load(path: str | os.PathLike[str]) -> SOM:
+    """Open a map file: flashsom's own, SOM_PAK's `.cod`, or ESOM's `.wts`."""
+    from flashsom import mapfiles
+
+    stored = mapfiles.read(path)
+    return SOM(**stored.params)._adopt(
+        stored.map,
+        stored.layout,
+        history_=stored.history,
+        unit_labels_=stored.labels,
+        _position=stored.position,
+    )

@@ -1,0 +1,46 @@
+"""A run of rows in memory."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from flashsom import _core
+from flashsom.sources.matrices import Block
+
+
+@dataclass(slots=True, eq=False)
+class Chunk:
+    values: Block
+    start: int = 0
+    weights: NDArray[np.float64] | None = None
+    _held: tuple[str, _core.Space, _core.Rows] | None = field(default=None, init=False)
+
+    def __len__(self) -> int:
+        return int(self.values.shape[0])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Chunk, (self.values, self.start, self.weights)
+
+    @property
+    def span(self) -> slice:
+        """Where these rows are in the whole data."""
+        return slice(self.start, self.start + len(self))
+
+    def rows(self, device: _core.Device, space: _core.Space) -> _core.Rows:
+        """The rows on a device. They are kept, since their last winners speed the next search."""
+        if self._held is None or self._held[:2] != (device.name, space):
+            self._held = None
+            self._held = (device.name, space, self._hold(device, space))
+        return self._held[2]
+
+    def _hold(self, device: _core.Device, space: _core.Space) -> _core.Rows:
+        X = self.values
+        if isinstance(X, np.ndarray):
+            return device.hold(X, space, self.weights, self.start)
+        if sparse.issparse(X):
+            return device.hold_sparse(X.data, X.indices, X.indptr, space, self.weights, self.start)
+        rows: _core.Rows = X.hold(device, space, self.weights)
+        return rows

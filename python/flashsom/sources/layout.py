@@ -1,0 +1,36 @@
+"""The columns of an input, and the check that later input has the same."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.validation import validate_data
+
+
+@dataclass(slots=True)
+class Layout:
+    """What a map remembers of its input. `dtype` is that of the weights trained on it."""
+
+    features: int
+    dtype: np.dtype[Any]
+    names: NDArray[np.object_] | None = None
+    image_shape: tuple[int, ...] | None = None
+    options: dict[str, Any] = field(default_factory=dict)
+    on_gpu: bool = False
+
+
+def check_layout(estimator: Any, layout: Layout) -> None:
+    """Refuse rows whose width, names or image shape are not those that `estimator` was fitted on."""
+    names = getattr(estimator, "feature_names_in_", None)
+    same_names = names is layout.names or np.array_equal(names, layout.names)  # type: ignore[arg-type]
+    if not same_names or layout.features != estimator.n_features_in_:
+        import pandas as pd
+
+        header = pd.DataFrame(np.empty((0, layout.features)), columns=layout.names)
+        validate_data(estimator, header, reset=False, skip_check_array=True)
+    image_shape = getattr(estimator, "image_shape_", None)
+    if image_shape and layout.image_shape and tuple(layout.image_shape) != tuple(image_shape):
+        raise ValueError(
+            f"X has images of shape {layout.image_shape}, but the map was trained on {image_shape}."
+        )

@@ -1,0 +1,74 @@
+"""The space in which rows are compared: a metric, and the scale of each feature."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flashsom import _core
+from flashsom.sources import Chunk, Source
+
+ANGULAR = ("cosine", "correlation")
+
+
+def summarize(source: Source, space: _core.Space | None = None) -> _core.Summary:
+    """Column statistics in one pass, which also refuses infinity. No space means the plain rows."""
+    space = space or _core.Space("euclidean", np.ones(source.layout.features))
+    summary = source.reduce(partial(_summarize, space))
+    if summary.total_weight == 0:
+        cause = (
+            f"Under metric={space.metric!r} a row needs a direction, and every row is "
+            + ("zero." if space.metric == "cosine" else "constant.")
+            if space.metric in ANGULAR
+            else "Every cell is NaN, or in a row of zero weight."
+        )
+        raise ValueError(f"No row of X takes part: nothing is observed. {cause}")
+    return summary
+
+
+def scale_factors(scale: Any, summary: _core.Summary) -> NDArray[np.float64]:
+    """1 / scale for each feature, and 0 where nothing is observed. A constant column has 1."""
+    observed = summary.weight > 0
+    if not isinstance(scale, str):
+        return given_factors(scale, observed)
+    with np.errstate(over="ignore", divide="ignore"):
+        extent = summary.maximum - summary.minimum
+        spread = np.sqrt(summary.variance) if scale == "std" else extent
+        factors = np.where(observed, 1 / np.where(extent > 0, spread, 1), 0)
+    wrong = observed & ~((factors > 0) & np.isfinite(factors))
+    if wrong.any():
+        raise ValueError(
+            f"The {scale} of column {wrong.argmax()} is past what float64 holds. Change its unit."
+        )
+    return factors
+
+
+def given_factors(scale: Any, observed: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """The factors for `scale=None`, or for one divisor per feature."""
+    if scale is None:
+        return observed.astype(np.float64)
+    divisors = np.asarray(scale, dtype=np.float64)
+    if divisors.shape != observed.shape:
+        raise ValueError(
+            f"scale needs one divisor for each of the {len(observed)} features, but has shape "
+            f"{divisors.shape}."
+        )
+    wrong = observed & ~((divisors >= np.finfo(np.float64).tiny) & np.isfinite(divisors))
+    if wrong.any():
+        column = wrong.argmax()
+        raise ValueError(
+            f"scale must be finite and above zero, but has {divisors[column]} for column {column}."
+        )
+    return np.divide(1, divisors, out=np.zeros(len(divisors)), where=observed)
+
+
+def training_space(metric: str, factors: NDArray[np.float64], plain: _core.Summary) -> _core.Space:
+    if metric in ANGULAR:
+        return _core.Space(metric, factors)
+    origin = np.minimum(np.fmax(0, plain.minimum), plain.maximum)
+    return _core.Space(metric, factors, np.where(plain.weight > 0, origin, 0))
+
+
+def _summarize(space: _core.Space, device: _core.Device, chunk: Chunk) -> _core.Summary:
+    return device.summarize(chunk.rows(device, space))

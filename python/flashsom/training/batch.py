@@ -1,0 +1,70 @@
+"""Batch training: one epoch loop, over any source of sums."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flashsom import _core
+from flashsom.codebooks import Codebooks
+from flashsom.sources import Chunk, Source
+from flashsom.training.run import Run, Watchers, require_history_memory
+from flashsom.training.settings import Settings
+
+DEFAULT_EPOCHS = 30
+
+
+class BatchTraining:
+    def __init__(self, source: Source, settings: Settings, grid: _core.Grid) -> None:
+        self.source = source
+        self.neighborhood = settings.neighborhood
+        self.epochs = int(settings.span(DEFAULT_EPOCHS))
+        require_history_memory(self.epochs)
+        self.sigmas = settings.sigmas(grid, np.arange(float(self.epochs)), self.epochs)
+        self.rates = np.full(self.epochs, np.nan)
+
+    def advance(self, run: Run, watchers: Watchers) -> None:
+        device = self.source.device
+        for epoch in range(run.epochs_done, self.epochs):
+            sums, error = _epoch_sums(self.source, run.codebooks)
+            previous = run.codebooks.on(device)
+            smoothed = device.smooth(sums, previous, self.neighborhood, self.sigmas[epoch])
+            run.codebooks = run.codebooks.successor(device, smoothed)
+            run.errors.append(error)
+            if watchers.on_pause:
+                watchers.on_pause(run)
+            if watchers.on_epoch:
+                watchers.on_epoch(epoch, run.codebooks.weights)
+            if watchers.on_progress:
+                watchers.on_progress(epoch + 1)
+
+
+@dataclass(frozen=True)
+class _HostSums:
+    totals: NDArray[np.float64]
+    mass: NDArray[np.float64]
+    error: NDArray[np.float64]
+
+    def __add__(self, other: "_HostSums") -> "_HostSums":
+        # A chunk with gaps has a mass for each feature, to which the others' broadcasts.
+        return _HostSums(
+            self.totals + other.totals, self.mass + other.mass, self.error + other.error
+        )
+
+
+def _epoch_sums(source: Source, codebooks: Codebooks) -> tuple[_core.Sums, tuple[float, float]]:
+    if source.is_whole:
+        sums = _sums(codebooks, source.device, source.chunk(0))
+        return sums, sums.error
+    total = source.reduce(partial(_host_sums, codebooks))
+    return source.device.upload_sums(total.totals, total.mass), tuple(total.error)
+
+
+def _sums(codebooks: Codebooks, device: _core.Device, chunk: Chunk) -> _core.Sums:
+    return device.sum_by_winner(chunk.rows(device, codebooks.space), codebooks.on(device))
+
+
+def _host_sums(codebooks: Codebooks, device: _core.Device, chunk: Chunk) -> _HostSums:
+    sums = _sums(codebooks, device, chunk)
+    return _HostSums(*sums.download(), np.array(sums.error))

@@ -1,0 +1,45 @@
+"""A run's state between epochs, and who is told of it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flashsom.codebooks import Codebooks
+from flashsom.memory import require_memory
+
+HISTORY = ("sigma", "learning_rate", "quantization_error")
+
+
+@dataclass(eq=False)
+class Run:
+    """All that training needs in order to go on. The training rules advance it in place."""
+
+    codebooks: Codebooks
+    seed: int
+    # For each epoch done: Σ weight · distance to the winner, and Σ weight.
+    errors: list[tuple[float, float]] = field(default_factory=list)
+
+    @property
+    def epochs_done(self) -> int:
+        return len(self.errors)
+
+    def history(self, sigmas: NDArray[Any], rates: NDArray[Any]) -> dict[str, NDArray[np.float64]]:
+        distance, weight = np.array(self.errors).reshape(-1, 2).T
+        errors = np.divide(distance, weight, out=np.full(len(weight), np.nan), where=weight > 0)
+        return dict(zip(HISTORY, (sigmas, rates, errors), strict=True))
+
+
+@dataclass(frozen=True)
+class Watchers:
+    """Each is optional, so that nothing is downloaded or counted for nobody."""
+
+    on_epoch: Callable[[int, NDArray[np.float64]], object] | None = None
+    on_progress: Callable[[float], object] | None = None  # the epochs done, with fractions
+    on_pause: Callable[[Run], object] | None = None  # a point from which the run can be resumed
+
+
+def require_history_memory(epochs: float) -> None:
+    require_memory(200 * epochs, f"The history of {epochs:,.0f} epochs", "Use fewer epochs.")

@@ -1,0 +1,106 @@
+"""Where training starts: the space, the shape and the initial map."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flashsom import _core, spaces
+from flashsom.codebooks import Codebooks
+from flashsom.fitted_map import FittedMap
+from flashsom.memory import require_memory
+from flashsom.sources import Source, sizes
+from flashsom.training.settings import Settings
+
+MOST_AUTOMATIC_UNITS = 10_000
+# Data in chunks is represented by at most this many rows, or by as many as the map has units.
+SAMPLE_ROWS = 100_000
+
+
+def fresh_start(source: Source, plain: _core.Summary, settings: Settings, seed: int) -> Codebooks:
+    space, summary = _space(source, plain, settings)
+    if not isinstance(settings.init, str):
+        weights = checked_map(settings.init, "init", space.factors > 0)
+        return _given_start(weights, space, settings, "init")
+    device = source.device
+    grid = None if settings.shape is None else settings.grid(settings.shape)
+    units = MOST_AUTOMATIC_UNITS if grid is None else grid.units
+    count = max(units, min(SAMPLE_ROWS, 2 * sizes.CHUNK_BYTES // (8 * source.layout.features)))
+    rows = (source.chunk(0) if source.is_whole else source.sample(count, seed)).rows(device, space)
+    if grid is None:
+        spreads = device.main_spreads(rows, summary)
+        grid = settings.grid(automatic_shape(summary.total_weight, spreads, settings))
+    require_map_memory(grid, source.layout.features)
+    weights = device.initial_map(rows, summary, grid, settings.init, seed, settings.n_trials)
+    return Codebooks(grid, space, weights)
+
+
+def warm_start(earlier: FittedMap, plain: _core.Summary, settings: Settings) -> Codebooks:
+    space = spaces.training_space(settings.metric, earlier.space.factors, plain)
+    return _given_start(earlier.weights, space, settings, "the map that training goes on from")
+
+
+def automatic_shape(
+    total_weight: float, spreads: tuple[float, float], settings: Settings
+) -> tuple[int, int]:
+    """About 5·√n units, with sides in the ratio of the two main spreads, up to 3:1."""
+    units = min(MOST_AUTOMATIC_UNITS, 5 * math.sqrt(total_weight))
+    first, second = spreads
+    ratio = 1 if first == 0 else 3 if first >= 3 * second else first / second
+    step = 2 if (settings.lattice, settings.boundary) == ("hexagonal", "torus") else 1
+    rows = step * max(1, round(math.sqrt(units / ratio) / step))
+    return rows, max(1, min(round(units / rows), 3 * rows, MOST_AUTOMATIC_UNITS // rows))
+
+
+def checked_map(weights: Any, name: str, live: NDArray[np.bool_] | None = None) -> NDArray[Any]:
+    """A copy of given weights. Without `live`, a feature that is NaN throughout is left out."""
+    given = np.asarray(weights)
+    if given.ndim < 3 or given.size == 0 or given.dtype.kind not in "biuf":
+        raise ValueError(
+            f"{name} must be an array of numbers, (rows, cols, features), but has shape "
+            f"{given.shape} and dtype {given.dtype}."
+        )
+    single = given.dtype.kind == "f" and given.dtype.itemsize == 4
+    values = given.astype(np.float32 if single else np.float64, order="C")
+    values = values.reshape(*given.shape[:2], -1)
+    if live is None:
+        live = ~np.isnan(values).all(axis=(0, 1))
+    elif values.shape[2] != len(live):
+        raise ValueError(f"{name} has {values.shape[2]} features, but X has {len(live)}.")
+    wrong = live & ~np.isfinite(values).all(axis=(0, 1))
+    if wrong.any():
+        raise ValueError(f"{name} contains NaN or infinity in feature {wrong.argmax()}.")
+    values[..., ~live] = np.nan
+    return values
+
+
+def require_map_memory(grid: _core.Grid, features: int) -> None:
+    # The old and new weights, the sums, the smoothing's intermediate and the packed codebook.
+    size = grid.units * (features * 40 + 64)
+    purpose = f"Training a {grid.shape[0]}×{grid.shape[1]} map of {features:,} features"
+    require_memory(size, purpose, "Use a smaller shape.")
+
+
+def _space(
+    source: Source, plain: _core.Summary, settings: Settings
+) -> tuple[_core.Space, _core.Summary]:
+    """The space, and the summary of the rows as prepared in it."""
+    factors = spaces.scale_factors(settings.scale, plain)
+    space = spaces.training_space(settings.metric, factors, plain)
+    if settings.metric not in spaces.ANGULAR:
+        return space, plain
+    summary = spaces.summarize(source, space)
+    if np.any(factors[summary.weight == 0]):
+        # These columns are observed only in rows that have no direction.
+        space = spaces.training_space(settings.metric, factors * (summary.weight > 0), plain)
+        summary = spaces.summarize(source, space)
+    return space, summary
+
+
+def _given_start(
+    weights: NDArray[Any], space: _core.Space, settings: Settings, name: str
+) -> Codebooks:
+    grid = settings.grid_of(weights, name)
+    require_map_memory(grid, weights.shape[2])
+    return Codebooks(grid, space, weights)
