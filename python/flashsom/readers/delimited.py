@@ -1,0 +1,209 @@
+"""Tables in text: the dialect comes from the first lines, and pandas reads the rest."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+import pandas as pd
+
+from flashsom.readers import numerals
+from flashsom.readers.layout import HEAD_ROWS, Layout, Row, find_layout
+from flashsom.readers.limits import MAX_LINE_CHARACTERS
+from flashsom.readers.options import Options
+from flashsom.readers.separators import NONE, SPACES, find_separator, split
+from flashsom.readers.table import Table
+from flashsom.readers.text import DOS_END, lines, open_text
+
+_HEAD_CHARACTERS = 1 << 22
+_CELLS_SEEN = 5000
+_ZERO_PADDED = re.compile(r"0\d+")
+
+
+def read_delimited(path: Path, options: Options) -> Iterator[Table]:
+    with open_text(path, options.encoding) as file:
+        head = _head(file)
+    separator = options.separator or find_separator(head, options.decimal)
+    rows = list(split(head, separator))
+    layout = find_layout(rows, options, spaced=separator == SPACES)
+    usual = {";": ",", ",": "."}.get(separator, ".")
+    decimal = options.decimal or _decimal(layout, usual)
+    body = _Body(path, options, separator, layout.body[0].above)
+    frame = body.read(layout, decimal)
+    yield Table(frame, layout.names, body.place, decimal=decimal, usual_decimal=usual)
+
+
+def _head(file: TextIO) -> list[str]:
+    head: list[str] = []
+    size = 0
+    for line in islice(lines(file), HEAD_ROWS):
+        head.append(line)
+        size += len(line)
+        if size > (_HEAD_CHARACTERS if len(head) >= 20 else 2 * MAX_LINE_CHARACTERS):
+            break
+    return head
+
+
+def _decimal(layout: Layout, usual: str) -> str | None:
+    cells = chain.from_iterable(row.cells for row in layout.body)
+    try:
+        return numerals.decimal_mark(islice(cells, _CELLS_SEEN), usual)
+    except numerals.AmbiguousNumberError:
+        # The rest of the file may settle it.
+        return None
+
+
+@dataclass(frozen=True)
+class _Body:
+    """The lines below the header."""
+
+    path: Path
+    options: Options
+    separator: str
+    above: int
+
+    def rows(self) -> Iterator[Row]:
+        """A slow pass, for the rare file that needs its lines looked at one by one."""
+        with open_text(self.path, self.options.encoding) as file:
+            yield from split(islice(lines(file), self.above, None), self.separator, self.above)
+
+    def place(self, index: int) -> str:
+        return f"line {next(islice(self.rows(), index, None)).above + 1}"
+
+    def read(self, layout: Layout, decimal: str | None) -> pd.DataFrame:
+        """The cells, indexed by their position among `rows`."""
+        widths = sorted(len(row.cells) for row in layout.body)
+        width = widths[len(widths) // 2]
+        if layout.names is not None:
+            width = len(layout.names)
+        # Rows may differ in their number of empty cells at the end.
+        padded = max(width, widths[-1])
+        frame, cells = self._parse(layout, padded, decimal)
+        if frame is None or cells != len(frame) * padded:
+            padded = max(padded, self._check_widths(width, layout, frame))
+            if frame is None or padded > frame.shape[1]:
+                frame, _ = self._parse(layout, padded, decimal)
+        elif padded > width and frame.iloc[:, width:].notna().to_numpy().any():
+            self._check_widths(width, layout, frame)
+        if frame is None:
+            raise ValueError("a quote is opened and never closed.")
+        return self._without_blank_rows(frame.iloc[:, :width])
+
+    def _parse(
+        self, layout: Layout, width: int, decimal: str | None
+    ) -> tuple[pd.DataFrame | None, int]:
+        """The frame, or None if pandas meets a row that is too long; and the count of cells."""
+        # pandas would drop the zeros of 007, and take 1.234 for a fraction without asking.
+        as_text = {
+            j: object
+            for row in layout.body[: 1 + _CELLS_SEEN // width]
+            for j, cell in enumerate(row.cells)
+            if _ZERO_PADDED.fullmatch(cell)
+        }
+        mark = decimal or ("," if self.separator == ";" else ".")
+        with open_text(self.path, self.options.encoding) as file, warnings.catch_warnings():
+            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+            warnings.simplefilter("ignore", pd.errors.ParserWarning)
+            for _ in range(self.above):
+                file.readline()
+            feed: Any = _Feed(file, self.separator)
+            try:
+                frame: pd.DataFrame = pd.read_csv(
+                    feed,
+                    sep=r"\s+" if self.separator == SPACES else self.separator,
+                    decimal=mark,
+                    header=None,
+                    names=range(width),
+                    index_col=False,
+                    dtype=as_text or None,
+                    skipinitialspace=True,
+                    keep_default_na=False,
+                    na_values=[*numerals.MISSING, *self._missing_text()],
+                )
+            except pd.errors.ParserError:
+                return None, 0
+        if feed.irregular:
+            return frame, -1
+        return frame, feed.marks + (0 if self.separator == SPACES else len(frame))
+
+    def _missing_text(self) -> list[str]:
+        return [word for word in self.options.missing_words if not numerals.is_number(word)]
+
+    def _check_widths(self, width: int, layout: Layout, frame: pd.DataFrame | None) -> int:
+        """Refuse rows whose cells may have shifted. Gives the length of the longest row."""
+        # A row may stop short of text columns at the end: a shift would show as text among numbers.
+        numbers = [
+            j
+            for j in range(width)
+            if any(j < len(row.cells) and numerals.is_number(row.cells[j]) for row in layout.body)
+            or (frame is not None and frame[j].dtype.kind in "iuf" and frame[j].count())
+        ]
+        least = width if self.separator == SPACES else 1 + max(numbers, default=0)
+        longest = 0
+        for row in self.rows():
+            longest = max(longest, len(row.cells))
+            if len(row.cells) != width and (
+                row.reach > width or 0 < row.reach <= len(row.cells) < least
+            ):
+                mark = {SPACES: "spaces", "\t": "tabs", NONE: "nothing"}.get(self.separator)
+                raise ValueError(
+                    f"line {row.above + 1} has {len(row.cells)} cells where the table has {width} "
+                    f"(split at {mark or repr(self.separator)}); it begins {row.cells[0][:40]!r}. "
+                    "Mend or remove the line, or give `separator`, `decimal` or `header`."
+                )
+        return longest
+
+    def _without_blank_rows(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Bare separators are no row, but a line of NAs is a row with nothing observed."""
+        empty = np.flatnonzero(frame[0].isna())
+        empty = empty[frame.iloc[empty].isna().all(axis=1)]
+        if not len(empty):
+            return frame
+        return frame.drop(index=[i for i, row in enumerate(self.rows()) if not row.filled])
+
+
+class _Feed:
+    """Passes text to pandas, which pads short rows and cuts cells at a NUL without a word.
+
+    `marks` counts the separators outside quotes (with spaces, the cells), so that a file whose
+    rows all have the full width needs no second look.
+    """
+
+    def __init__(self, file: TextIO, separator: str) -> None:
+        self._file, self._separator = file, separator
+        self._in_quotes, self._after_space = False, True
+        self.marks = 0
+        self.irregular = False
+
+    def __iter__(self) -> Iterator[str]:
+        """pandas wants this of a file, but calls only `read`."""
+        return iter(self._file)
+
+    def read(self, size: int) -> bytes:
+        # Whole lines: pandas loses a line's first spaces where two blocks meet.
+        text = self._file.read(size) + self._file.readline(MAX_LINE_CHARACTERS)
+        block = text.replace(DOS_END, "").replace("\ufeff", "").encode()
+        if not block:
+            return block
+        if b"\0" in block:
+            self.irregular = True
+            return b""
+        data = np.frombuffer(block, np.uint8)
+        if self._separator == SPACES:
+            spaces = np.concatenate([[self._after_space], data <= ord(" ")])
+            marks, self._after_space = spaces[:-1] > spaces[1:], spaces[-1]
+        else:
+            marks = data == ord(self._separator)
+        self.marks += int(np.count_nonzero(marks))
+        if self._in_quotes or b'"' in block:
+            edges = np.flatnonzero(data == ord('"'))
+            if self._in_quotes:
+                edges = np.concatenate([[-1], edges])
+            self._in_quotes = len(edges) % 2 == 1
+            before = np.searchsorted(np.flatnonzero(marks), np.append(edges, len(data)), "right")
+            self.marks -= int(np.diff(before)[::2].sum())
+        return block

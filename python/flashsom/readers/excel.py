@@ -1,0 +1,58 @@
+"""Excel workbooks, through pandas and openpyxl."""
+
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from flashsom.readers import numerals
+from flashsom.readers.columns import listed
+from flashsom.readers.layout import HEAD_ROWS, Row, find_layout
+from flashsom.readers.limits import check_archive
+from flashsom.readers.options import Options
+from flashsom.readers.table import Table
+
+
+def read_excel(path: Path, options: Options) -> Iterator[Table]:
+    import openpyxl  # noqa: F401 - for the message that names the extra
+
+    check_archive(path)
+    with warnings.catch_warnings():
+        # openpyxl remarks on styles and extensions, which hold no data.
+        warnings.filterwarnings("ignore", module="openpyxl")
+        with pd.ExcelFile(path, engine="openpyxl") as book:
+            sheets = [str(name) for name in book.sheet_names]
+            filled = [s.title for s in book.book.worksheets if _shows_cells(s)]
+            name = _choose(options.sheet, sheets, filled)
+            cells = book.parse(name, header=None, dtype=object, keep_default_na=False)
+    head = cells.head(HEAD_ROWS).fillna("#N/A").to_numpy()
+    layout = find_layout(
+        [Row(i, [str(c).strip() for c in row]) for i, row in enumerate(head)], options
+    )
+    body = cells.iloc[layout.body[0].above :]
+    body = body[(body != "").any(axis=1)]
+    body = body.mask(body.isin([*numerals.MISSING, *options.missing_words])).infer_objects()
+    yield Table(body, layout.names, lambda row: f"sheet {name!r}, row {row + 1}", decimal=None)
+
+
+def _shows_cells(sheet: Any) -> bool:
+    if sheet.sheet_state != "visible":
+        return False
+    sheet.reset_dimensions()
+    return any(cell is not None for row in sheet.iter_rows(values_only=True) for cell in row)
+
+
+def _choose(wanted: str | int | None, sheets: list[str], filled: list[str]) -> str:
+    if wanted is None:
+        if not filled:
+            raise ValueError("it is empty.")
+        if len(filled) > 1:
+            raise ValueError(f"it has several sheets: {listed(filled)}. Choose one with `sheet`.")
+        return filled[0]
+    if isinstance(wanted, int) and 0 <= wanted < len(sheets):
+        return sheets[wanted]
+    if wanted not in sheets:
+        raise ValueError(f"it has no `sheet` {wanted!r}, only {listed(sheets)}.")
+    return str(wanted)

@@ -1,0 +1,52 @@
+"""What SOM_PAK's and ESOM's files share: `#` comments, then numbers split at white space."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+from flashsom.readers import numerals
+from flashsom.readers.options import Options
+from flashsom.readers.text import lines, open_text
+
+Line = tuple[int, str]
+
+
+def numbered_lines(path: Path, options: Options, comments: list[str]) -> Iterator[Line]:
+    """The lines that hold something, from 1. Comments, in any encoding, go to `comments`."""
+    with open_text(path, options.encoding, errors="surrogateescape") as file:
+        for number, line in enumerate(lines(file), 1):
+            line = line.strip()
+            # SOM Toolbox's line of names only looks like a comment.
+            if not line.startswith("#") or line[:3] in ("#n ", "#n\t"):
+                line.encode()
+            if line.startswith("#"):
+                comments.append(line)
+            elif line:
+                yield number, line
+
+
+def cells_of(line: str, count: int) -> list[str]:
+    """Split at tabs if that gives `count` cells, which lets names hold spaces."""
+    tabbed = line.split("\t")
+    return [cell.strip() for cell in tabbed] if len(tabbed) == count else line.split()
+
+
+def numbers_of(cells: list[str], number: int, options: Options) -> list[float]:
+    try:
+        return [float(cell) for cell in cells]
+    except ValueError:
+        return [_number(cell, number, j, options) for j, cell in enumerate(cells, 1)]
+
+
+def _number(cell: str, number: int, column: int, options: Options) -> float:
+    if cell in ("x", "X") or cell in options.missing_words or numerals.is_missing(cell):
+        return math.nan
+    value = numerals.parse(cell, ",") if options.decimal == "," else None
+    try:
+        return float(cell) if value is None else value
+    except ValueError:
+        remedy = "`decimal=','`" if numerals.is_number(cell) else f"`missing={cell[:40]!r}`"
+        raise ValueError(
+            f"line {number}, column {column}: {cell[:40]!r} is not a number. "
+            f"Mend it, or give {remedy}."
+        ) from None

@@ -1,0 +1,75 @@
+"""SOM_PAK's data and codebook files: the dimension, then numbers and labels."""
+
+import re
+from array import array
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from flashsom.readers.delimited import read_delimited
+from flashsom.readers.limits import MAX_FEATURES, declared
+from flashsom.readers.options import Options
+from flashsom.readers.records import cells_of, numbered_lines, numbers_of
+from flashsom.readers.table import Table
+
+_FIRST_LINE = re.compile(r"[0-9]+(\s+(hexa|rect)(\s.*)?)?")
+
+
+@dataclass(frozen=True)
+class Entries:
+    header: list[str]
+    names: list[str] | None
+    values: NDArray[np.float64]
+    labels: list[str | None]
+    line_numbers: list[int]
+
+
+def read_entries(path: Path, options: Options) -> Entries:
+    comments: list[str] = []
+    lines = numbered_lines(path, options, comments)
+    header = next(lines, (0, ""))[1].split()
+    if not header:
+        raise ValueError("it is empty.")
+    dimension = declared(header[0], "features", MAX_FEATURES)
+    values, labels, numbers = array("d"), [], []
+    for number, line in lines:
+        cells = line.split()
+        if len(cells) < dimension:
+            raise ValueError(
+                f"line {number} has {len(cells)} values, but the first line declares {dimension}."
+            )
+        values.extend(numbers_of(cells[:dimension], number, options))
+        labels.append(" ".join(cells[dimension:]) or None)
+        numbers.append(number)
+    if not numbers:
+        raise ValueError("it has a header but no rows.")
+    named = (cells_of(line[3:], dimension) for line in comments if line[:3] in ("#n ", "#n\t"))
+    names = next((cells for cells in named if len(cells) == dimension), None)
+    return Entries(header, names, np.frombuffer(values).reshape(-1, dimension), labels, numbers)
+
+
+def read_sompak(path: Path, options: Options) -> Iterator[Table]:
+    """A file that does not begin with its dimension is a plain table."""
+    head = [line for _, line in islice(numbered_lines(path, options, []), 20)]
+    one_column = head[:1] != ["1"] and all(re.fullmatch(r"[-+.\deE]+", line) for line in head)
+    if one_column or not _FIRST_LINE.fullmatch(head[0]):
+        yield from read_delimited(path, options)
+        return
+    entries = read_entries(path, options)
+    frame, last = pd.DataFrame(entries.values), entries.values.shape[1]
+    roles = {last: "labels"} if any(entries.labels) else {}
+    if roles:
+        frame[last] = pd.Series(entries.labels)
+    yield Table(
+        frame,
+        entries.names and entries.names + ["label"] * len(roles),
+        lambda row: f"line {entries.line_numbers[row]}",
+        roles,
+        declared=True,
+        role_names=dict.fromkeys(roles, "label"),
+    )
