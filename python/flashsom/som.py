@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import fields
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,11 +14,12 @@ from sklearn.utils.metaestimators import available_if
 from flashsom import _core, calibration, imputation, spaces, tallies, umatrix
 from flashsom.fitted_map import FittedMap
 from flashsom.gpu_arrays import to_host
+from flashsom.mapfiles.stored import StoredMap, checked_labels
 from flashsom.schedules import ScheduleLike
-from flashsom.sources import Layout, Source, check_layout, open_source
+from flashsom.sources import Layout, Purpose, Source, check_layout, open_source, read_if_named
 from flashsom.training import fitting
 from flashsom.training.online import StreamPosition
-from flashsom.training.run import HISTORY
+from flashsom.training.run import History, empty_history
 from flashsom.training.settings import Settings
 from flashsom.training.start import checked_map
 
@@ -71,7 +72,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
     map_: FittedMap
     labels_: Any
-    history_: fitting.History
+    history_: History
     n_features_in_: int
     feature_names_in_: NDArray[np.object_]
     image_shape_: tuple[int, ...] | None
@@ -170,10 +171,10 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
     @available_if(_is_online)  # type: ignore[untyped-decorator]
     def partial_fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
-        """One online pass over a piece of a stream. The first piece fixes shape, scale and start."""
+        """One online pass over a piece of a stream. The first fixes shape, scale and start."""
         settings, earlier = self._settings(), getattr(self, "map_", None)
         source = self._training_source(X, sample_weight, earlier is not None)
-        past = (self.history_, self._position) if earlier else ({}, StreamPosition(0))
+        past = (self.history_, self._position) if earlier else (empty_history(), StreamPosition(0))
         outcome = fitting.fit_piece(source, settings, earlier, *past)
         return self._adopt_outcome(outcome, self._layout if earlier else source.layout)
 
@@ -243,7 +244,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         `stat` is `"mean"`, `"median"`, `"sum"`, `"count"`, `"std"`, `"var"`, `"min"`, `"max"` or a
         function of a vector. Missing cells are skipped, and an empty unit has NaN.
         """
-        fitted, source = self._fitted, self._source(X)
+        fitted, source = self._fitted, self._source(to_host(X))
         result = tallies.aggregate(source, fitted.chunk_units, fitted.grid.units, values, stat)
         return result.reshape(*fitted.grid.shape, *result.shape[1:])
 
@@ -256,17 +257,17 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
     def impute(self, X: Any) -> Any:
         """A copy of `X` with its missing cells taken from each row's winner."""
-        X = to_host(X)
+        X = read_if_named(to_host(X), getattr(self, "read_options_", None))
         return imputation.impute(self._fitted, self._source(X), X)
 
     def save(self, path: str | os.PathLike[str], labels: ArrayLike | None = None) -> None:
         """Write the map, and optionally a label for each unit. The suffix chooses the format."""
-        from flashsom import mapfiles
+        from flashsom.mapfiles.by_suffix import write_map
 
-        params = self.get_params(deep=False)
-        labels = getattr(self, "unit_labels_", None) if labels is None else labels
-        state = self._fitted, self._layout, self.history_, self._position
-        mapfiles.write(path, mapfiles.StoredMap(params, *state, labels))
+        fitted = self._fitted
+        labels = checked_labels(self.unit_labels_ if labels is None else labels, fitted.grid.shape)
+        state = self._layout, labels, self.history_, self._position
+        write_map(path, StoredMap(self.get_params(), fitted, *state))
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """The names of `transform`'s two columns."""
@@ -302,7 +303,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         self,
         X: Any,
         sample_weight: ArrayLike | None = None,
-        purpose: Literal["search", "batch", "online"] = "search",
+        purpose: Purpose = "search",
     ) -> Source:
         """`X` as a source, checked against what the map was trained on."""
         source = open_source(
@@ -317,7 +318,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         return source
 
     def _training_source(self, X: Any, sample_weight: ArrayLike | None, goes_on: bool) -> Source:
-        purpose: Literal["batch", "online"] = "online" if self.algorithm == "online" else "batch"
+        purpose: Purpose = "online" if self.algorithm == "online" else "batch"
         if goes_on:
             return self._source(X, sample_weight, purpose)
         return open_source(
@@ -342,7 +343,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
             image_shape_=layout.image_shape,
             read_options_=dict(layout.options),
             unit_labels_=None,
-            history_={name: np.empty(0) for name in HISTORY},
+            history_=empty_history(),
             _position=StreamPosition(),
         )
         if layout.names is not None:
@@ -353,9 +354,9 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
 def load(path: str | os.PathLike[str]) -> SOM:
     """Open a map file: flashsom's own, SOM_PAK's `.cod`, or ESOM's `.wts`."""
-    from flashsom import mapfiles
+    from flashsom.mapfiles.by_suffix import read_map
 
-    stored = mapfiles.read(path)
+    stored = read_map(path)
     return SOM(**stored.params)._adopt(
         stored.map,
         stored.layout,

@@ -5,7 +5,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -56,7 +56,7 @@ def cross_counts(
 def aggregate(
     source: Source, assign: Job[Bins], bins: int, values: Any = None, stat: Statistic = "mean"
 ) -> NDArray[np.float64]:
-    """(bins, ...): a statistic of the rows, or of `values`, that skips NaN. NaN for an empty bin."""
+    """(bins, ...): a statistic of the rows, or of `values`, skipping NaN. An empty bin is NaN."""
     if not callable(stat) and stat not in STATISTICS:
         raise ValueError(
             f"stat must be one of {', '.join(map(repr, STATISTICS))}, or a function from a vector "
@@ -64,18 +64,15 @@ def aggregate(
         )
     by_column = callable(stat) or stat == "median"
     row_shape: tuple[int, ...] = (source.layout.features,)
-    if values is not None or by_column or source.layout.on_gpu:
-        assign = partial(_look_up, np.asarray(source.collect(assign, (), np.int64)))
+    if values is not None or by_column:
+        found = np.asarray(source.collect(assign, (), np.int64))
+        assign = partial(_look_up, found)
     if values is not None:
         source, row_shape = _open_values(values, len(source))
-    elif source.layout.on_gpu:
-        source = open_source(source.chunk(0).values.to_host())
-    features = source.layout.features
-    require_memory(
-        40 * bins * features, f"A result of shape {(bins, features)}", "Use fewer columns."
-    )
+    shape = (bins, source.layout.features)
+    require_memory(40 * shape[0] * shape[1], f"A result of shape {shape}", "Use fewer columns.")
     if by_column:
-        result = _by_column(source, assign, bins, stat)
+        result = _by_column(source, found, bins, stat)
     else:
         result = source.reduce(partial(_tally, assign, bins, stat)).statistic(stat)
     return result.reshape(bins, *row_shape)
@@ -122,15 +119,12 @@ def _tally(
     rows = max(bins, (1 << 18) // values.shape[1])
     if linear and sparse.issparse(values):
         rows = len(chunk)
-    total = None
-    for first in range(0, len(chunk), rows):
-        block = values[first : first + rows]
-        part = _tally_block(
-            found[first : first + rows], block if linear else dense(block), bins, stat
-        )
-        total = part if total is None else total + part
-    assert total is not None
-    return total
+    blocks = (slice(first, first + rows) for first in range(0, len(chunk), rows))
+    tallies = (
+        _tally_block(found[b], values[b] if linear else dense(values[b]), bins, stat)
+        for b in blocks
+    )
+    return reduce(_Tally.__add__, tallies)
 
 
 def _tally_block(found: Bins, values: Block, bins: int, stat: Statistic) -> _Tally:
@@ -161,12 +155,8 @@ def _tally_block(found: Bins, values: Block, bins: int, stat: Statistic) -> _Tal
     return _Tally(count, tally.total, members @ np.where(gaps, 0, filled - tally.mean[found]) ** 2)
 
 
-def _by_column(
-    source: Source, assign: Job[Bins], bins: int, stat: Statistic
-) -> NDArray[np.float64]:
+def _by_column(source: Source, found: Bins, bins: int, stat: Statistic) -> NDArray[np.float64]:
     """These statistics need all of a bin's values at once, so take a few columns on each pass."""
-    assert isinstance(assign, partial)
-    found = assign.args[0]
     order = np.argsort(found.astype(np.min_scalar_type(-bins)), kind="stable")
     edges = np.searchsorted(found, np.arange(bins + 1), sorter=order)
     result = np.full((bins, source.layout.features), np.nan)

@@ -4,20 +4,33 @@ import os
 from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import pairwise
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from flashsom import _core
 from flashsom.devices import open_devices
 from flashsom.gpu_arrays import GpuMatrix, is_gpu_array, to_host
+from flashsom.memory import require_memory
 from flashsom.sources import sizes
 from flashsom.sources.chunk import Chunk
 from flashsom.sources.layout import Layout, check_layout
-from flashsom.sources.matrices import as_matrix
+from flashsom.sources.matrices import Matrix, as_matrix
 from flashsom.sources.source import Part, Source
 
-__all__ = ["Chunk", "Layout", "Source", "check_layout", "checked_weights", "open_source"]
+__all__ = [
+    "Chunk",
+    "Layout",
+    "Purpose",
+    "Source",
+    "check_layout",
+    "checked_weights",
+    "open_source",
+    "read_if_named",
+]
+
+Purpose: TypeAlias = Literal["search", "batch", "online"]
 
 
 def open_source(
@@ -26,7 +39,7 @@ def open_source(
     *,
     device: str | Sequence[str] = "cpu",
     n_jobs: int | None = None,
-    purpose: Literal["search", "batch", "online"] = "search",
+    purpose: Purpose = "search",
     read_options: Mapping[str, Any] | None = None,
 ) -> Source:
     """A search takes a chunk at a time; training holds the rows whole where that is cheap."""
@@ -39,24 +52,10 @@ def open_source(
     elif type(X).__module__.startswith(("dask.", "dask_expr.")):
         from flashsom.sources.dask_source import open_dask
 
-        source = open_dask(X, device, n_jobs, persist=purpose != "search")
+        source = open_dask(X, device, n_jobs, training=purpose != "search")
     else:
         devices = open_devices(device, n_jobs)[: 1 if purpose == "online" else None]
-        if _names_files(X):
-            from flashsom.sources.files import open_files
-
-            source = open_files(X, read_options or {}, devices)
-        else:
-            matrix = as_matrix(X)
-            # Online training is slow to stream, and its order would depend on the dtype.
-            free = matrix.in_memory and (matrix.in_place or purpose == "online")
-            whole = purpose != "search" and (
-                free or matrix.count * matrix.row_bytes <= sizes.HELD_BYTES
-            )
-            edges = sizes.chunk_edges(matrix, whole, len(devices))
-            parts = [Part(a, b, partial(matrix.read, a, b)) for a, b in pairwise(edges)]
-            keep = whole or (purpose == "batch" and matrix.in_place)
-            source = Source(matrix.layout, parts, devices, kept={} if keep else None)
+        source = _local_source(as_matrix(read_if_named(X, read_options)), devices, purpose)
     if sample_weight is not None:
         source.weights = checked_weights(sample_weight, len(source))
     return source
@@ -81,6 +80,27 @@ def checked_weights(sample_weight: Any, count: int) -> NDArray[np.float64]:
     return weights
 
 
-def _names_files(X: Any) -> bool:
+def read_if_named(X: Any, options: Mapping[str, Any] | None) -> Any:
+    """The rows of one or more files, and anything else as it is."""
     first = X[0] if isinstance(X, list | tuple) and X else X
-    return isinstance(first, str | os.PathLike) or (first is not X and callable(first))
+    if not isinstance(first, str | os.PathLike):
+        return X
+    from flashsom.readers import open_rows
+
+    return open_rows(X, **(options or {}))
+
+
+def _local_source(matrix: Matrix, devices: Sequence[_core.Device], purpose: Purpose) -> Source:
+    size = matrix.count * matrix.row_bytes
+    # Online training takes rows in memory whole, or its order of rows would depend on their dtype.
+    whole = purpose != "search" and (
+        size <= sizes.HELD_BYTES or (matrix.in_memory and (matrix.in_place or purpose == "online"))
+    )
+    if whole and not matrix.in_place:
+        require_memory(size, "Converting X", "Pass it as float32 rows, or as a .npy file.")
+    edges = sizes.chunk_edges(matrix, whole, len(devices))
+    parts = [
+        Part(start, stop, partial(matrix.read, start, stop)) for start, stop in pairwise(edges)
+    ]
+    keep = whole or (purpose == "batch" and matrix.in_place)
+    return Source(matrix.layout, parts, devices, kept={} if keep else None)

@@ -24,10 +24,20 @@ class Chunk:
     def __reduce__(self) -> tuple[Any, ...]:
         return Chunk, (self.values, self.start, self.weights)
 
+    def __sizeof__(self) -> int:
+        """Dask places and spills chunks by their size."""
+        X = self.values
+        return int(X.data.nbytes + X.indices.nbytes if sparse.issparse(X) else X.nbytes)
+
     @property
     def span(self) -> slice:
         """Where these rows are in the whole data."""
         return slice(self.start, self.start + len(self))
+
+    def own(self, which: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Those of some rising row numbers that are in this chunk, counted from its start."""
+        first, last = np.searchsorted(which, (self.start, self.span.stop))
+        return which[first:last] - self.start
 
     def rows(self, device: _core.Device, space: _core.Space) -> _core.Rows:
         """The rows on a device. They are kept, since their last winners speed the next search."""

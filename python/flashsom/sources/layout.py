@@ -21,7 +21,7 @@ class Layout:
 
 
 def check_layout(estimator: Any, layout: Layout) -> None:
-    """Refuse rows whose width, names or image shape are not those that `estimator` was fitted on."""
+    """Refuse rows whose width, names or image shape are not those that `estimator` knows."""
     names = getattr(estimator, "feature_names_in_", None)
     same_names = names is layout.names or np.array_equal(names, layout.names)  # type: ignore[arg-type]
     if not same_names or layout.features != estimator.n_features_in_:

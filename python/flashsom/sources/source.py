@@ -128,8 +128,7 @@ class Source:
 
 
 def _take(which: NDArray[np.int64], device: _core.Device, chunk: Chunk) -> Block:
-    first, last = np.searchsorted(which, (chunk.start, chunk.span.stop))
-    return chunk.values[which[first:last] - chunk.start]
+    return chunk.values[chunk.own(which)]
 
 
 def _ahead(calls: Iterable[Callable[[], T]], threads: int) -> Iterator[T]:

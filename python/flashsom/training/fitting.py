@@ -15,12 +15,11 @@ from flashsom.spaces import summarize
 from flashsom.training.batch import BatchTraining
 from flashsom.training.online import OnlineTraining, StreamPosition
 from flashsom.training.progress import progress_bar
-from flashsom.training.run import Run, Watchers
+from flashsom.training.run import History, Run, Watchers
 from flashsom.training.settings import Settings
 from flashsom.training.start import fresh_start, warm_start
 
 Callback: TypeAlias = Callable[[int, NDArray[Any]], object]
-History: TypeAlias = dict[str, NDArray[np.float64]]
 
 
 @dataclass(frozen=True)
@@ -81,7 +80,7 @@ def fit_piece(
     training = OnlineTraining.next_piece(source, settings, start.grid, position)
     training.advance(run, Watchers())
     latest = run.history(training.sigmas, training.rates)
-    history = {name: np.append(history.get(name, []), latest[name]) for name in latest}
+    history = {name: np.append(history[name], latest[name]) for name in latest}
     steps = None if position.steps is None else position.steps + len(source)
     dtype = earlier.weights.dtype if earlier else source.layout.dtype
     return _outcome(source, run, history, StreamPosition(steps, position.pieces + 1, seed), dtype)

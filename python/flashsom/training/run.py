@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,11 @@ from flashsom.codebooks import Codebooks
 from flashsom.memory import require_memory
 
 HISTORY = ("sigma", "learning_rate", "quantization_error")
+History: TypeAlias = dict[str, NDArray[np.float64]]
+
+
+def empty_history() -> History:
+    return {name: np.empty(0) for name in HISTORY}
 
 
 @dataclass(eq=False)
@@ -26,7 +31,7 @@ class Run:
     def epochs_done(self) -> int:
         return len(self.errors)
 
-    def history(self, sigmas: NDArray[Any], rates: NDArray[Any]) -> dict[str, NDArray[np.float64]]:
+    def history(self, sigmas: NDArray[Any], rates: NDArray[Any]) -> History:
         distance, weight = np.array(self.errors).reshape(-1, 2).T
         errors = np.divide(distance, weight, out=np.full(len(weight), np.nan), where=weight > 0)
         return dict(zip(HISTORY, (sigmas, rates, errors), strict=True))

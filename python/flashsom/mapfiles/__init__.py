@@ -1,0 +1,1 @@
+"""Map files. `flashsom.mapfiles.by_suffix` chooses the format."""

@@ -1,0 +1,111 @@
+"""A run saved between epochs, so that the same call can resume it."""
+
+import hashlib
+import json
+import time
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from flashsom import _core
+from flashsom.codebooks import Codebooks
+from flashsom.fitted_map import FittedMap
+from flashsom.mapfiles.archive import Arrays, FilePath, read_archive, write_archive
+from flashsom.mapfiles.parameters import encode
+from flashsom.sources import Chunk, Source
+from flashsom.training.run import Run
+from flashsom.training.settings import Settings
+
+INTERVAL_SECONDS = 3.0
+# Saving a very large map may take this share of the time at most.
+_TIME_SHARE = 0.1
+_ROWS_COMPARED = 64
+
+
+class Checkpoint:
+    def __init__(
+        self,
+        path: FilePath,
+        source: Source,
+        plain: _core.Summary,
+        settings: Settings,
+        earlier: FittedMap | None,
+    ) -> None:
+        self.path = Path(path)
+        self.settings = settings
+        self.fingerprints = {
+            "data": _data_fingerprint(source, plain),
+            "parameters": _parameter_fingerprint(settings, earlier),
+        }
+        self._due = 0.0
+        self._saved_epochs: int | None = None
+        if not self.path.parent.is_dir():
+            raise FileNotFoundError(f"The folder of the checkpoint {self.path} does not exist.")
+
+    def resume(self) -> Run | None:
+        if not self.path.exists():
+            return None
+        with read_archive(self.path, "checkpoint") as (record, arrays):
+            other = [name for name, value in self.fingerprints.items() if record[name] != value]
+            if not other:
+                weights = arrays["weights"]
+                space = _core.Space(self.settings.metric, arrays["factors"], arrays["origin"])
+                codebooks = Codebooks(self.settings.grid(weights.shape), space, weights)
+                self._saved_epochs = len(arrays["errors"])
+                return Run(codebooks, record["seed"], list(map(tuple, arrays["errors"].tolist())))
+        raise ValueError(
+            f"The checkpoint {self.path} is from other {' and '.join(other)}. Delete it to start "
+            "afresh, or use another path."
+        )
+
+    def save_if_due(self, run: Run) -> None:
+        if (began := time.monotonic()) >= self._due:
+            self.save(run)
+            now = time.monotonic()
+            self._due = now + max(INTERVAL_SECONDS, (now - began) / _TIME_SHARE)
+
+    def save(self, run: Run) -> None:
+        if run.epochs_done == self._saved_epochs:
+            return
+        arrays = {
+            "weights": run.codebooks.weights,
+            "factors": run.codebooks.space.factors,
+            "origin": run.codebooks.space.origin,
+            "errors": np.reshape(run.errors, (-1, 2)),
+        }
+        write_archive(self.path, "checkpoint", self.fingerprints | {"seed": run.seed}, arrays)
+        self._saved_epochs = run.epochs_done
+
+
+def _data_fingerprint(source: Source, plain: _core.Summary) -> str:
+    """The statistics see a change in any cell, and the few rows see a change of order."""
+    count = len(source)
+    statistics = [plain.weight, plain.mean, plain.variance, plain.minimum, plain.maximum]
+    which = np.unique(np.linspace(0, count - 1, _ROWS_COMPARED).astype(np.int64))
+    space = _core.Space("euclidean", np.ones(source.layout.features))
+    rows = list(source.map(partial(_gather, which, space)))
+    return _digest([count, source.layout.dtype.name], [*statistics, *rows, source.weights])
+
+
+def _gather(which: Any, space: _core.Space, device: _core.Device, chunk: Chunk) -> Any:
+    return device.gather(chunk.rows(device, space), chunk.own(which))
+
+
+def _parameter_fingerprint(settings: Settings, earlier: FittedMap | None) -> str:
+    params, arrays = dict(vars(settings)), Arrays()
+    if not isinstance(settings.random_state, int | np.integer):
+        # The checkpoint holds the seed that was drawn.
+        params["random_state"] = None
+    start = [earlier.weights, earlier.space.factors] if earlier else []
+    return _digest(encode(params, arrays), [*arrays.values(), *start])
+
+
+def _digest(record: Any, arrays: Iterable[Any]) -> str:
+    digest = hashlib.sha256(json.dumps(record).encode())
+    for array in arrays:
+        if array is not None:
+            digest.update(np.ravel(array).data)
+    return digest.hexdigest()
