@@ -59,7 +59,7 @@ def write_archive(
 
 @contextmanager
 def read_archive(path: FilePath, kind: str) -> Iterator[tuple[dict[str, Any], Arrays]]:
-    """Yields the record and the arrays. What the block finds wrong in them is reported as damage."""
+    """Yields the record and the arrays. What the block finds wrong is reported as damage."""
     with Path(path).open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:

@@ -1,5 +1,7 @@
 """Dask arrays and DataFrames. Jobs travel to the chunks, and only their results come back."""
 
+# mypy: allow-untyped-calls
+
 import functools
 import itertools
 import operator
@@ -7,10 +9,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import dask
 import dask.array as da
 import numpy as np
-from dask.base import get_scheduler
+from dask.base import compute, get_scheduler, persist
+from dask.delayed import delayed
 from numpy.typing import DTypeLike, NDArray
 
 from flashsom.devices import open_devices
@@ -23,12 +25,12 @@ _FAN_IN = 8
 
 
 def _task(function: Any, *arguments: Any) -> Any:
-    return dask.delayed(function, pure=False)(*arguments)
+    return delayed(function, pure=False)(*arguments)
 
 
 def _literal(value: Any) -> Any:
     """One key that holds `value`, so that it is sent once and Dask does not look inside it."""
-    return dask.delayed(_Sealed(value), pure=False, traverse=False)
+    return delayed(_Sealed(value), pure=False, traverse=False)
 
 
 class _Sealed:
@@ -42,21 +44,22 @@ class DaskSource(Source):
     worker_device: str
     worker_threads: int | None
     # Whether chunks stay in the workers' memory, with their last winners, from pass to pass.
-    persist: bool
+    resident: bool
 
     @property
     def is_whole(self) -> bool:
         return False
 
     def chunk(self, index: int) -> Chunk:
-        chunk: Chunk = self._resident[index].compute()
+        chunk: Chunk = self._chunks[index].compute()
         return chunk
 
     def map(self, job: Job[T]) -> Iterator[T]:
-        return iter(dask.compute(*self._results(job, self._resident)))
+        results: Sequence[T] = compute(*self._results(job, self._chunks))
+        return iter(results)
 
     def reduce(self, job: Job[T]) -> T:
-        level = self._results(job, self._resident)
+        level = self._results(job, self._chunks)
         while len(level) > _FAN_IN:
             level = [_task(_add, *level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)]
         total: T = _task(_add, *level).compute()
@@ -86,8 +89,8 @@ class DaskSource(Source):
         ]
 
     @functools.cached_property
-    def _resident(self) -> Sequence[Any]:
-        return dask.persist(*self._lazy) if self.persist else self._lazy
+    def _chunks(self) -> Sequence[Any]:
+        return persist(*self._lazy) if self.resident else self._lazy
 
     def _results(self, job: Job[Any], chunks: Sequence[Any]) -> list[Any]:
         work = _literal((job, self.worker_device, self.worker_threads))
@@ -106,7 +109,7 @@ def open_dask(
         counts, example = X.chunks[0], np.empty((1, *X.shape[1:]), X.dtype)
     else:
         blocks = X.to_delayed()
-        counts, example = dask.compute(*(_task(len, b) for b in blocks)), X._meta_nonempty
+        counts, example = compute(*(_task(len, b) for b in blocks)), X._meta_nonempty
         checked_shape((sum(counts), *example.shape[1:]))
     blocks = list(itertools.compress(blocks, counts))
     edges = itertools.accumulate(filter(None, counts), initial=0)
@@ -126,7 +129,7 @@ def open_dask(
         worker_device=device,
         # The local scheduler already runs a chunk on each core.
         worker_threads=n_jobs if on_cluster or n_jobs or len(parts) == 1 else 1,
-        persist=training and on_cluster,
+        resident=training and on_cluster,
     )
 
 

@@ -66,7 +66,7 @@ class Matrix:
     def read(self, start: int, stop: int) -> Block:
         rows = self.X[start:stop]
         if isinstance(rows, np.ma.MaskedArray):
-            rows = rows.astype(self.block_dtype).filled(np.nan)
+            rows = np.ma.filled(rows.astype(self.block_dtype), np.nan)
         rows = np.asarray(rows)
         if not self.in_place:
             rows = self._convert(rows.reshape(stop - start, -1), start)
@@ -74,7 +74,7 @@ class Matrix:
 
     def _convert(self, rows: NDArray[Any], start: int) -> NDArray[Any]:
         try:
-            return np.require(rows, self.block_dtype, "CA")
+            return np.require(rows, self.block_dtype, ("C", "A"))
         except (TypeError, ValueError):
             for (row, column), cell in np.ndenumerate(rows):
                 try:

@@ -54,10 +54,9 @@ def fit(
     training = rule(source, settings, run.codebooks.grid)
     dtype = source.layout.dtype
     on_epoch = callback and (lambda epoch, weights: callback(epoch, weights.astype(dtype)))
+    on_pause = checkpoint.save_if_due if checkpoint else None
     with progress_bar(verbose, training.epochs) as on_progress:
-        training.advance(
-            run, Watchers(on_epoch, on_progress, checkpoint and checkpoint.save_if_due)
-        )
+        training.advance(run, Watchers(on_epoch, on_progress, on_pause))
     if checkpoint:
         checkpoint.save(run)
     position = StreamPosition(None if run.epochs_done or earlier else 0, 0, run.seed)

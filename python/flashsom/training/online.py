@@ -127,7 +127,7 @@ class OnlineTraining:
             total += self._train(run, chunk, done, stop, run.seed + chunk.start, watchers)[0]
             if (done := stop) == self.steps:
                 break
-        run.errors.append(tuple(total))
+        run.errors.append((total[0], total[1]))
         if watchers.on_epoch:
             watchers.on_epoch(epoch, run.codebooks.weights)
 
