@@ -70,6 +70,7 @@ void bind_handles(py::module_& module) {
     return held.rows->view.count;
   });
   py::class_<Codebook, std::shared_ptr<Codebook>>(module, "Codebook")
+      .def_property_readonly("units", [](const Codebook& c) { return c.grid.units(); })
       .def("download", download_codebook);
   py::class_<Sums, std::shared_ptr<Sums>>(module, "Sums")
       .def_property_readonly(

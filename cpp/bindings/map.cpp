@@ -82,13 +82,14 @@ Array<double> distances_of_units(const Space& space, const Array<double>& weight
                                  const Array<Index>& a, const Array<Index>& b) {
   require(weights.ndim() == 2 && a.ndim() == 1 && b.ndim() == 1 && a.size() == b.size(),
           "Expected (units, features) weights and two lists of units of one length.");
+  require(weights.shape(0) <= kMaxUnits, "There are more units than a map can have.");
   check_weights(weights, weights.shape(0), space);
   check_units(a, weights.shape(0));
   check_units(b, weights.shape(0));
   Array<double> result(a.size());
   double* out = result.mutable_data();
   const py::gil_scoped_release release;
-  unit_distances(space, weights.data(), a.data(), b.data(), a.size(), out);
+  unit_distances(space, weights.data(), weights.shape(0), a.data(), b.data(), a.size(), out);
   return result;
 }
 
@@ -133,6 +134,7 @@ void bind_space(py::module_& module) {
       .def_property_readonly("metric", [](const Space& s) { return kMetrics.of(s.metric); })
       .def_property_readonly("factors", [](const Space& s) { return to_array(s.factors); })
       .def_property_readonly("origin", [](const Space& s) { return to_array(s.origin); })
+      .def("__eq__", [](const Space& a, const Space& b) { return a == b; }, py::is_operator())
       .def(py::pickle(
           [](const Space& s) {
             return State(kMetrics.of(s.metric), to_array(s.factors), to_array(s.origin));

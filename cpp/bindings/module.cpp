@@ -30,12 +30,14 @@ std::shared_ptr<Device> open_device(const std::string& name, int threads, bool p
   if (name == "cpu") {
     return make_cpu_device(options, instruction_set ? *instruction_set : default_instruction_set());
   }
-  if (name == "cuda") return open_cuda_device(0, options);
+  if (name == "cuda") return open_device("cuda:0", threads, prune, instruction_set);
   if (name.starts_with("cuda:")) {
     int ordinal = -1;
     const char* end = name.data() + name.size();
     if (std::from_chars(name.data() + 5, end, ordinal).ptr == end && ordinal >= 0) {
-      return open_cuda_device(ordinal, options);
+      auto device = open_cuda_device(ordinal, options);
+      device->name = name;
+      return device;
     }
   }
   throw std::invalid_argument("A device is 'cpu', 'cuda' or 'cuda:N', but got '" + name + "'.");
@@ -52,6 +54,7 @@ void bind_all(py::module_& module) {
   DeviceClass device(module, "Device");
   device.def(py::init(&open_device), "name"_a = "cpu", "threads"_a = 1, py::kw_only(),
              "prune"_a = true, "instruction_set"_a = py::none());
+  device.def_readonly("name", &Device::name);
   bind_search(device);
   bind_training(module, device);
   bind_cuda(module, device);

@@ -76,13 +76,8 @@ Array<double> gather(Device& device, HeldRows& held, const Array<Index>& numbers
   return result;
 }
 
-void check_host_search(const HeldRows& held, const Codebook& codebook, int k) {
-  check_search(held, codebook, k);
-  require(!held.rows->view.on_device, "The winners of rows on a GPU stay on that GPU.");
-}
-
 Array<std::int64_t> predict(Device& device, HeldRows& held, const Codebook& codebook) {
-  check_host_search(held, codebook, 1);
+  check_search(held, codebook);
   Array<std::int64_t> units(held.rows->view.count);
   std::int64_t* out = units.mutable_data();
   const Working working(held);
@@ -91,7 +86,7 @@ Array<std::int64_t> predict(Device& device, HeldRows& held, const Codebook& code
 }
 
 py::tuple winners(Device& device, HeldRows& held, const Codebook& codebook, int k) {
-  check_host_search(held, codebook, k);
+  check_search(held, codebook, k);
   Array<std::int64_t> units({held.rows->view.count, Index{k}});
   Array<double> distances({held.rows->view.count, Index{k}});
   {
@@ -104,7 +99,7 @@ py::tuple winners(Device& device, HeldRows& held, const Codebook& codebook, int 
 }
 
 Array<double> distances(Device& device, HeldRows& held, const Codebook& codebook) {
-  check_host_search(held, codebook, 1);
+  check_search(held, codebook);
   Array<double> result({held.rows->view.count, Index{codebook.grid.units()}});
   double* out = result.mutable_data();
   const Working working(held);

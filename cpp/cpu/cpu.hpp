@@ -21,7 +21,7 @@ std::shared_ptr<Device> make_cpu_device(const DeviceOptions& options,
                                         const std::string& instruction_set);
 
 // out[i] is the metric's distance between the units a[i] and b[i].
-void unit_distances(const Space& space, const double* weights, const Index* a, const Index* b,
-                    Index count, double* out);
+void unit_distances(const Space& space, const double* weights, Index units, const Index* a,
+                    const Index* b, Index count, double* out);
 
 }  // namespace flashsom

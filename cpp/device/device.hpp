@@ -11,6 +11,7 @@
 #include <memory>
 #include <span>
 #include <stdexcept>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -112,6 +113,9 @@ struct DeviceOptions {
 // feature that takes part is refused by refuse_infinity, naming the first such row.
 class Device : public Handle {
  public:
+  // "cpu", or "cuda:N". Handles pass between devices of one name.
+  std::string name = "cpu";
+
   virtual std::shared_ptr<Rows> hold(const RowView& view, std::shared_ptr<const Space> space) = 0;
   // The weights are finite in the features that take part.
   virtual std::shared_ptr<Codebook> upload(const Grid& grid, std::shared_ptr<const Space> space,

@@ -21,7 +21,7 @@ struct RowView {
   const std::int32_t* columns = nullptr;  // sparse
   const double* weights = nullptr;        // sample weights in host memory; null means 1 each
   Index first_row = 0;                    // the number that messages give to row 0
-  bool on_device = false;                 // the values, and so a search's results, are on a GPU
+  bool on_device = false;                 // the values are in a GPU's memory
 
   bool sparse() const { return starts != nullptr; }
   double weight(Index row) const { return weights != nullptr ? weights[row] : 1.0; }

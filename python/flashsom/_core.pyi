@@ -109,6 +109,9 @@ class Device:
         prune: bool = True,
         instruction_set: str | None = None,
     ) -> None: ...
+    @property
+    def name(self) -> str:
+        """Either "cpu" or "cuda:N"."""
     def hold(
         self, X: NDArray[Any], space: Space, weights: ArrayLike | None = None, first_row: int = 0
     ) -> Rows:

@@ -1,0 +1,57 @@
+// Storage that starts on a cache line and is not cleared, so untouched pages cost nothing.
+#pragma once
+
+#include <sys/mman.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <limits>
+#include <memory>
+#include <new>
+
+#include "map/types.hpp"
+
+namespace flashsom {
+
+template <class T>
+class Buffer {
+ public:
+  Buffer() = default;
+  explicit Buffer(Index count) : count_(count) {
+    constexpr Index kLine = 64;
+    constexpr Index kHugePage = Index{1} << 21;
+    if (count > std::numeric_limits<Index>::max() / 2 / kItem) throw std::bad_alloc();
+    // An epoch makes several codebook-sized arrays, and small pages would cost it a fault per 4 kB.
+    const Index alignment = count * kItem >= 2 * kHugePage ? kHugePage : kLine;
+    const Index bytes = round_up(count * kItem + 1, alignment);
+    items_.reset(static_cast<T*>(std::aligned_alloc(alignment, bytes)));
+    if (!items_) throw std::bad_alloc();
+#ifdef MADV_HUGEPAGE
+    if (alignment == kHugePage) madvise(items_.get(), bytes, MADV_HUGEPAGE);
+#endif
+  }
+
+  static Buffer zeros(Index count) {
+    Buffer buffer(count);
+    buffer.clear();
+    return buffer;
+  }
+
+  void clear() { std::memset(static_cast<void*>(data()), 0, count_ * kItem); }
+  Index size() const { return count_; }
+  T* data() { return items_.get(); }
+  const T* data() const { return items_.get(); }
+  T& operator[](Index at) { return data()[at]; }
+  const T& operator[](Index at) const { return data()[at]; }
+
+ private:
+  static constexpr Index kItem = sizeof(T);
+  struct Free {
+    void operator()(T* items) const { std::free(items); }
+  };
+
+  std::unique_ptr<T, Free> items_;
+  Index count_ = 0;
+};
+
+}  // namespace flashsom

@@ -1,0 +1,67 @@
+#include "cpu/cpu.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <stdexcept>
+
+#include "cpu/kernel_sets.hpp"
+
+namespace flashsom {
+namespace {
+
+struct KernelSet {
+  const char* name;
+  std::shared_ptr<Device> (*make)(const DeviceOptions&);
+};
+
+#ifdef FLASHSOM_PORTABLE_LANES
+#define FLASHSOM_SUPPORTS(feature) true
+#else
+#define FLASHSOM_SUPPORTS(feature) __builtin_cpu_supports(feature)
+#endif
+
+std::vector<KernelSet> usable_sets() {
+  std::vector<KernelSet> sets{{"baseline", baseline::make_device}};
+#ifdef FLASHSOM_HAS_AVX2
+  if (FLASHSOM_SUPPORTS("avx2") && FLASHSOM_SUPPORTS("fma")) {
+    sets.push_back({"avx2", avx2::make_device});
+  }
+#endif
+#ifdef FLASHSOM_HAS_AVX512
+  if (FLASHSOM_SUPPORTS("avx512f") && FLASHSOM_SUPPORTS("avx512dq") &&
+      FLASHSOM_SUPPORTS("avx512vl") && FLASHSOM_SUPPORTS("avx512bw")) {
+    sets.push_back({"avx512", avx512::make_device});
+  }
+#endif
+  return sets;
+}
+
+KernelSet find_set(const std::string& name) {
+  std::string allowed;
+  for (const KernelSet& set : usable_sets()) {
+    if (name == set.name) return set;
+    allowed.append(allowed.empty() ? "'" : ", '").append(set.name).append("'");
+  }
+  throw std::invalid_argument("The instruction set (FLASHSOM_SIMD) must be one of " + allowed +
+                              " on this machine, but got '" + name + "'.");
+}
+
+}  // namespace
+
+std::vector<std::string> instruction_sets() {
+  std::vector<std::string> names;
+  for (const KernelSet& set : usable_sets()) names.emplace_back(set.name);
+  return names;
+}
+
+std::string default_instruction_set() {
+  const char* forced = std::getenv("FLASHSOM_SIMD");
+  return forced != nullptr && *forced != '\0' ? find_set(forced).name : usable_sets().back().name;
+}
+
+std::shared_ptr<Device> make_cpu_device(const DeviceOptions& options,
+                                        const std::string& instruction_set) {
+  return find_set(instruction_set).make(options);
+}
+
+}  // namespace flashsom

@@ -1,0 +1,20 @@
+// The way into each compiled copy of kernels/.
+#pragma once
+
+#include <memory>
+
+#include "device/device.hpp"
+
+namespace flashsom {
+
+namespace baseline {
+std::shared_ptr<Device> make_device(const DeviceOptions& options);
+}
+namespace avx2 {
+std::shared_ptr<Device> make_device(const DeviceOptions& options);
+}
+namespace avx512 {
+std::shared_ptr<Device> make_device(const DeviceOptions& options);
+}
+
+}  // namespace flashsom

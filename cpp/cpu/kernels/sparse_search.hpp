@@ -1,0 +1,51 @@
+// The search of sparse rows. A unit's key for the zero row is known, and each stored value amends it.
+#pragma once
+
+#include "cpu/kernels/exact.hpp"
+#include "cpu/kernels/scored_map.hpp"
+#include "cpu/kernels/sparse_row.hpp"
+
+FLASHSOM_BEGIN_TARGET
+
+struct SparseMap {
+  SparseMap(const CpuCodebook& codebook, Team& team);
+
+  // For Chebyshev: how many of each unit's largest features are listed.
+  static constexpr Index kLargest = 64;
+
+  Index groups;                   // of kLanes<float> units
+  Index features;
+  double scale = 1;               // brings the largest value in `columns` near 1
+  std::vector<double> zero_keys;  // Σw² or Σ|w| in scaled space
+  Buffer<Floats> starts;          // the same, times the scale's square or the scale
+  Buffer<Floats> columns;         // by feature, then by group
+  std::vector<int> largest;
+};
+
+// True keys, like ExactRow's.
+class ExactSparseRow : public SparseRow {
+ public:
+  ExactSparseRow(const CpuRows& rows, const CpuCodebook& codebook, Team& team);
+
+  bool read(Index row);
+  double key(Index unit);
+  double distance(double key) const { return distance_of_key(key, space().live, space()); }
+  const SparseMap& map() const { return map_; }
+  // max|w| outside the row's stored columns, or -1 if it has all those that are listed.
+  double largest_outside(Index unit) const;
+
+ private:
+  const Targets& targets_;
+  const SparseMap& map_;
+  ExactRow dense_;
+  Index row_ = -1;
+  Index dense_row_ = -1;
+  std::vector<Index> stored_by_;  // for Chebyshev: the last row that stored each column
+};
+
+// Searches what SparseRow can read, and returns the other rows.
+std::vector<std::int32_t> search_sparse(const CpuRows& rows, std::span<const std::int32_t> which,
+                                        const CpuCodebook& codebook, const Results& results,
+                                        Team& team);
+
+FLASHSOM_END_TARGET

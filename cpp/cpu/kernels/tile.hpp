@@ -1,0 +1,50 @@
+// A tile: as many rows as a Floats has lanes, one in each lane, as float32 points.
+#pragma once
+
+#include <array>
+
+#include "cpu/kernels/scored_map.hpp"
+
+FLASHSOM_BEGIN_TARGET
+
+inline constexpr int kTileRows = kLanes<float>;
+using TileRows = std::array<std::int32_t, kTileRows>;
+
+// The relative error of a tile's squared lengths.
+inline float rounding_of_squares(Index features) {
+  return rounding(features) + 0x1p-24F * static_cast<float>(features) * (1.5F / kPerVector<float>);
+}
+
+class Tile {
+ public:
+  // With `prepared`, the rows need no normalising whatever the metric.
+  Tile(const RowView& view, const PaddedSpace& space, const ScoredMap& map, bool prepared = false);
+
+  // Returns the lanes that cannot be scored as they are: gaps, infinity, or beyond float32.
+  LaneBits pack(const TileRows& rows);
+  // Zeroes the missing cells and appends the masks that `score` expects. Returns the lanes that
+  // still cannot be scored.
+  LaneBits mask_gaps(Score score);
+  void prefetch(Index row) const { source_.prefetch(row); }
+
+  const Floats* cells() const { return cells_.data(); }
+  const Floats& squares() const { return squares_; }
+
+ private:
+  template <class T>
+  void pack_in_place(const TileRows& rows);
+  template <class T>
+  void transpose_in(const T* const* rows);
+  LaneBits unscorable() const;
+
+  Floats squares_;  // each row's squared length
+  const RowView& view_;
+  const ScoredMap& map_;
+  const bool in_place_;
+  LoadableRows source_;
+  RowReader reader_;
+  Buffer<double> spare_;
+  Buffer<Floats> cells_;
+};
+
+FLASHSOM_END_TARGET

@@ -1,0 +1,232 @@
+#include "cpu/kernels/tile_search.hpp"
+
+#include <bit>
+#include <numeric>
+
+FLASHSOM_BEGIN_TARGET
+
+namespace {
+
+constexpr LaneBits kAllLanes = ~LaneBits{0} >> (32 - kTileRows);
+
+// The tile that starts at `first`. The last row fills the lanes that are left over.
+TileRows tile_at(std::span<const std::int32_t> rows, Index first) {
+  TileRows tile{};
+  const Index last = std::ssize(rows) - 1;
+  for (int lane = 0; lane < kTileRows; ++lane) tile[lane] = rows[std::min(first + lane, last)];
+  return tile;
+}
+
+LaneBits lanes_past(Index count) { return count >= kTileRows ? 0 : kAllLanes >> count << count; }
+
+// Patches at the map's edges are not full, so there are up to twice as many leaves as full blocks.
+Index most_blocks(const Grid& grid) { return divide_up(grid.units(), kBlock / 2) + 2; }
+
+}  // namespace
+
+TileSearch::TileSearch(const CpuRows& rows, const CpuCodebook& codebook, const Results& results,
+                       Team& team)
+    : shortlist_(results.k, most_blocks(codebook.grid)),
+      tile_(rows.view, rows.padded, scored_map(codebook, team)),
+      rows_(rows),
+      codebook_(codebook),
+      results_(results),
+      team_(team),
+      map_(scored_map(codebook, team)),
+      kth_length_(map_.kth_length(results.k)),
+      exact_(rows.view, rows.padded, codebook.targets(team)),
+      settler_(results) {}
+
+Pruner& TileSearch::pruner() {
+  if (pruner_) return *pruner_;
+  const BoundTree& tree =
+      codebook_.tree.get([&] { return std::make_shared<BoundTree>(codebook_, team_); });
+  return pruner_.emplace(tree, map_, results_.k);
+}
+
+Index TileSearch::plain_cost() const {
+  return divide_up(codebook_.grid.units(), kBlock) * block_cost(map_.features);
+}
+
+// A row's k-th winner is within ‖x‖ + kth_length of it, so only units up to 2‖x‖ + kth_length long
+// matter, however far an outlier has dragged others. Two scores can each be off by the error.
+FLASHSOM_INLINE void TileSearch::start(Score score, LaneBits idle) {
+  const Index features = map_.features;
+  const Floats length = sqrt(tile_.squares()) + 1e-6F;
+  if (score == Score::kSquare || score == Score::kGapSquare) {
+    const Floats unit = min(length * 2.0F + kth_length_, splat(map_.longest)) + 1e-6F;
+    const float error = rounding(score == Score::kSquare ? features : 2 * features);
+    shortlist_.start(unit * (length * 2.0F + unit) * (2 * error), idle);
+  } else {
+    const float error = score == Score::kAbsolute
+                            ? rounding(features) * std::sqrt(static_cast<float>(features))
+                            : rounding(1);
+    shortlist_.start((length + kth_length_) * (2 * error), idle);
+  }
+  if ((work_since_check_ += plain_cost()) > 1'000'000) {
+    work_since_check_ = 0;
+    team_.check();
+  }
+}
+
+void TileSearch::scan_all(Score score) {
+  const Panel*& panel = panels_[static_cast<int>(score)];
+  if (panel == nullptr) panel = &whole_panel(codebook_, score, team_);
+  if (score == Score::kAbsolute) {
+    shortlist_.scan<Score::kAbsolute>(*panel, tile_.cells(), panel->blocks(), Every());
+  } else if (score == Score::kGreatest) {
+    shortlist_.scan<Score::kGreatest>(*panel, tile_.cells(), panel->blocks(), Every());
+  } else {
+    shortlist_.scan<Score::kSquare>(*panel, tile_.cells(), panel->blocks(), Every());
+  }
+}
+
+void TileSearch::finish(const TileRows& rows, LaneBits idle) {
+  Ints sole;
+  const LaneBits open = shortlist_.close(sole);
+  for (int lane = 0; lane < kTileRows; ++lane) {
+    const Index row = rows[lane];
+    if (((open | idle) >> lane & 1) == 0) {
+      results_.put_unit(row, 0, sole[lane]);
+      if (results_.distances == nullptr) continue;
+      exact_.read(row);
+      results_.distances[row] = exact_.distance(exact_.key(sole[lane]));
+    } else if ((idle >> lane & 1) == 0) {
+      const std::span<const int> units = shortlist_.candidates(lane);
+      exact_.read(row);
+      settler_.settle(exact_, row, std::ssize(units), units.data());
+    }
+  }
+}
+
+void TileSearch::settle_among_all(Index row) {
+  settler_.settle_among_all(exact_, row, codebook_.grid.units());
+  team_.check();
+}
+
+// For a packed tile under any metric, with or without gaps.
+void TileSearch::search_masked(const TileRows& rows, LaneBits idle) {
+  const Metric metric = rows_.padded.metric;
+  const Score score = metric == Metric::kManhattan   ? Score::kAbsolute
+                      : metric == Metric::kChebyshev ? Score::kGreatest
+                                                     : Score::kGapSquare;
+  // A gap changes an angular metric's unit as well as its row, which no score here follows.
+  const LaneBits beyond = is_angular(metric) ? kAllLanes : tile_.mask_gaps(score);
+  for (LaneBits lanes = beyond & ~idle; lanes != 0; lanes &= lanes - 1) {
+    settle_among_all(rows[std::countr_zero(lanes)]);
+  }
+  if ((idle |= beyond) == kAllLanes) return;
+  start(score, idle);
+  scan_all(score);
+  finish(rows, idle);
+}
+
+// Packs up to `count` rows, deals with those that the square score cannot serve, and returns the
+// lanes that need nothing more.
+LaneBits TileSearch::pack(const TileRows& rows, Index count) {
+  const LaneBits unused = lanes_past(count);
+  const LaneBits unfit = tile_.pack(rows) & ~unused;
+  const Metric metric = rows_.padded.metric;
+  if (metric == Metric::kManhattan || metric == Metric::kChebyshev ||
+      (metric == Metric::kEuclidean && std::popcount(unfit) > kTileRows / 2)) {
+    search_masked(rows, unused);
+    return kAllLanes;
+  }
+  for (LaneBits lanes = unfit; lanes != 0; lanes &= lanes - 1) {
+    put_aside_.push_back(rows[std::countr_zero(lanes)]);
+  }
+  return unused | unfit;
+}
+
+void TileSearch::search_put_aside() {
+  for (Index first = 0; first < std::ssize(put_aside_); first += kTileRows) {
+    const TileRows rows = tile_at(put_aside_, first);
+    tile_.pack(rows);
+    search_masked(rows, lanes_past(std::ssize(put_aside_) - first));
+  }
+  put_aside_.clear();
+}
+
+void TileSearch::search_plainly(std::span<const std::int32_t> rows) {
+  for (Index first = 0; first < std::ssize(rows); first += kTileRows) {
+    const TileRows tile = tile_at(rows, first);
+    const LaneBits idle = pack(tile, std::ssize(rows) - first);
+    if (idle == kAllLanes) continue;
+    start(Score::kSquare, idle);
+    scan_all(Score::kSquare);
+    finish(tile, idle);
+  }
+  search_put_aside();
+}
+
+std::vector<TileSearch::Homed> TileSearch::sort_by_home(std::span<const std::int32_t> rows,
+                                                        const std::int32_t* last_winners) {
+  const Index count = std::ssize(rows);
+  Buffer<std::int32_t> homes(round_up(count, kTileRows));
+  if (last_winners != nullptr) {
+    for (Index at = 0; at < count; ++at) homes[at] = std::max(0, last_winners[rows[at]]);
+  } else {
+    for (Index first = 0; first < count; first += kTileRows) {
+      tile_.pack(tile_at(rows, first));
+      store(&homes[first], pruner().nearest_landmarks(tile_));
+      if (first % 256 == 0) team_.check();
+    }
+  }
+  const BoundTree& tree = pruner().tree();
+  std::vector<std::int32_t> starts(tree.leaves.ids.size() + 1);
+  for (Index at = 0; at < count; ++at) ++starts[tree.slots[homes[at]] + 1];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  std::vector<Homed> sorted(count);
+  for (Index at = 0; at < count; ++at) sorted[starts[tree.slots[homes[at]]]++] = {rows[at], homes[at]};
+  return sorted;
+}
+
+void TileSearch::search_pruned(std::span<const std::int32_t> rows, const std::int32_t* last_winners) {
+  const std::vector<Homed> sorted = sort_by_home(rows, last_winners);
+  const Index count = std::ssize(sorted);
+  Pruner& pruner = this->pruner();
+  // What pruning has saved so far. Rows that use it up get the plain scan, and so earn some back.
+  Index credit = 8 * plain_cost();
+  for (Index first = 0; first < count; first += kTileRows) {
+    TileRows tile{};
+    TileRows homes{};
+    for (int lane = 0; lane < kTileRows; ++lane) {
+      const Homed& next = sorted[std::min(first + lane, count - 1)];
+      tile[lane] = next.row;
+      homes[lane] = next.home;
+      tile_.prefetch(sorted[std::min(first + kTileRows + lane, count - 1)].row);
+    }
+    const LaneBits idle = pack(tile, count - first);
+    if (idle == kAllLanes) continue;
+    start(Score::kSquare, idle);
+    if (credit > 0) {
+      credit += plain_cost() - pruner.nominate(tile_, homes, shortlist_);
+    } else {
+      scan_all(Score::kSquare);
+      credit += plain_cost() / 64;
+    }
+    finish(tile, idle);
+  }
+  search_put_aside();
+}
+
+bool TileSearch::pruning_pays() {
+  constexpr Index kTrials = 8;
+  Index work = 0;
+  for (Index trial = 0; trial < kTrials; ++trial) {
+    TileRows rows{};
+    rows.fill(static_cast<std::int32_t>((2 * trial + 1) * rows_.view.count / (2 * kTrials)));
+    if (tile_.pack(rows) != 0) {
+      work += plain_cost();
+      continue;
+    }
+    rows.fill(pruner().nearest_landmarks(tile_)[0]);
+    start(Score::kSquare, 0);
+    work += pruner().nominate(tile_, rows, shortlist_);
+  }
+  if (std::getenv("TRACE")) std::fprintf(stderr, "probe %.3f\n", 1.0 * work / kTrials / plain_cost());
+  // A tile of different rows needs about half as many leaves again as one row does.
+  return 3 * work < 2 * kTrials * plain_cost();
+}
+
+FLASHSOM_END_TARGET

@@ -1,0 +1,57 @@
+// One thread's search of rows, tile by tile: nominate in float32, then settle.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "cpu/kernels/exact.hpp"
+#include "cpu/kernels/pruner.hpp"
+
+FLASHSOM_BEGIN_TARGET
+
+class TileSearch {
+ public:
+  TileSearch(const CpuRows& rows, const CpuCodebook& codebook, const Results& results, Team& team);
+
+  // Scores every unit for these rows.
+  void search_plainly(std::span<const std::int32_t> rows);
+  // Sorts the rows by where they are on the map, and skips what bounds rule out. `last_winners`,
+  // indexed by row, may be null.
+  void search_pruned(std::span<const std::int32_t> rows, const std::int32_t* last_winners);
+  // Tries a few rows, and says whether pruning would pay on all of them.
+  bool pruning_pays();
+
+ private:
+  struct Homed {
+    std::int32_t row;
+    std::int32_t home;
+  };
+
+  Pruner& pruner();
+  Index plain_cost() const;
+  std::vector<Homed> sort_by_home(std::span<const std::int32_t> rows, const std::int32_t* last_winners);
+  LaneBits pack(const TileRows& rows, Index count);
+  void start(Score score, LaneBits idle);
+  void scan_all(Score score);
+  void finish(const TileRows& rows, LaneBits idle);
+  void search_masked(const TileRows& rows, LaneBits idle);
+  void search_put_aside();
+  void settle_among_all(Index row);
+
+  Shortlist shortlist_;
+  Tile tile_;
+  std::optional<Pruner> pruner_;
+  const CpuRows& rows_;
+  const CpuCodebook& codebook_;
+  const Results& results_;
+  Team& team_;
+  const ScoredMap& map_;
+  const float kth_length_;
+  ExactRow exact_;
+  Settler settler_;
+  std::array<const Panel*, 4> panels_{};  // by Score, as they are first needed
+  std::vector<std::int32_t> put_aside_;   // rows with gaps, to share tiles with their like
+  Index work_since_check_ = 0;
+};
+
+FLASHSOM_END_TARGET
