@@ -1,0 +1,110 @@
+"""Training on rows with their targets beside them, as a second layer (X-Y fused maps)."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+
+from flashsom import _core, spaces
+from flashsom.fitted_map import FittedMap
+from flashsom.gpu_arrays import to_host
+from flashsom.pairwise import as_map
+from flashsom.som import SOM
+from flashsom.sources import Chunk, Layout, Source, open_source, sizes
+from flashsom.sources.matrices import Block
+from flashsom.sources.source import Part
+from flashsom.training import fitting
+from flashsom.training.settings import Settings
+from flashsom.training.start import checked_map, fresh_space
+
+# A layer with a factor of zero would not be trained at all, so each keeps at least this share.
+_LEAST_SHARE = 1e-20
+
+
+class Fusion:
+    """One supervised fit of `som`. In `source`, a row that takes no part has no weight."""
+
+    def __init__(self, som: SOM, X: Any, sample_weight: ArrayLike | None) -> None:
+        self.som = som
+        self._settings = som._settings()
+        self.source = open_source(to_host(X), sample_weight, device=som.device, n_jobs=som.n_jobs)
+        self.fresh_space, summary = fresh_space(
+            self.source, spaces.summarize(self.source), self._settings
+        )
+        self._variance = np.nansum(summary.variance * self.fresh_space.factors**2)
+        # Otherwise such a row would come back in through its target.
+        takes_part = np.asarray(_zero(self.fresh_space).predict(self.source)) >= 0
+        if not takes_part.all():
+            weights = self.source.weights
+            self.source.weights = takes_part * (1.0 if weights is None else weights)
+
+    def train(self, targets: NDArray[np.float64], share: float) -> NDArray[np.float64]:
+        """Make `som` the fitted map of the features alone, and give its (rows, cols, m) targets.
+
+        `targets` is (n, m), NaN where unknown, and takes `share` of the total variance.
+        """
+        som, source, features = self.som, self.source, self.source.layout.features
+        settings = self._fused_settings(targets, share)
+        outcome = fitting.fit(self._fused_source(targets), settings, None, None, som.verbose, None)
+        weights = outcome.map.weights
+        fitted = FittedMap(outcome.map.grid, self.fresh_space, weights[..., :features].copy())
+        labels = fitted.predict(source)
+        som._adopt_outcome(replace(outcome, map=fitted, labels=labels), source.layout)
+        return weights[..., features:].astype(np.float64)
+
+    def _fused_settings(self, targets: NDArray[np.float64], share: float) -> Settings:
+        space, init = self.fresh_space, self._settings.init
+        layer = spaces.summarize(open_source(targets, self.source.weights))
+        # A layer without variance needs no particular scale.
+        ratio = (self._variance or 1) / (layer.variance.sum() or 1)
+        factor = np.sqrt(ratio * max(share, _LEAST_SHARE) / max(1 - share, _LEAST_SHARE))
+        factors = np.append(np.where(space.factors, space.factors, 1), [factor] * targets.shape[1])
+        if not isinstance(init, str):
+            init = checked_map(init, "init", space.factors > 0)
+            init = np.dstack([init, np.tile(layer.mean, (*init.shape[:2], 1))])
+        # An angle would mix the layers. Between rows of length 1, Euclidean distance ranks like it.
+        metric = "euclidean" if space.metric in spaces.ANGULAR else space.metric
+        return replace(self._settings, metric=metric, scale=1 / factors, init=init)
+
+    def _fused_source(self, targets: NDArray[np.float64]) -> Source:
+        """The rows with the targets as more columns. Large dense data is joined chunk by chunk."""
+        source = self.source
+        layout = Layout(source.layout.features + targets.shape[1], source.layout.dtype)
+        parts = [
+            Part(part.start, part.stop, partial(self._read, targets, index))
+            for index, part in enumerate(source.parts)
+        ]
+        small = len(source) * layout.features * layout.dtype.itemsize <= sizes.HELD_BYTES
+        keep = small or sparse.issparse(source.chunk(0).values)
+        return Source(layout, parts, source.devices, source.weights, {} if keep else None)
+
+    def _read(self, targets: NDArray[np.float64], index: int) -> Block:
+        chunk, dtype = self.source.chunk(index), self.source.layout.dtype
+        rows, beside = chunk.values, targets[chunk.span]
+        if self.fresh_space.metric in spaces.ANGULAR:
+            rows = _directions(self.fresh_space, self.source.device, chunk)
+        if sparse.issparse(rows):
+            return sparse.hstack([rows, sparse.csr_array(beside)], format="csr", dtype=dtype)
+        return np.hstack([rows, beside], dtype=dtype)
+
+
+def _zero(space: _core.Space) -> FittedMap:
+    return as_map(space, np.zeros((1, len(space.factors))))
+
+
+def _directions(space: _core.Space, device: _core.Device, chunk: Chunk) -> Block:
+    """The rows as an angular metric prepares them."""
+    if not sparse.issparse(chunk.values):
+        return device.gather(chunk.rows(device, space), np.arange(len(chunk)))
+    if space.metric == "correlation":
+        raise ValueError(
+            "Supervised training under metric='correlation' centres each row, which would make "
+            "sparse rows dense. Use metric='cosine', or pass X.toarray()."
+        )
+    lengths = _zero(_core.Space("euclidean", space.factors)).chunk_distances(device, chunk).ravel()
+    rows = chunk.values.astype(np.float64)
+    rows.data /= np.where(lengths > 0, lengths, 1).repeat(np.diff(rows.indptr))
+    return rows
