@@ -22,7 +22,7 @@ def impute(fitted: FittedMap, source: Source, X: Any) -> Any:
         return replace(X, X=impute(fitted, source, X.X).reshape(X.X.shape))
     job, layout = partial(_fill, fitted, source.layout.dtype), source.layout
     if sparse.issparse(X):
-        return stack(list(source.map(job))).asformat(X.format)
+        return type(X)(stack(list(source.map(job))))
     filled = source.collect(job, (layout.features,), layout.dtype)
     if is_frame(X, "pandas"):
         result = X.copy()

@@ -149,7 +149,7 @@ def as_schedule(form: object) -> Schedule:
     if isinstance(form, tuple):
         if len(form) == 2:
             return Geometric(*form)
-    elif (values := np.asarray(form)).ndim == 1 and values.dtype.kind in "iuf":
+    elif (values := np.asarray(form)).ndim == 1 and values.dtype.kind in "iuf" and len(values):
         return PerEpoch(values.astype(np.float64))
     raise ValueError(
         "A schedule is a number, a tuple (start, end), a list or array with one value per epoch, "

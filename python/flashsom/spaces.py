@@ -10,6 +10,8 @@ from flashsom import _core
 from flashsom.sources import Chunk, Source
 
 ANGULAR = ("cosine", "correlation")
+# Distances are sums of squares in float64.
+WIDEST_EXTENT = 1e150
 
 
 def summarize(source: Source, space: _core.Space | None = None) -> _core.Summary:
@@ -64,6 +66,15 @@ def given_factors(scale: Any, observed: NDArray[np.bool_]) -> NDArray[np.float64
 
 
 def training_space(metric: str, factors: NDArray[np.float64], plain: _core.Summary) -> _core.Space:
+    lowest = 0 if metric in ANGULAR else plain.minimum
+    with np.errstate(over="ignore", invalid="ignore"):
+        extents = np.fmax(abs(plain.maximum - lowest), abs(plain.minimum - lowest)) * factors
+    widest = np.fmax.reduce(extents, initial=0)
+    if widest and not 1 / WIDEST_EXTENT <= widest <= WIDEST_EXTENT:
+        raise ValueError(
+            f"The widest column of X spans {widest:.3g}, and distances need a span between "
+            f"{1 / WIDEST_EXTENT:g} and {WIDEST_EXTENT:g}. Use scale='range', or change its unit."
+        )
     if metric in ANGULAR:
         return _core.Space(metric, factors)
     origin = np.minimum(np.fmax(0, plain.minimum), plain.maximum)

@@ -4,18 +4,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flashsom.fitted_map import FittedMap
+from flashsom.unit_graph import lattice_links
 
 
 def umatrix(fitted: FittedMap) -> NDArray[np.float64]:
     """(rows, cols): each unit's mean distance to its neighbours, and 0 for a map of one unit."""
     grid = fitted.grid
-    neighbors = grid.neighbors()
-    # Each pair is measured once, and counts for both of its units.
-    first, slot = np.nonzero(neighbors > np.arange(grid.units)[:, None])
-    second = neighbors[first, slot]
+    first, second = links = lattice_links(grid)
     distances = fitted.unit_distances(first, second)
     total = np.bincount(first, distances, grid.units) + np.bincount(second, distances, grid.units)
-    means: NDArray[np.float64] = total / np.maximum(1, (neighbors >= 0).sum(axis=1))
+    means: NDArray[np.float64] = total / np.maximum(1, np.bincount(links.ravel(), None, grid.units))
     return means.reshape(grid.shape)
 
 

@@ -19,7 +19,7 @@ SAMPLE_ROWS = 100_000
 
 
 def fresh_start(source: Source, plain: _core.Summary, settings: Settings, seed: int) -> Codebooks:
-    space, summary = _space(source, plain, settings)
+    space, summary = fresh_space(source, plain, settings)
     if not isinstance(settings.init, str):
         weights = checked_map(settings.init, "init", space.factors > 0)
         return _given_start(weights, space, settings, "init")
@@ -82,7 +82,7 @@ def require_map_memory(grid: _core.Grid, features: int) -> None:
     require_memory(size, purpose, "Use a smaller shape.")
 
 
-def _space(
+def fresh_space(
     source: Source, plain: _core.Summary, settings: Settings
 ) -> tuple[_core.Space, _core.Summary]:
     """The space, and the summary of the rows as prepared in it."""
