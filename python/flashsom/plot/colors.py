@@ -1,0 +1,81 @@
+"""Colours that readers with colour-vision deficiencies can tell apart."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from matplotlib.colors import to_rgba_array
+from numpy.typing import NDArray
+
+from flashsom.labels import encode
+
+SEQUENTIAL = "viridis"
+DISTANCES = "cividis"
+EMPTY = "#ececec"
+OTHER = "#9a9a9a"
+INK = "#1a1a1a"
+
+# Okabe and Ito's seven hues, then those of Paul Tol's schemes that lie farthest from them and
+# from each other under simulated protanopia and deuteranopia.
+PALETTE = (
+    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442"),
+    *("#332288", "#eedd88", "#225522", "#99ddff", "#aa3377", "#ccddaa", "#225555"),
+    *("#999933", "#222255", "#ffaabb", "#117733", "#eecc66", "#004488"),
+)
+
+
+def ink_on(colors: NDArray[Any]) -> NDArray[np.str_]:
+    """A readable text colour for each RGBA background."""
+    return np.where(colors[:, :3] @ (0.299, 0.587, 0.114) > 0.5, INK, "white")
+
+
+def measurements(values: Any, count: int) -> NDArray[np.float64] | None:
+    """The values if they call for a colour bar: numbers, too many of them for a legend."""
+    codes, found = encode(values, count)
+    categorical = isinstance(getattr(values, "dtype", None), pd.CategoricalDtype)
+    if categorical or found.dtype.kind not in "fiu" or len(found) <= len(PALETTE):
+        return None
+    numbers: NDArray[np.float64] = np.append(found.to_numpy(float), np.nan)[codes]
+    return numbers
+
+
+@dataclass(frozen=True)
+class Categories:
+    """Labels as codes into names. The code of a missing label is -1."""
+
+    codes: NDArray[np.intp]
+    names: list[str]
+    colors: list[str]
+
+    @classmethod
+    def of(cls, values: Any, count: int) -> Self:
+        codes, found = encode(values, count)
+        # A column of whole numbers turns to floats when one of them is missing.
+        names = [str(v).removesuffix(".0") if isinstance(v, float) else str(v) for v in found]
+        return cls.named(codes, names)
+
+    @classmethod
+    def named(cls, codes: NDArray[np.intp], names: list[str]) -> Self:
+        return cls(codes, names, [PALETTE[i % len(PALETTE)] for i in range(len(names))])
+
+    @property
+    def distinct(self) -> bool:
+        """Whether each name has a colour to itself."""
+        return len(self.names) <= len(PALETTE)
+
+    def lumped(self) -> Self:
+        """These categories, with the rarest joined if there are more than colours."""
+        if self.distinct:
+            return self
+        counts = np.bincount(self.codes[self.codes >= 0], minlength=len(self.names))
+        kept = np.sort(np.argsort(-counts, kind="stable")[: len(PALETTE) - 1])
+        recode = np.append(np.full(len(self.names), len(kept)), -1)
+        recode[kept] = np.arange(len(kept))
+        names = [*(self.names[i] for i in kept), f"{len(self.names) - len(kept):,} others"]
+        return type(self)(recode[self.codes], names, [*PALETTE[:-1], OTHER])
+
+    def rgba(self, missing: str = EMPTY) -> NDArray[Any]:
+        """The colour of each label."""
+        colors: NDArray[Any] = to_rgba_array([*self.colors, missing])[self.codes]
+        return colors

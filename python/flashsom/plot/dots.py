@@ -1,0 +1,35 @@
+"""Rows as dots, coloured by a label or a measurement."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from numpy.typing import NDArray
+
+from flashsom.plot.colors import OTHER, SEQUENTIAL, Categories, measurements
+from flashsom.plot.keys import Frame, name_of
+from flashsom.plot.layout import Floats
+
+
+def drawing_order(count: int, most: int) -> NDArray[np.int64]:
+    """At most `most` row numbers, shuffled so that no class covers another by coming last."""
+    return np.random.default_rng(0).choice(count, min(count, most), replace=False)
+
+
+def draw_dots(
+    frame: Frame, points: Floats, rows: NDArray[Any], y: Any, count: int, color: str
+) -> None:
+    """Draw `points`, which are these `rows` of the `count` in `y`; without `y`, in one colour."""
+    area = 72**2 * frame.inches[0] * frame.inches[1]
+    size = float(np.clip(0.25 * area / max(1, len(points)), 0.6, 16))
+    style: dict[str, Any] = {"s": size, "linewidths": 0, "rasterized": len(points) > 5_000}
+    if y is None:
+        frame.ax.scatter(*points.T, color=color, **style)
+    elif (values := measurements(y, count)) is not None:
+        cmap = colormaps[SEQUENTIAL].with_extremes(bad=OTHER)
+        dots = frame.ax.scatter(*points.T, c=values[rows], cmap=cmap, plotnonfinite=True, **style)
+        frame.colorbar(dots, name_of(y))
+    else:
+        categories = Categories.of(y, count).lumped()
+        frame.ax.scatter(*points.T, color=categories.rgba(missing=OTHER)[rows], **style)
+        frame.category_legend(categories, name_of(y))

@@ -1,0 +1,110 @@
+"""Plots that colour each cell by a label or a cluster."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from flashsom.clustering import SOMClustering
+from flashsom.plot.colors import Categories
+from flashsom.plot.keys import name_of, shorten
+from flashsom.plot.sheet import Sheet
+from flashsom.plot.subjects import Clusters, clusters_of, per_unit, row_values
+from flashsom.som import SOM
+from flashsom.unit_graph import components, lattice_links
+from flashsom.wrapper import map_of
+
+_MOST_NAMES = 100
+
+
+def _name_regions(sheet: Sheet, categories: Categories) -> None:
+    """Write each name in the middle of its largest patch of cells, for the largest patches."""
+    grid, codes = sheet.layout.grid, categories.codes
+    positions = grid.positions().reshape(-1, 2)
+    links = lattice_links(grid)
+    a, b = links
+    # A patch that a seam cuts counts as its pieces, so that its middle is on the page.
+    joined = (codes[a] == codes[b]) & (np.abs(positions[a] - positions[b]).max(axis=1) <= 1)
+    patch = components(links[:, joined], grid.units)
+    size = np.bincount(patch)[patch]
+    by_size = np.argsort(-size, kind="stable")
+    by_size = by_size[codes[by_size] >= 0]
+    largest = np.sort(np.unique(codes[by_size], return_index=True)[1])
+    for unit in by_size[largest[:_MOST_NAMES]]:
+        members = positions[patch == patch[unit]]
+        middle = members[np.linalg.norm(members - members.mean(axis=0), axis=1).argmin()]
+        sheet.write_over(middle, shorten(categories.names[codes[unit]], 20))
+
+
+def labels(
+    som: SOM,
+    X: Any = None,
+    y: Any = None,
+    *,
+    rule: str = "majority",
+    fill: bool = False,
+    text: bool | None = None,
+    ax: Axes | None = None,
+    borders: Clusters | None = None,
+    tile: bool = False,
+) -> Axes:
+    """Colour each unit by its label; units without one are grey.
+
+    `labels(som, X, y)` calibrates the map with `rule` and `fill`, `labels(som, array)` takes a
+    label for each unit, and `labels(som)` those that came with a loaded map. `text` writes the
+    label in every cell: by default, if it can be read there. On an Axes that already holds a
+    picture of the map, only the text is added.
+    """
+    som = map_of(som)
+    if (y := row_values(X, y)) is not None:
+        # Calibrating with codes keeps the colours that the same labels have in other plots.
+        categories = Categories.of(y, len(y))
+        codes = som.calibrate(
+            X, np.where(categories.codes < 0, np.nan, categories.codes), rule, fill
+        )
+        codes = np.nan_to_num(codes.astype(float).ravel(), nan=-1).astype(np.intp)
+        categories = replace(categories, codes=codes)
+    elif (by_unit := som.unit_labels_ if X is None else X) is not None:
+        by_unit = per_unit(som, by_unit, "Without y, the second argument")
+        categories = Categories.of(by_unit, len(by_unit))
+    else:
+        raise ValueError("This map holds no labels: pass X and y, or a label for each unit.")
+    sheet = Sheet(som, ax, borders, tile)
+    if sheet.blank:
+        sheet.cells(facecolors=sheet.layout.per_cell(categories.rgba()))
+    keyed = sheet.blank and categories.distinct
+    if keyed:
+        sheet.category_legend(categories, name_of(y))
+    if sheet.holds(categories.names) if text is None else text:
+        numbered = enumerate(categories.codes)
+        words = {unit: categories.names[code] for unit, code in numbered if code >= 0}
+        sheet.write_in_cells(words)
+    elif text is None and not keyed:
+        _name_regions(sheet, categories)
+    return sheet.ax
+
+
+def clusters(
+    som: SOM | SOMClustering,
+    clusters: Clusters | None = None,
+    *,
+    ax: Axes | None = None,
+    tile: bool = False,
+) -> Axes:
+    """Colour, outline and name the clusters of units.
+
+    `clusters` is a count, a fitted `SOMClustering` or a `(rows, cols)` array. `None` chooses the
+    count, unless `som` is itself a clustering.
+    """
+    if clusters is None and isinstance(som, SOMClustering):
+        clusters = som
+    som = map_of(som)
+    categories = clusters_of(som, clusters)
+    sheet = Sheet(som, ax, categories.codes, tile)
+    if sheet.blank:
+        sheet.cells(facecolors=sheet.layout.per_cell(categories.rgba()))
+    _name_regions(sheet, categories)
+    if sheet.blank and categories.distinct:
+        sheet.category_legend(categories, "cluster")
+    return sheet.ax

@@ -1,0 +1,99 @@
+"""Plots of where rows fall on the map."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap, Normalize
+from matplotlib.ticker import MaxNLocator
+
+from flashsom.plot.colors import INK, PALETTE, SEQUENTIAL
+from flashsom.plot.dots import draw_dots, drawing_order
+from flashsom.plot.shaded import shade
+from flashsom.plot.sheet import Sheet
+from flashsom.plot.subjects import Clusters, row_values
+from flashsom.som import SOM
+from flashsom.wrapper import map_of
+
+_MOST_DOTS = 200_000
+_MOST_ARROWS = 2_000
+_FAINT = LinearSegmentedColormap.from_list("faint", ["#f7f7f7", "#a6a6a6"])
+
+
+def embedding(
+    som: SOM,
+    X: Any,
+    y: Any = None,
+    *,
+    ax: Axes | None = None,
+    borders: Clusters | None = None,
+    tile: bool = False,
+) -> Axes:
+    """Draw each row at its position from `som.embed`, coloured by a label or measurement `y`."""
+    som = map_of(som)
+    points = np.asarray(som.embed(X), dtype=float)
+    sheet = Sheet(som, ax, borders, tile)
+    sheet.backdrop()
+    copies = sheet.layout.units.size // som.map_.grid.units
+    rows = drawing_order(len(points), _MOST_DOTS // copies)
+    dots = sheet.layout.repeat(points[rows])
+    draw_dots(sheet, dots, np.tile(rows, copies), row_values(X, y), len(points), PALETTE[0])
+    return sheet.ax
+
+
+def trajectory(
+    som: SOM,
+    X: Any,
+    *,
+    ax: Axes | None = None,
+    borders: Clusters | None = None,
+    tile: bool = False,
+) -> Axes:
+    """Draw the path of the rows' winners, in order, over a faint U-matrix.
+
+    An arrow's colour is the last row that made that move. Of more than 2,000 different moves the
+    latest are drawn. A move over a seam leaves at one edge and comes in at the other.
+    """
+    som = map_of(som)
+    grid = som.map_.grid
+    units = np.asarray(som.predict(X))
+    times = np.flatnonzero(units >= 0)
+    if not len(times):
+        raise ValueError("No row of X has a winner, so there is no path to draw.")
+    path = units[times]
+    moves = np.flatnonzero(path[1:] != path[:-1])[::-1]
+    moves = np.sort(moves[np.unique(path[moves] * grid.units + path[moves + 1], True)[1]])
+    distinct, moves = len(moves), moves[-_MOST_ARROWS:]
+
+    sheet = Sheet(som, ax, borders, tile)
+    if sheet.blank:
+        shade(sheet, som.umatrix().ravel(), cmap=_FAINT, colorbar=False)
+    positions = grid.positions().reshape(-1, 2)
+    starts, ends = positions[path[moves]], positions[path[moves + 1]]
+    steps = grid.offset(path[moves], path[moves + 1])
+    wrapped = ~np.isclose(starts + steps, ends).all(axis=1)
+    arrows = np.stack([starts, starts + steps], axis=1)
+    arrows = np.concatenate([arrows, np.stack([ends - steps, ends], axis=1)[wrapped]])
+    when = np.concatenate([times[moves + 1], times[moves + 1][wrapped]])
+    order = np.argsort(when, kind="stable")
+    tails, heads = sheet.layout.repeat(arrows[order]).transpose(1, 2, 0)
+    drawn = sheet.ax.quiver(
+        *tails,
+        *(heads - tails),
+        np.resize(when[order], tails.shape[1]),
+        angles="xy",
+        scale_units="xy",
+        scale=1,
+        units="inches",
+        width=0.018 if len(moves) < 200 else 0.009,
+        cmap=SEQUENTIAL,
+        norm=Normalize(when.min() if distinct > len(moves) else 0, max(1, len(units) - 1)),
+        zorder=3.5,
+    )
+    for unit, marker, name in ((path[0], "o", "start"), (path[-1], "s", "end")):
+        spots = sheet.layout.repeat(positions[[unit]])
+        sheet.ax.plot(*spots.T, marker, mfc="white", mec=INK, zorder=5, clip_on=False)
+        sheet.write_over(positions[unit], name, lift=10)
+    cut = f" (latest {len(moves):,} of {distinct:,} moves)" if distinct > len(moves) else ""
+    sheet.colorbar(drawn, f"row{cut}").locator = MaxNLocator(5, integer=True)
+    return sheet.ax

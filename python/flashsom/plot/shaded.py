@@ -1,0 +1,214 @@
+"""Plots that shade each cell by a number."""
+
+from collections.abc import Sequence
+from typing import Any, TypedDict, Unpack
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colors import Colormap, LogNorm, Normalize
+from matplotlib.figure import Figure, SubFigure
+from matplotlib.ticker import LogFormatter, MaxNLocator
+from numpy.typing import ArrayLike, NDArray
+
+from flashsom.plot.colors import DISTANCES, EMPTY, SEQUENTIAL, Categories
+from flashsom.plot.keys import FONT_SIZE, LITERAL, new_figure, shorten
+from flashsom.plot.layout import FineLayout, Layout
+from flashsom.plot.sheet import Sheet
+from flashsom.plot.subjects import (
+    Clusters,
+    Features,
+    choose_features,
+    clusters_of,
+    counts_by_label,
+    feature_names,
+    per_unit,
+    row_values,
+)
+from flashsom.som import SOM
+from flashsom.wrapper import map_of
+
+Panels = Axes | Sequence[Axes] | NDArray[Any]
+_MOST_PANELS = 36
+
+
+class Shading(TypedDict, total=False):
+    """How numbers become colours. `label` is the colour bar's."""
+
+    cmap: str | Colormap
+    vmin: float | None
+    vmax: float | None
+    log: bool
+    colorbar: bool
+    label: str | None
+
+
+def shade(
+    sheet: Sheet,
+    values: NDArray[Any],
+    *,
+    cmap: str | Colormap = SEQUENTIAL,
+    vmin: float | None = None,
+    vmax: float | None = None,
+    log: bool = False,
+    colorbar: bool = True,
+    label: str | None = None,
+) -> None:
+    """Colour the cells by a value for each unit. Cells with no value are grey."""
+    shown = np.ma.masked_invalid(values.astype(float))
+    if log:
+        shown = np.ma.masked_less_equal(shown, 0)
+    cells = sheet.cells(
+        array=sheet.layout.per_cell(shown),
+        cmap=colormaps.get_cmap(cmap).with_extremes(bad=EMPTY),
+        norm=(LogNorm if log and shown.count() else Normalize)(vmin, vmax),
+    )
+    if colorbar:
+        bar = sheet.colorbar(cells, label)
+        if log:
+            bar.formatter, bar.minorformatter = LogFormatter(), LogFormatter()
+        else:
+            bar.locator = MaxNLocator(5, steps=[1, 2, 5], integer=values.dtype.kind in "biu")
+
+
+def _panels(
+    layout: Layout, titles: list[str], ax: Panels | None, ncols: int | None
+) -> tuple[Figure | SubFigure, list[Axes]]:
+    """A titled Axes for each of several pictures of one map."""
+    count = len(titles)
+    if ax is None:
+        extent = layout.bounds[1] - layout.bounds[0]
+        wide = extent[0] > 2.5 * extent[1]
+        width, height = extent / extent.max() * (3.2 if wide else 2.4 if count <= 6 else 1.7)
+        width, height = (width + 0.3, height + 0.8) if wide else (width + 0.8, height + 0.4)
+        width = max(width, 1.6)
+        if ncols is None:
+            lines = max(1, round(np.sqrt(count * width / height / (1.6 if count > 3 else 2.4))))
+            ncols = -(-count // lines)
+        lines = -(-count // ncols)
+        figure = new_figure(ncols * width, lines * height)
+        places = figure.add_gridspec(lines, ncols)
+        axes = [figure.add_subplot(places[i]) for i in range(count)]
+    else:
+        axes = list(np.ravel(np.array(ax, dtype=object)))
+        if len(axes) < count:
+            raise ValueError(f"There are {count} panels to draw, but ax holds {len(axes)} Axes.")
+    for panel, title in zip(axes, titles, strict=False):
+        panel.set_title(shorten(title, 28), fontsize=FONT_SIZE, pad=4, y=1, **LITERAL)
+    return axes[0].figure, axes[:count]
+
+
+def heatmap(
+    som: SOM,
+    values: ArrayLike,
+    *,
+    ax: Axes | None = None,
+    borders: Clusters | None = None,
+    tile: bool = False,
+    **shading: Unpack[Shading],
+) -> Axes:
+    """Shade the map by any `(rows, cols)` array. NaN and masked cells are grey."""
+    som = map_of(som)
+    numbers = per_unit(som, values, "values")
+    if numbers.dtype.kind not in "biuf":
+        raise TypeError(f"values must be numbers, not {numbers.dtype}; plot.labels draws labels.")
+    sheet = Sheet(som, ax, borders, tile)
+    shade(sheet, numbers, **shading)
+    return sheet.ax
+
+
+def umatrix(
+    som: SOM,
+    *,
+    full: bool = False,
+    ax: Axes | None = None,
+    borders: Clusters | None = None,
+    tile: bool = False,
+    **shading: Unpack[Shading],
+) -> Axes:
+    """Shade each unit by its mean distance to its neighbours: clusters are dark basins.
+
+    `full` adds a cell between each two units, with the distance between them.
+    """
+    som = map_of(som)
+    sheet = Sheet(som, ax, borders, tile)
+    if full:
+        sheet.layout = FineLayout(som.map_.grid, tile)
+    label = "distance between neighbours" if full else "mean distance to neighbours"
+    options: Shading = {"cmap": DISTANCES, "label": label, **shading}
+    shade(sheet, som.umatrix(full).ravel(), **options)
+    return sheet.ax
+
+
+def components(
+    som: SOM,
+    features: Features | None = None,
+    *,
+    ax: Panels | None = None,
+    ncols: int | None = None,
+    borders: Clusters | None = None,
+    tile: bool = False,
+    **shading: Unpack[Shading],
+) -> Any:
+    """Draw a panel for each feature, in the data's units, and return the Figure.
+
+    `features` holds names or numbers; by default all, or the 36 that vary most. One name or
+    number in place of a list gives one panel, and its Axes.
+    """
+    som = map_of(som)
+    columns = choose_features(som, features, _MOST_PANELS)
+    names, weights = feature_names(som), som.map_.flat_weights
+    if isinstance(features, str | int | np.integer) and isinstance(ax, Axes | None):
+        options: Shading = {"label": names[columns[0]], **shading}
+        return heatmap(som, weights[:, columns[0]], ax=ax, borders=borders, tile=tile, **options)
+    borders = None if borders is None else clusters_of(som, borders).codes
+    figure, axes = _panels(Layout(som.map_.grid, tile), [names[i] for i in columns], ax, ncols)
+    for panel, column in zip(axes, columns, strict=True):
+        shade(Sheet(som, panel, borders, tile), weights[:, column], **shading)
+    if ax is None and features is None and len(columns) < len(choose_features(som, None)):
+        figure.suptitle(f"The {len(columns)} of {len(names):,} features that vary most")
+    return figure
+
+
+def hits(
+    som: SOM,
+    X: Any,
+    *,
+    by: Any = None,
+    ax: Panels | None = None,
+    ncols: int | None = None,
+    borders: Clusters | None = None,
+    tile: bool = False,
+    **shading: Unpack[Shading],
+) -> Any:
+    """Shade each unit by the rows that it wins, with the count where it fits; empty ones are grey.
+
+    With a group for each row in `by`, return a Figure with a panel for each group, showing the
+    share of the group's rows on one scale.
+    """
+    som = map_of(som)
+    if by is None:
+        if not isinstance(ax, Axes | None):
+            raise TypeError("Without by there is one panel, so ax must be one Axes.")
+        counts = som.hits(X).ravel()
+        sheet = Sheet(som, ax, borders, tile)
+        options: Shading = {"label": "rows", **shading}
+        shade(sheet, np.ma.masked_equal(counts, 0), **options)
+        words = {int(unit): str(counts[unit]) for unit in np.flatnonzero(counts)}
+        if sheet.holds(words.values()):
+            sheet.write_in_cells(words)
+        return sheet.ax
+    units = np.asarray(som.predict(X))
+    groups = Categories.of(row_values(X, by), len(units))
+    if not 0 < len(groups.names) <= 2 * _MOST_PANELS:
+        raise ValueError(f"by must have 1 to {2 * _MOST_PANELS} groups, not {len(groups.names)}.")
+    unit, group, counts = counts_by_label(som, units, groups)
+    shares = np.full((len(groups.names), som.map_.grid.units), np.nan)
+    shares[group, unit] = 100 * counts / np.bincount(group, counts)[group]
+    borders = None if borders is None else clusters_of(som, borders).codes
+    figure, axes = _panels(Layout(som.map_.grid, tile), groups.names, ax, ncols)
+    options = {"label": "% of rows", "vmin": np.nanmin(shares), "vmax": np.nanmax(shares)}
+    options.update(shading)
+    for panel, share in zip(axes, shares, strict=True):
+        shade(Sheet(som, panel, borders, tile), share, **options)
+    return figure

@@ -1,0 +1,149 @@
+"""The one place where cells are drawn."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
+from matplotlib.collections import Collection, LineCollection, PolyCollection
+from matplotlib.patheffects import withStroke
+from matplotlib.text import Text
+from matplotlib.transforms import AffineDeltaTransform
+from numpy.typing import NDArray
+
+from flashsom.plot.colors import EMPTY, INK, ink_on
+from flashsom.plot.keys import FONT_SIZE, LITERAL, Frame
+from flashsom.plot.layout import Floats, Layout
+from flashsom.plot.subjects import Clusters, clusters_of
+from flashsom.som import SOM
+
+# Past this many shapes, a PDF or SVG holds them as an image.
+MOST_VECTORS = 20_000
+_SMALLEST_FONT = 5.0
+_LETTER_WIDTH = 0.64  # of the font size
+
+
+def natural_size(extent: Floats) -> tuple[float, float]:
+    """The inches at which a map reads well, from its cells across and down."""
+    longer = np.clip(0.6 * extent.max(), 1.6, 4.6 if extent[0] < 2.5 * extent[1] else 6.2)
+    width, height = extent * longer / extent.max()
+    return width, height
+
+
+class _CellText(Text):
+    """Text that stays within a cell at whatever size the figure is drawn."""
+
+    size_in_cells = 1.0
+
+    def draw(self, renderer: RendererBase) -> None:
+        (left, _), (right, _) = self.get_transform().transform([(0, 0), (1, 0)])
+        cell_points = abs(right - left) / renderer.points_to_pixels(1.0)
+        self.set_fontsize(float(np.clip(self.size_in_cells * cell_points, 1, FONT_SIZE + 1)))
+        super().draw(renderer)
+
+
+class Sheet(Frame):
+    """An Axes in map coordinates, with row 0 on top and the cluster borders above all else."""
+
+    def __init__(self, som: SOM, ax: Axes | None, borders: Clusters | None, tile: bool) -> None:
+        self.layout = Layout(som.map_.grid, tile)
+        groups = None if borders is None else clusters_of(som, borders).codes
+        self.blank = ax is None or not ax.has_data()
+        super().__init__(ax, *self._size())
+        (left, top), (right, bottom) = self.layout.bounds
+        self.ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal", xticks=[], yticks=[])
+        self.ax.set_frame_on(False)
+        self.cell_points = 72 * self.inches[0] / (right - left)
+        if groups is not None:
+            self.outline(groups)
+
+    def _size(self) -> tuple[float, float]:
+        return natural_size(np.ptp(self.layout.bounds, axis=0))
+
+    def _corners(self) -> Floats:
+        return self.layout.corners
+
+    def add(self, shapes: Collection) -> None:
+        count = max(len(shapes.get_paths()), np.shape(shapes.get_offsets())[0])
+        shapes.set(rasterized=count > MOST_VECTORS, in_layout=False)
+        self.ax.add_collection(shapes, autolim=False)
+
+    def cells(self, **colors: Any) -> PolyCollection:
+        """Draw every cell, as one outline stamped at each centre."""
+        roomy = self.cell_points > 9
+        cells = PolyCollection(
+            [self.layout.corners],
+            offsets=self.layout.centers,
+            offset_transform=AffineDeltaTransform(self.ax.transData),
+            # An edge in the cell's own colour closes the hairlines that antialiasing leaves.
+            edgecolors="white" if roomy else "face",
+            linewidths=0.5 if roomy else 0.3 * (self.cell_points > 1),
+            antialiaseds=self.cell_points > 1,
+            snap=False,
+            **colors,
+        )
+        self.add(cells)
+        return cells
+
+    def backdrop(self) -> None:
+        """Draw empty cells, unless the Axes came with a picture to draw over."""
+        if self.blank:
+            self.cells(facecolors=EMPTY)
+
+    def outline(self, groups: NDArray[Any]) -> None:
+        """Draw the borders between groups of units, legible on dark cells and on light ones."""
+        sides = self.layout.borders(groups, self._corners())
+        width = float(np.clip(self.cell_points / 12, 0.6, 1.8))
+        for color, wider in (("white", 2.1), (INK, 1.0)):
+            lines = LineCollection(
+                list(sides), colors=color, linewidths=wider * width, capstyle="round", zorder=3
+            )
+            self.add(lines)
+            lines.set(clip_on=False, snap=False)
+
+    @staticmethod
+    def _size_in_cells(words: Iterable[str]) -> float:
+        return min(0.45, 0.88 / (_LETTER_WIDTH * max(map(len, words), default=1) or 1))
+
+    def holds(self, words: Iterable[str]) -> bool:
+        """Whether these words can be read inside cells."""
+        return bool(self._size_in_cells(words) * self.cell_points >= _SMALLEST_FONT)
+
+    def write_in_cells(self, words: dict[int, str]) -> None:
+        """Write each unit's word in its cell, dark on a light cell and light on a dark one."""
+        size, ink = self._size_in_cells(words.values()), ink_on(self._unit_colors())
+        for unit, (x, y) in zip(self.layout.units.flat, self.layout.centers, strict=True):
+            if unit in words:
+                text = _CellText(x, y, words[unit], color=ink[unit], ha="center", zorder=4)
+                text.set(va="center_baseline", in_layout=False, **LITERAL)
+                text.size_in_cells = size
+                self.ax.add_artist(text)
+
+    def _unit_colors(self) -> NDArray[Any]:
+        """The RGBA colour that each unit has on the Axes, whichever plot gave it."""
+        count = self.layout.units.size
+        colors = np.ones((self.layout.grid.units, 4))
+        for shapes in self.ax.collections:
+            shapes.update_scalarmappable()
+            if isinstance(shapes, PolyCollection) and len(shapes.get_facecolor()) == count:
+                colors[self.layout.units.ravel()] = shapes.get_facecolor()
+        return colors
+
+    def write_over(self, point: Floats, word: str, lift: float = 0) -> None:
+        """Write a word that may spread over several cells, `lift` points above a place."""
+        for x, y in self.layout.repeat(point[None]):
+            self.ax.annotate(
+                word,
+                (x, y),
+                (0, lift),
+                textcoords="offset points",
+                color=INK,
+                fontsize=FONT_SIZE,
+                ha="center",
+                va="center_baseline",
+                path_effects=[withStroke(linewidth=2.2, foreground="white")],
+                zorder=6,
+                in_layout=False,
+                **LITERAL,
+            )

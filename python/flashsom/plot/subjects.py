@@ -1,0 +1,95 @@
+"""What a picture is of: the map, its features, its clusters and a label for each row."""
+
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils.validation import check_is_fitted
+
+from flashsom.clustering import SOMClustering
+from flashsom.dataset import Dataset
+from flashsom.plot.colors import Categories
+from flashsom.som import SOM
+
+Clusters: TypeAlias = int | SOMClustering | ArrayLike
+Features: TypeAlias = str | int | Iterable[str | int]
+
+
+def per_unit(som: SOM, values: ArrayLike, name: str) -> NDArray[Any]:
+    """One value for each unit, in a line."""
+    array = np.asanyarray(values)
+    grid = som.map_.grid
+    if array.shape not in (grid.shape, (grid.units,)):
+        raise ValueError(
+            f"{name} must have one value for each unit, in the shape {grid.shape} or "
+            f"({grid.units},), but has the shape {array.shape}."
+        )
+    return array.ravel()
+
+
+def row_values(X: Any, y: Any) -> Any:
+    """`y` itself, or the annotation or column of `X` that it names."""
+    if not isinstance(y, str):
+        return y
+    table = X.annotations if isinstance(X, Dataset) else X
+    columns = list(getattr(table, "columns", []))
+    if y not in columns:
+        raise ValueError(f"There is no column {y!r} to label the rows with, only {columns[:20]}.")
+    return table[y]
+
+
+def counts_by_label(
+    som: SOM, units: NDArray[Any], categories: Categories
+) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.intp]]:
+    """Each pair of a unit and a label's code that some rows have, in order, and how many do."""
+    known = (units >= 0) & (categories.codes >= 0)
+    shape = (som.map_.grid.units, max(1, len(categories.names)))
+    pairs = np.ravel_multi_index((units[known], categories.codes[known]), shape)
+    found, counts = np.unique(pairs, return_counts=True)
+    unit, code = np.unravel_index(found, shape)
+    return unit, code, counts
+
+
+def clusters_of(som: SOM, clusters: Clusters | None, X: Any = None) -> Categories:
+    """Each unit's cluster, from a count (`None` chooses it), a clustering or an array."""
+    if clusters is None or isinstance(clusters, int | np.integer):
+        clusters = SOMClustering(som, None if clusters is None else int(clusters), prefit=True).fit(
+            X
+        )
+    if isinstance(clusters, SOMClustering):
+        check_is_fitted(clusters)
+        clusters = clusters.unit_labels_
+    return Categories.of(per_unit(som, clusters, "The clusters"), som.map_.grid.units)
+
+
+def feature_names(som: SOM) -> list[str]:
+    if hasattr(som, "feature_names_in_"):
+        return [str(name) for name in som.feature_names_in_]
+    return [f"feature {i}" for i in range(som.weights_.shape[2])]
+
+
+def choose_features(som: SOM, features: Features | None, most: int | None = None) -> list[int]:
+    """The columns with these names or numbers; by default the `most` that vary most on the map."""
+    if features is None:
+        factors = som.map_.space.factors
+        live = np.flatnonzero(factors)
+        if most is not None and len(live) > most:
+            spread = np.ptp(som.map_.flat_weights, axis=0)[live] * factors[live]
+            live = np.sort(live[np.argsort(-spread, kind="stable")[:most]])
+        return [int(column) for column in live]
+    names = feature_names(som)
+    chosen = []
+    for feature in [features] if isinstance(features, str | int | np.integer) else features:
+        if feature in names:
+            chosen.append(names.index(feature))
+        elif isinstance(feature, int | np.integer) and -len(names) <= feature < len(names):
+            chosen.append(int(feature) % len(names))
+        else:
+            raise ValueError(
+                f"The map has no feature {feature!r}. Give a number below {len(names)} or a name: "
+                f"{', '.join(names[:20])}{', …' if len(names) > 20 else ''}."
+            )
+    if not chosen:
+        raise ValueError("features is empty: name at least one.")
+    return chosen
