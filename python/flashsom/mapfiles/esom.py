@@ -18,6 +18,12 @@ from flashsom.readers.options import Options
 _SETTING = re.compile(r"#\s*([gdn])\s*=\s*(\S+)")
 _GRIDS = {"planar": "Planar", "torus": "Toroid"}
 _NEIGHBORHOODS = {"gaussian": "Gauss", "bubble": "Bubble", "triangle": "Cone"}
+HOLDS = {
+    "lattice": ("rectangular",),
+    "boundary": tuple(_GRIDS),
+    "neighborhood": tuple(_NEIGHBORHOODS),
+    "metric": ("euclidean",),
+}
 
 
 def read_wts(path: str | os.PathLike[str]) -> PlainMap:
@@ -26,7 +32,7 @@ def read_wts(path: str | os.PathLike[str]) -> PlainMap:
     with reading(Path(path)):
         file, weights, names = read_weights(Path(path), Options())
         check_finite(weights)
-        settings = dict(match.groups() for line in file.comments if (match := _SETTING.match(line)))
+        settings = {m[1]: m[2] for line in file.comments if (m := _SETTING.match(line))}
         grid, distance = settings.get("g", ""), settings.get("d", "euc")
         if "Hex" in grid or distance != "euc":
             raise ValueError(
@@ -39,13 +45,7 @@ def read_wts(path: str | os.PathLike[str]) -> PlainMap:
 
 
 def write_wts(path: str | os.PathLike[str], plain: PlainMap) -> None:
-    plain.check_fits(
-        ".wts",
-        lattice=("rectangular",),
-        boundary=tuple(_GRIDS),
-        neighborhood=tuple(_NEIGHBORHOODS),
-        metric=("euclidean",),
-    )
+    plain.check_fits(".wts", HOLDS)
     if plain.labels is not None:
         raise ValueError("A .wts file cannot hold labels. Save the map as .som or .cod.")
     rows, cols, features = plain.weights.shape

@@ -1,6 +1,6 @@
 """A map as other programs' files hold it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,7 +20,7 @@ class PlainMap:
     labels: NDArray[Any] | None = None
     names: list[str] | None = None
 
-    def check_fits(self, suffix: str, **allowed: tuple[str, ...]) -> None:
+    def check_fits(self, suffix: str, allowed: Mapping[str, tuple[str, ...]]) -> None:
         """Refuse what a format cannot hold."""
         for key, values in allowed.items():
             if getattr(self, key) not in values:

@@ -5,14 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
+from flashsom._core import MAX_UNITS
 from flashsom.atomic import replace_whole
 from flashsom.mapfiles.plain import PlainMap, check_finite
 from flashsom.readers.failures import reading
-from flashsom.readers.limits import MAX_UNITS, declared
+from flashsom.readers.limits import declared
 from flashsom.readers.options import Options
 
 _LATTICES = {"hexa": "hexagonal", "rect": "rectangular"}
 _NEIGHBORHOODS = ("bubble", "gaussian")
+HOLDS = {"boundary": ("planar",), "neighborhood": _NEIGHBORHOODS, "metric": ("euclidean",)}
 
 
 def read_cod(path: str | os.PathLike[str]) -> PlainMap:
@@ -38,9 +40,7 @@ def read_cod(path: str | os.PathLike[str]) -> PlainMap:
 
 
 def write_cod(path: str | os.PathLike[str], plain: PlainMap) -> None:
-    plain.check_fits(
-        ".cod", boundary=("planar",), neighborhood=_NEIGHBORHOODS, metric=("euclidean",)
-    )
+    plain.check_fits(".cod", HOLDS)
     rows, cols, features = plain.weights.shape
     labels = [None] * (rows * cols) if plain.labels is None else plain.labels.ravel().tolist()
     with (

@@ -8,6 +8,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from flashsom.dataset import Dataset
+from flashsom.memory import require_memory
 from flashsom.readers.options import Options
 
 if TYPE_CHECKING:
@@ -89,8 +90,6 @@ def _joined(pieces: list[Dataset]) -> Dataset:
     import numpy as np
     import pandas as pd
 
-    from flashsom.readers.limits import check_memory
-
     first = pieces[0]
     if any(map(_is_sparse, pieces)):
         from scipy import sparse
@@ -100,7 +99,9 @@ def _joined(pieces: list[Dataset]) -> Dataset:
         return first
     else:
         size = sum(len(piece) * piece.X.shape[1] * piece.X.dtype.itemsize for piece in pieces)
-        check_memory(size, "These rows, which `flashsom.readers.open_rows` leaves on disk,")
+        require_memory(
+            size, "Joining these rows", "flashsom.readers.open_rows leaves them on disk."
+        )
         X = np.concatenate([piece.X[:] for piece in pieces])
     annotations = pd.concat([piece.annotations for piece in pieces], ignore_index=True)
     return replace(first, X=X, annotations=annotations)

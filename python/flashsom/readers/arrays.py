@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from flashsom._core import MAX_FEATURES
 from flashsom.dataset import Dataset
 from flashsom.readers.columns import Columns, listed
-from flashsom.readers.limits import MAX_FEATURES, check_archive, declared
+from flashsom.readers.limits import check_archive, declared
 from flashsom.readers.options import Options
 from flashsom.readers.table import Table
 from flashsom.readers.values import changes_values, prepared

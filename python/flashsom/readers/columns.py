@@ -25,7 +25,7 @@ class Columns:
         self._names: dict[int, str] = {}
         self._positions: dict[str, int] = {}
         for j, name in (dict(enumerate(names or ())) | dict(labels or {})).items():
-            base = unique = " ".join(unicodedata.normalize("NFC", name).splitlines()).strip()
+            base = " ".join(unicodedata.normalize("NFC", name).splitlines()).strip()
             base = unique = base or f"column {j + 1}"
             while unique in self._positions:
                 unique = f"{base} (column {j + 1})" if unique == base else unique + "'"
@@ -81,7 +81,8 @@ class Columns:
         # Short names such as T and t differ by their case alone.
         alike = {j for known, j in self._positions.items() if _loose(known) == _loose(name)}
         if len(alike) == 1 and len(name) > 2:
-            self._names[(j := alike.pop())] = self._names[j] if type(column) is not str else name
+            j = alike.pop()
+            self._names[j] = name
             return [j]
         if not self._named:
             raise ValueError(f"it has no column {name!r}: its {self._count} columns have no names.")

@@ -143,6 +143,9 @@ class _Body:
             or (frame is not None and frame[j].dtype.kind in "iuf" and frame[j].count())
         ]
         least = width if self.separator == SPACES else 1 + max(numbers, default=0)
+        # A header that no row fills may be shifted itself, by a separator inside a name.
+        reach = Row(0, layout.names or []).reach
+        least = reach if all(len(row.cells) < reach for row in layout.body) else least
         longest = 0
         for row in self.rows():
             longest = max(longest, len(row.cells))

@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from flashsom.readers.limits import MAX_FEATURES, MAX_UNITS, declared
+from flashsom._core import MAX_FEATURES, MAX_HELD_ROWS, MAX_UNITS
+from flashsom.readers.limits import declared
 from flashsom.readers.options import Options
 from flashsom.readers.records import Line, cells_of, numbered_lines, numbers_of
 from flashsom.readers.table import Table
 
-_MAX_ROWS = (1 << 31) - 1
 _ROLES = {"9": "the key", "0": "marked to be ignored", "3": "the class"}
 
 
@@ -70,7 +70,7 @@ class Sections:
         used = [j for j, kind in enumerate(types) if kind == "1"]
         notes: dict[int, list[str]] = {j: [] for j, kind in enumerate(types) if kind != "1"}
         values = array("d")
-        for number, cells in self.cells(declared(count, "rows", _MAX_ROWS), len(types)):
+        for number, cells in self.cells(declared(count, "rows", MAX_HELD_ROWS), len(types)):
             for j, column in notes.items():
                 column.append(cells[j])
                 cells[j] = "0"
@@ -124,9 +124,9 @@ def read_weights(
     (rows, cols), width = file.grid(), declared(file.header[1], "features", MAX_FEATURES)
     weights = file.matrix(rows * cols, width, options).reshape(rows, cols, width)
     more = [cells_of(line, width) for line in file.header[2:]]
-    if more and set(more[0]) <= {"1", *_ROLES}:
-        if set(more.pop(0)) != {"1"}:
-            raise ValueError("its line of types marks columns that are not weights.")
+    typed = more and set(more[0]) <= {"1", *_ROLES}
+    if typed and set(more.pop(0)) != {"1"}:
+        raise ValueError("its line of types marks columns that are not weights.")
     return file, weights, more[0] if more and len(more[0]) == width else None
 
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +17,8 @@ from flashsom.readers.table import Table
 
 
 def read_excel(path: Path, options: Options) -> Iterator[Table]:
-    import openpyxl  # noqa: F401 - for the message that names the extra
-
+    # pandas's own message for a missing openpyxl does not name our extra.
+    import_module("openpyxl")
     check_archive(path)
     with warnings.catch_warnings():
         # openpyxl remarks on styles and extensions, which hold no data.

@@ -17,8 +17,10 @@ def reading(path: Path) -> Iterator[None]:
         raise ImportError(
             f"Reading {path} needs {error.name}: pip install 'flashsom[{_EXTRAS[error.name]}]'"
         ) from None
-    except MemoryError:
-        raise MemoryError(f"{path}: there is not enough memory to read it.") from None
+    except MemoryError as error:
+        raise MemoryError(
+            f"{path}: {str(error) or 'there is not enough memory to read it.'}"
+        ) from None
     except Exception as error:
         if isinstance(error, Warning) or (isinstance(error, OSError) and error.filename):
             raise

@@ -90,7 +90,7 @@ def pieces(paths: Paths, options: Options) -> Iterator[Dataset]:
                 if new and options.columns is None:
                     known.update(new)
                     warnings.warn(
-                        f"{path} has columns that {files[0]} lacks, which are set aside: {listed(new)}.",
+                        f"Set aside in {path}, as {files[0]} lacks them: {listed(new)}.",
                         stacklevel=2,
                     )
                 if number == 0 and reader not in (read_fcs, images.read_images):
@@ -98,6 +98,10 @@ def pieces(paths: Paths, options: Options) -> Iterator[Dataset]:
                 if len(files) > 1:
                     _name_the_file(piece, path.name if uses[path.name] == 1 else str(path))
                 yield piece
+
+
+def is_data_file(path: Path) -> bool:
+    return format_suffix(path) in {".csv", ".tsv", ".txt", *_READERS, *_FOREIGN}
 
 
 def _parts(path: Path) -> list[Path]:
@@ -137,4 +141,6 @@ def _name_the_file(piece: Dataset, name: str) -> None:
     while column in piece.annotations:
         column = f"source {column}"
     codes = np.zeros(len(piece), np.int8)
-    piece.annotations.insert(0, column, pd.Categorical.from_codes(codes, pd.Index([name])))
+    piece.annotations.insert(
+        0, column, pd.Series(pd.Categorical.from_codes(codes, pd.Index([name])))
+    )

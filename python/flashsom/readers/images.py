@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
+from flashsom.memory import require_memory
 from flashsom.readers.arrays import Matrix
-from flashsom.readers.limits import check_memory
 from flashsom.readers.options import Options
 
 SUFFIXES = {
@@ -40,7 +40,7 @@ def read_images(folder: Path, options: Options) -> Iterator[Matrix]:
         images.append(_pixels(folder, file))
         first, last = images[0], images[-1]
         if len(images) == 1:
-            check_memory(2 * len(files) * first.nbytes, f"{len(files):,} images")
+            require_memory(2 * len(files) * first.nbytes, "The folder", "Use smaller images.")
         if last.shape[:2] != first.shape[:2] or last.itemsize != first.itemsize:
             raise ValueError(
                 f"{file} is {_describe(last)}, but {files[0]} is {_describe(first)}. "

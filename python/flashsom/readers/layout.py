@@ -54,9 +54,7 @@ def find_layout(head: list[Row], options: Options, *, spaced: bool = False) -> L
         if header is None:
             raise ValueError(f"line {options.header + 1}, which `header` points to, holds nothing.")
         start = header + 1
-        while (
-            start < len(rows) - 1 and shape.is_wordy(rows[start]) and not shape.numbers(rows[start])
-        ):
+        while start < len(rows) - 1 and shape.is_heading(start):
             start += 1
     body = rows[start:]
     if not body:
@@ -124,6 +122,17 @@ class _Shape:
         broad = 2 * (row.filled + unnamed_index) > len(self.used) or row_names
         return broad and bool(self.words(row) or (row_names and not self._has_value(row)))
 
+    def is_heading(self, index: int) -> bool:
+        """Whether the row is names or units. Words that come again below are cells of data."""
+        row = self.rows[index]
+        if not self.is_wordy(row) or self.numbers(row):
+            return False
+        return not any(
+            set(self.words(row)) & set(self.words(other))
+            for other in self.lower
+            if self.numbers(other)
+        )
+
     def _has_value(self, row: Row) -> bool:
         return any(numerals.is_number(cell) or numerals.is_missing(cell) for cell in row.cells)
 
@@ -153,8 +162,13 @@ class _Shape:
                 if a
             )
             return (None, top) if repeats else (top, top + 1)
-        first = next((i for i, row in enumerate(rows) if self._is_data(row)), len(rows) - 1)
-        wordy = [i for i in range(first) if self.is_wordy(rows[i])]
+        data = (i for i, row in enumerate(rows) if self._is_data(row))
+        clean = next(
+            (i for i, row in enumerate(rows) if self._is_data(row) and not self.words(row)), 0
+        )
+        wordy = [i for i in range(clean) if self.is_heading(i)]
+        first = next((i for i in data if not wordy or i > wordy[-1]), len(rows) - 1)
+        wordy = wordy or [i for i in range(first) if self.is_wordy(rows[i])][:1]
         adjoining = wordy and rows[wordy[-1]].above + 1 == rows[first].above
         if not adjoining and self._names_are_numbers(first):
             return first, first + 1

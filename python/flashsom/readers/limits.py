@@ -1,17 +1,14 @@
 """Limits on what a file may declare. Each is checked before the memory is taken."""
 
-import os
 import zipfile
 from pathlib import Path
+
+from flashsom.memory import require_memory
 
 # The first lines of a table are held as Python strings, and a table's columns as pandas objects.
 MAX_LINE_CHARACTERS = 1 << 26
 MAX_TABLE_COLUMNS = 1 << 20
 MAX_TITLE_LINES = 100
-
-# The same as the core's.
-MAX_UNITS = 1 << 24
-MAX_FEATURES = 1 << 27
 
 
 def declared(text: str, what: str, limit: int) -> int:
@@ -23,14 +20,7 @@ def declared(text: str, what: str, limit: int) -> int:
     return int(text)
 
 
-def check_memory(size: int, what: str) -> None:
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    if size > memory:
-        raise ValueError(
-            f"{what} would take {size / 1e9:,.1f} GB, and this machine has {memory / 1e9:,.1f} GB."
-        )
-
-
 def check_archive(path: Path) -> None:
     with zipfile.ZipFile(path) as archive:
-        check_memory(sum(member.file_size for member in archive.infolist()), "unpacked, it")
+        size = sum(member.file_size for member in archive.infolist())
+    require_memory(size, "Unpacked, it", "A .npy or Parquet file is read a part at a time.")

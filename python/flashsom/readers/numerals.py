@@ -70,7 +70,9 @@ def decimal_mark(cells: Iterable[str], usual: str | None) -> str | None:
         point, comma = parse(cell, "."), parse(cell, ",")
         if (point is None) != (comma is None):
             votes["." if comma is None else ","] += 1
-        elif point != comma and (unsure is None or (usual and usual not in cell)):
+        elif point != comma and (
+            unsure is None or (usual and usual in unsure and usual not in cell)
+        ):
             unsure = cell
     if votes:
         return max(".,", key=votes.__getitem__)

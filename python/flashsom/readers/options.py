@@ -51,7 +51,9 @@ class Options:
         if values.get("decimal") not in (None, ".", ","):
             raise ValueError(f"`decimal` must be '.' or ',', not {values['decimal']!r}.")
         if "cofactor" in values:
-            if not (isinstance(values["cofactor"], Real) and 0 < values["cofactor"] < math.inf):
+            if not (
+                isinstance(values["cofactor"], Real) and 0 < float(values["cofactor"]) < math.inf
+            ):
                 raise ValueError(f"`cofactor` must be above 0, not {values['cofactor']!r}.")
             values["cofactor"] = float(values["cofactor"])
         if "encoding" in values:

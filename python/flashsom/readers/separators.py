@@ -1,6 +1,7 @@
 """Split lines into cells, and choose the separator from a table's first lines."""
 
 import csv
+import re
 from collections.abc import Iterable, Iterator
 from statistics import median_low
 
@@ -10,6 +11,7 @@ from flashsom.readers.layout import Row
 SPACES = " "
 # A table of one column is split at a control character that text does not hold.
 NONE = "\x1f"
+_DIGIT = re.compile(r"\d")
 _ROWS_SEEN = 40
 _CELLS_SEEN = 64
 
@@ -47,33 +49,46 @@ def find_separator(head: list[str], decimal: str | None) -> str:
     spaces, comma = trials[SPACES], trials[","]
     for mark in "\t;|":
         if trials[mark].numeric:
-            mixed = mark == "\t" and spaces.all_numeric and not trials[mark].all_numeric
-            return SPACES if mixed and spaces.width > trials[mark].width else mark
-    # When every comma stands inside a number, it may be a decimal mark.
-    commas = [cell for row in spaces.lower for cell in row.cells if "," in cell]
-    quoted = any('"' in line for line in head[len(head) // 2 :])
-    if commas and not quoted and all(map(numerals.is_number, commas)) and not comma.headed:
-        if spaces.numeric and (spaces.headed or not comma.all_numeric):
-            return SPACES
-        if spaces.width == 1 and all(cell.count(",") == 1 for cell in commas):
-            if decimal is None and not comma.numeric:
-                return NONE
-            if decimal is None:
-                row = next(row for row in spaces.lower if "," in row.cells[0])
-                raise ValueError(
-                    f"line {row.above + 1}: {row.cells[0]!r} is one number with `decimal=','`, "
-                    "or two with `separator=','`. Give one."
-                )
-            return NONE if decimal == "," else ","
-    if comma.numeric:
+            return SPACES if mark == "\t" and _tabs_only_align(trials[mark], spaces) else mark
+    # Rows in which a comma could be a decimal mark, were the cells split at spaces.
+    doubtful = [
+        (row, cell)
+        for row in spaces.lower
+        for cell in [
+            c for c in row.cells[:_CELLS_SEEN] if "," in c and numerals.parse(c, ",") is not None
+        ][:1]
+    ]
+    if comma.numeric and (2 * len(doubtful) <= len(spaces.lower) or comma.headed > spaces.headed):
         return ","
-    if spaces.numeric and not (comma.splits and comma.headed):
+    if doubtful and spaces.even and (spaces.numeric or spaces.width == 1):
+        other = SPACES if spaces.numeric else NONE
+        if not (comma.numeric and comma.even) or (spaces.all_numeric and not comma.all_numeric):
+            return other
+        if spaces.headed > comma.headed:
+            return other
+        if decimal is not None:
+            return other if decimal == "," else ","
+        row, cell = doubtful[0]
+        raise ValueError(
+            f"line {row.above + 1}: {cell!r} is one number with `decimal=','`, "
+            "or holds a separator with `separator=','`. Give one."
+        )
+    if comma.numeric or (comma.headed and comma.even and not spaces.headed):
+        return ","
+    if spaces.numeric:
         return SPACES
-    return next((mark for mark in "\t;,|" if trials[mark].splits), NONE)
+    return next((mark for mark in "\t;,|" if trials[mark].splits and trials[mark].even), NONE)
+
+
+def _tabs_only_align(tabs: "_Trial", spaces: "_Trial") -> bool:
+    if not (spaces.all_numeric and spaces.even):
+        return False
+    mixed = spaces.width > tabs.width and not tabs.all_numeric
+    return mixed or not tabs.even or spaces.headed > tabs.headed
 
 
 class _Trial:
-    """The first lines split at one separator."""
+    """The first lines split at one separator. The lower half of them is past any title."""
 
     def __init__(self, head: list[str], separator: str) -> None:
         try:
@@ -81,18 +96,19 @@ class _Trial:
         except OverlongCellError:
             rows = []
         lower = rows[len(rows) // 2 :][-_ROWS_SEEN:]
-        self.lower = [
-            row for row in lower if any(map(str.isdigit, "".join(row.cells[:_CELLS_SEEN])))
-        ] or lower
-        self.width = median_low([len(row.cells) for row in self.lower] or [0])
-        self.splits = 2 * sum(len(row.cells) > 1 for row in self.lower) > len(self.lower)
+        self.lower = [row for row in lower if any(map(_DIGIT.search, row.cells))] or lower
+        widths = [len(row.cells) for row in self.lower]
+        self.width = median_low(widths or [0])
+        self.even = widths.count(self.width) > 0.9 * len(widths)
+        self.splits = 2 * sum(width > 1 for width in widths) > len(widths)
         kinds = [[_is_value(cell) for cell in row.cells[:_CELLS_SEEN]] for row in self.lower]
         self.numeric = self.splits and 2 * sum(map(any, kinds)) > len(kinds)
         self.all_numeric = self.numeric and 2 * sum(map(all, kinds)) > len(kinds)
-        self.headed = self.splits and any(
-            len(row.cells) == self.width and not any(map(numerals.is_number, row.cells))
-            for row in rows[: len(rows) // 2 + 1]
+        wordy = (
+            r for r in rows[len(rows) // 2 :: -1] if not any(map(_is_value, filter(None, r.cells)))
         )
+        header = next(wordy, None)
+        self.headed = self.splits and header is not None and len(header.cells) == self.width
 
 
 def _is_value(cell: str) -> bool:

@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from flashsom._core import MAX_FEATURES
 from flashsom.readers.delimited import read_delimited
-from flashsom.readers.limits import MAX_FEATURES, declared
+from flashsom.readers.limits import declared
 from flashsom.readers.options import Options
 from flashsom.readers.records import cells_of, numbered_lines, numbers_of
 from flashsom.readers.table import Table

@@ -10,8 +10,10 @@ from typing import Any
 
 import pandas as pd
 
+from flashsom._core import MAX_FEATURES
 from flashsom.readers.arrays import Matrix
-from flashsom.readers.limits import MAX_FEATURES, declared
+from flashsom.readers.failures import reading
+from flashsom.readers.limits import declared
 from flashsom.readers.options import Options
 from flashsom.readers.records import numbered_lines
 
@@ -22,16 +24,22 @@ def settle_indices(paths: list[Path], options: Options) -> Options:
         return options
     least, most = 1, 0
     for path in paths:
-        for _, line in numbered_lines(path, options, []):
-            # Indices rise along a line.
-            cells = line.partition("#")[0].split()
-            for cell in cells[:3] + cells[-1:]:
-                index, colon, _ = cell.partition(":")
-                if colon and index.isascii() and index.isdigit() and len(index) < 20:
-                    least, most = min(least, int(index)), max(most, int(index))
+        with reading(path):
+            for index in _end_indices(path, options):
+                least, most = min(least, index), max(most, index)
     zero_based = least == 0 if options.zero_based is None else options.zero_based
     width = options.n_features or most + zero_based
     return replace(options, zero_based=zero_based, n_features=width)
+
+
+def _end_indices(path: Path, options: Options) -> Iterator[int]:
+    """Indices rise along a line, after a label and a query id at most."""
+    for _, line in numbered_lines(path, options, []):
+        cells = line.partition("#")[0].split()
+        for cell in cells[:3] + cells[-1:]:
+            index, colon, _ = cell.partition(":")
+            if colon and index.isascii() and index.isdigit() and len(index) < 20:
+                yield int(index)
 
 
 def read_svmlight(path: Path, options: Options) -> Iterator[Matrix]:

@@ -158,6 +158,8 @@ def _why_not_a_feature(
         return "dates"
     missing = options.missing_words
     cells = [c for c in map(str, sample) if c.strip() not in missing and not numerals.is_missing(c)]
+    if len(sample) and not cells and not missing:
+        return "text"
     numbers = sum(map(numerals.is_number, cells))
     # A column of numbers may hold one word many times, as with "n.d." below a detection limit.
     words = {cell for cell in cells if not numerals.is_number(cell)}
@@ -211,7 +213,7 @@ def _numbers(
     codes, distinct = pd.factorize(column.to_numpy(object))
 
     def refusal(position: int, problem: object) -> ValueError:
-        place = table.place(column.index[np.argmax(codes == position)])
+        place = table.place(column.index[int(np.argmax(codes == position))])
         return ValueError(f"{place}, column {label!r}: {problem}")
 
     cells = list(distinct)

@@ -12,7 +12,7 @@ from typing import Any, TextIO
 
 from flashsom.readers.limits import MAX_LINE_CHARACTERS
 
-_UNPACKERS: dict[str, Callable[[Path], Any]] = {
+_UNPACKERS: dict[str, Callable[[Path, str], Any]] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
@@ -37,7 +37,7 @@ def open_text(path: Path, encoding: str | None, errors: str = "strict") -> Itera
                 raise ValueError(f"the archive holds {len(names)} files, not one. Unpack it first.")
             source: Any = archive.open(names[0])
         else:
-            source = _UNPACKERS.get(path.suffix.lower(), lambda p: p.open("rb"))(path)
+            source = _UNPACKERS.get(path.suffix.lower(), open)(path, "rb")
         try:
             yield stack.enter_context(io.TextIOWrapper(source, encoding or "utf-8", errors))
         except UnicodeError:

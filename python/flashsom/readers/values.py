@@ -30,7 +30,7 @@ def prepared(X: NDArray[Any], options: Options) -> NDArray[Any]:
     for code in options.missing_codes:
         # A code such as -99.9 matches at the precision in which the file holds it.
         with np.errstate(over="ignore"):
-            result[X == (X.dtype.type(code) if X.dtype.kind == "f" else code)] = np.nan
+            result[np.equal(X, X.dtype.type(code) if X.dtype.kind == "f" else code)] = np.nan
         if np.isinf(code):
             result[np.isinf(result)] = np.nan
     if options.cofactor is not None:

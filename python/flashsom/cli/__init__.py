@@ -1,0 +1,37 @@
+"""The `flashsom` command. Each subcommand imports the library only when it runs."""
+
+import signal
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+
+from flashsom.cli import terminal
+from flashsom.cli.arguments import parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, and give its exit status: 0, 2 after an error, 130 when interrupted."""
+    # Being told to stop unwinds as Ctrl-C does, so that no half-written file stays behind.
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: terminal.complain("warning", message)
+            args = parser().parse_args(argv)
+            import_module(f"flashsom.cli.{args.module}").run(args)
+    except KeyboardInterrupt:
+        terminal.complain("error", "interrupted")
+        return 130
+    except Exception as error:
+        terminal.complain("error", _describe(error))
+        return 2
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
+    return 0
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    if isinstance(error, ValueError | RuntimeError | ImportError | MemoryError) and str(error):
+        return str(error)
+    return f"{type(error).__name__}: {error}"

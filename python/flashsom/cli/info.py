@@ -1,0 +1,30 @@
+"""`flashsom info`."""
+
+import argparse
+
+import flashsom
+from flashsom.cli.terminal import say
+from flashsom.readers.columns import listed
+
+
+def run(args: argparse.Namespace) -> None:
+    facts = flashsom.info() if args.map is None else _map_facts(flashsom.load(args.map))
+    for name, value in facts.items():
+        shown = listed(value, 100) if isinstance(value, list) else value
+        say(f"{name.replace('_', ' ')}: {'none' if shown in (None, '') else shown}")
+
+
+def describe_grid(som: "flashsom.SOM") -> str:
+    grid = som.map_.grid
+    return f"{grid.shape[0]}x{grid.shape[1]} {grid.lattice} {grid.boundary}"
+
+
+def _map_facts(som: "flashsom.SOM") -> dict[str, object]:
+    return {
+        "map": describe_grid(som),
+        "features": som.n_features_in_,
+        "names": list(getattr(som, "feature_names_in_", [])),
+        **{name: getattr(som, name) for name in ("metric", "scale", "neighborhood", "algorithm")},
+        "epochs_trained": len(som.history_["sigma"]),
+        **{name: value for name, value in som.read_options_.items() if name != "columns"},
+    }

@@ -1,0 +1,99 @@
+"""Open a saved map, and read data as that map's own was read."""
+
+import argparse
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import flashsom
+from flashsom.cli.arguments import read_options
+from flashsom.dataset import Dataset
+from flashsom.readers.columns import listed
+
+
+def load_map(path: Path, args: argparse.Namespace) -> "flashsom.SOM":
+    """The hardware is this run's, whatever the map was trained on."""
+    som = flashsom.load(path)
+    som.set_params(device=getattr(args, "device", "cpu"), n_jobs=getattr(args, "n_jobs", None))
+    return som
+
+
+def feature_names(som: "flashsom.SOM") -> list[str] | None:
+    return [*map(str, som.feature_names_in_)] if hasattr(som, "feature_names_in_") else None
+
+
+def options_for(som: "flashsom.SOM", args: argparse.Namespace) -> dict[str, Any]:
+    kept, given = dict(som.read_options_), read_options(args)
+    if names := feature_names(som):
+        kept["columns"] = names
+    missing = [*kept.get("missing", []), *given.get("missing", [])]
+    return kept | given | {"missing": missing}
+
+
+def matched(data: Dataset, som: "flashsom.SOM", args: argparse.Namespace) -> Dataset:
+    """The data under the map's names for its features."""
+    names, found = feature_names(som), data.feature_names
+    if data.X.shape[1] != som.n_features_in_:
+        raise ValueError(
+            f"The map has {som.n_features_in_} features, but the data has {data.X.shape[1]}"
+            f"{f' ({listed(found)})' if found else ''}. Choose them with `columns` or `exclude`."
+        )
+    if "columns" in args and names and found:
+        if any(a != b and b in names for a, b in zip(names, found, strict=True)):
+            raise ValueError(f"`columns` must follow the map's order: {listed(names)}.")
+        if renamed := [f"{b} for {a}" for a, b in zip(names, found, strict=True) if a != b]:
+            warnings.warn(f"Taking {listed(renamed)}.", stacklevel=1)
+    return replace(data, feature_names=names)
+
+
+def read_for(som: "flashsom.SOM", args: argparse.Namespace) -> Dataset:
+    return matched(flashsom.read(args.data, **options_for(som, args)), som, args)
+
+
+def row_labels(data: Dataset, args: argparse.Namespace) -> Any:
+    """`--label` as a Series: an annotation, a feature, or the last column of a file."""
+    import pandas as pd
+
+    if "label" not in args:
+        return None
+    name, features = args.label, data.feature_names or []
+    if name in data.annotations:
+        return data.annotations[name]
+    if name in features:
+        column = pd.Series(data.X[:, features.index(name)], name=name)
+        return column.convert_dtypes() if (column.dropna() % 1 == 0).all() else column
+    if not Path(name).is_file():
+        known = listed([*data.annotations.columns, *features]) or "no named columns"
+        raise ValueError(f"`label` {name!r} is neither a file nor a column. The data has {known}.")
+    other = flashsom.read(name)
+    if other.X.shape[1] == 1 or not other.annotations.shape[1]:
+        labels = pd.Series(other.X[:, -1]).convert_dtypes()
+    else:
+        labels = other.annotations.iloc[:, -1]
+    if len(labels) != len(data):
+        raise ValueError(f"{name} has {len(labels):,} labels for {len(data):,} rows.")
+    ours, theirs = keys_of(data), keys_of(other)
+    if ours is not None and theirs is not None and not np.array_equal(ours, theirs):
+        if not np.array_equal(np.sort(ours), np.unique(theirs)):
+            raise ValueError(f"The keys in {name} are not those of the data.")
+        labels = labels.set_axis(theirs).loc[ours].reset_index(drop=True)
+    return labels.rename(Path(name).stem)
+
+
+def keys_of(data: Dataset) -> NDArray[Any] | None:
+    """The key column of an ESOM file."""
+    name = next((name for name, why in data.set_aside.items() if why == "the key"), None)
+    return None if name is None else data.annotations[name].to_numpy()
+
+
+def unit_clusters(som: "flashsom.SOM", args: argparse.Namespace) -> NDArray[np.int64] | None:
+    """From the map alone, so that a cluster has the same number for every file and command."""
+    if "clusters" not in args:
+        return None
+    return np.asarray(
+        flashsom.SOMClustering(som, args.clusters, prefit=True).fit(None).unit_labels_
+    )

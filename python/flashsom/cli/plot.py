@@ -1,0 +1,81 @@
+"""`flashsom plot`."""
+
+import argparse
+import inspect
+from typing import Any
+
+import flashsom
+from flashsom.atomic import replace_whole
+from flashsom.cli import inputs
+from flashsom.cli.outputs import check_outputs
+from flashsom.cli.terminal import say
+from flashsom.mapfiles.esom import write_umx
+from flashsom.readers.columns import Columns
+from flashsom.readers.options import Options
+
+_PICTURES = (".png", ".pdf", ".svg", ".eps", ".jpg", ".jpeg", ".tif", ".tiff", ".webp")
+# Each plot's parameter, and how a user gives it.
+_SOURCES = {
+    "X": "DATA",
+    "y": "`label`",
+    "by": "`label`",
+    "borders": "`clusters`",
+    "tile": "`tile`",
+    "features": "`features`",
+}
+
+
+def run(args: argparse.Namespace) -> None:
+    check_outputs(args, (*_PICTURES, ".umx"))
+    som = inputs.load_map(args.map, args)
+    if args.output.suffix.lower() == ".umx":
+        if args.kind != "umatrix" or "clusters" in args:
+            raise ValueError("A .umx file holds the U-matrix alone.")
+        write_umx(args.output, som.umatrix())
+    else:
+        _draw(som, args)
+    say(f"Wrote {args.output}")
+
+
+def _draw(som: "flashsom.SOM", args: argparse.Namespace) -> None:
+    import matplotlib
+
+    matplotlib.use("agg")
+    from matplotlib import pyplot
+
+    draw = getattr(flashsom.plot, args.kind)
+    figure = draw(som, **_arguments(som, args, inspect.signature(draw))).figure
+    with replace_whole(args.output) as temporary:
+        figure.savefig(temporary, dpi=args.dpi, bbox_inches="tight")
+    pyplot.close(figure)
+
+
+def _arguments(
+    som: "flashsom.SOM", args: argparse.Namespace, plot: inspect.Signature
+) -> dict[str, Any]:
+    takes = plot.parameters
+    given: dict[str, Any] = {}
+    if "label" in args and not args.data:
+        raise ValueError("`label` needs DATA after the map.")
+    if args.data and ("X" in takes or "label" in args):
+        given["X"] = inputs.read_for(som, args)
+        if "label" in args:
+            given["by" if "by" in takes else "y"] = inputs.row_labels(given["X"], args)
+    if "clusters" in args:
+        given["clusters" if "clusters" in takes else "borders"] = inputs.unit_clusters(som, args)
+    if "tile" in args:
+        given["tile"] = True
+    if "features" in args:
+        columns = Columns(som.n_features_in_, inputs.feature_names(som))
+        given["features"] = columns.choose([], Options(columns=tuple(args.features)))
+    for name, source in reversed(_SOURCES.items()):
+        if name in given and name not in takes:
+            raise ValueError(f"`kind={args.kind!r}` does not take {source}.")
+    needs = [
+        name for name in _SOURCES if name in takes and takes[name].default is takes[name].empty
+    ]
+    if args.kind == "labels" and (args.data or som.unit_labels_ is None):
+        needs = ["X", "y"]
+    if lacking := [_SOURCES[name] for name in needs if name not in given]:
+        raise ValueError(f"`kind={args.kind!r}` needs {' and '.join(lacking)}.")
+    return given

@@ -1,0 +1,124 @@
+"""`flashsom train`."""
+
+import argparse
+import time
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import flashsom
+from flashsom.cli import inputs
+from flashsom.cli.arguments import read_options
+from flashsom.cli.info import describe_grid
+from flashsom.cli.outputs import check_outputs
+from flashsom.cli.terminal import complain, say
+from flashsom.dataset import Dataset
+from flashsom.mapfiles import esom, sompak
+from flashsom.mapfiles.plain import PlainMap
+from flashsom.readers import open_rows
+from flashsom.readers.columns import listed
+from flashsom.readers.formats import is_data_file
+
+_CELLS_AT_ONCE = 1 << 21
+_FEW_VALUES = 12
+
+
+def run(args: argparse.Namespace) -> None:
+    check_outputs(args)
+    _check_format(args)
+    if "warm_start" in args:
+        som = inputs.load_map(args.warm_start, args)
+        data = inputs.matched(open_rows(args.data, **inputs.options_for(som, args)), som, args)
+        _summarize(data, args.data)
+    else:
+        data = open_rows(args.data, **read_options(args))
+        _summarize(data, args.data)
+        som = flashsom.SOM(scale="std")
+    given = {name: getattr(args, name) for name in som.get_params() if name in args}
+    if Path(given.get("init", "")).suffix:
+        given["init"] = flashsom.load(given["init"]).weights_
+        given.setdefault("shape", given["init"].shape[:2])
+    som.set_params(**given | {"warm_start": "warm_start" in args})
+    start = time.perf_counter()
+    som.fit(data, checkpoint=getattr(args, "checkpoint", None))
+    seconds = time.perf_counter() - start
+    som.save(args.output)
+    say(f"Trained a {describe_grid(som)} map in {seconds:.1f} s, and wrote {args.output}")
+    units = " (in scaled units)" if som.scale is not None else ""
+    say(f"  quantization error: {som.quantization_error(data):.4g}{units}")
+    say(f"  topographic error: {som.topographic_error(data):.4f}")
+
+
+def _check_format(args: argparse.Namespace) -> None:
+    """Refuse now what would otherwise fail only after training."""
+    suffix = args.output.suffix.lower()
+    holds = {".cod": sompak.HOLDS, ".wts": esom.HOLDS}.get(suffix)
+    if holds is None:
+        if is_data_file(args.output):
+            raise ValueError(f"{args.output} is the name of a data file. End a map's name in .som.")
+        return
+    PlainMap(np.empty(0), **{k: getattr(args, k) for k in holds if k in args}).check_fits(
+        suffix, holds
+    )
+    if "cofactor" in args:
+        raise ValueError(f"A {suffix} file cannot hold `cofactor`. Save the map as .som.")
+    if getattr(args, "scale", None if "warm_start" in args else "std") is not None:
+        raise ValueError(
+            f"A {suffix} file cannot hold a scale. Give `scale=None`, or save as .som."
+        )
+
+
+def _summarize(data: Dataset, paths: list[Path]) -> None:
+    count, width = data.X.shape
+    say(f"Read {count:,} rows from {paths[0] if len(paths) == 1 else f'{len(paths):,} files'}")
+    shape = f" ({'x'.join(map(str, data.image_shape))} each row)" if data.image_shape else ""
+    used = f": {listed(data.feature_names, 60)}" if data.feature_names else shape
+    say(f"  {width:,} columns used{used}")
+    by_reason = defaultdict(list)
+    for name, reason in data.set_aside.items():
+        by_reason[reason].append(name)
+    for reason, names in by_reason.items():
+        say(f"  set aside ({reason}): {listed(names)}")
+    if hasattr(data.X, "tocsr"):
+        say(f"  {data.X.nnz:,} non-zero cells, {np.isnan(data.X.data).sum():,} missing")
+        return
+    gaps, void_rows, few = _scan(data.X)
+    left_out = f"; {void_rows:,} rows have no value and take no part" if void_rows else ""
+    say(f"  missing cells: {gaps.sum():,} ({gaps.sum() / (count * width):.1%}){left_out}")
+    if data.image_shape:
+        return
+    names = data.feature_names or [f"column {j + 1}" for j in range(width)]
+    if empty := [names[j] for j in np.flatnonzero(gaps == count)]:
+        say(f"  empty, and so taking no part: {listed(empty)}")
+    if few and len(few) < width and count > 2 * _FEW_VALUES:
+        columns = listed((f"{names[j]} ({len(values)})" for j, values in few.items()), 8)
+        first = names[min(few)]
+        complain(
+            "note",
+            f"Whole numbers with few values: {columns}. If that is a year or a class rather than "
+            f"a measurement, leave it out with `exclude={first!r}`.",
+        )
+
+
+def _scan(X: Any) -> tuple[Any, int, dict[int, set[float]]]:
+    """Gaps by column, rows that are all gaps, and the columns that hold a few whole numbers."""
+    count, width = X.shape
+    step = max(1, _CELLS_AT_ONCE // width)
+    gaps, void_rows = np.zeros(width, np.int64), 0
+    top = np.asarray(X[: min(step, 100)], float)
+    whole = np.flatnonzero((np.isnan(top) | (top == np.round(top))).all(axis=0))
+    few: dict[int, set[float]] = {int(j): set() for j in whole[:1000]}
+    for start in range(0, count, step):
+        rows = np.asarray(X[start : start + step])
+        if (missing := np.isnan(rows)).any():
+            gaps += missing.sum(axis=0)
+            void_rows += int(missing.all(axis=1).sum())
+        for j in list(few):
+            few[j].update(
+                np.unique(rows[~missing[:, j], j])[: _FEW_VALUES + 1].astype(float).tolist()
+            )
+            if len(few[j]) > _FEW_VALUES or not all(value.is_integer() for value in few[j]):
+                del few[j]
+    return gaps, void_rows, {j: values for j, values in few.items() if values}

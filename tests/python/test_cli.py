@@ -1,0 +1,217 @@
+import csv
+import subprocess
+import sys
+from dataclasses import fields
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
+
+import flashsom
+from flashsom.cli import main
+from flashsom.readers.options import Options
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    """Runs a command in an empty folder, and gives all that it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(command, status=0):
+        code = main(command.split())
+        out, err = capsys.readouterr()
+        assert code == status, err
+        if status:
+            assert err.splitlines()[-1].startswith("flashsom: error: ")
+            assert "Traceback" not in err
+        return out + err
+
+    return run
+
+
+@pytest.fixture
+def frame(run):
+    """Two groups of rows in t.csv, and their map in t.som."""
+    rng = np.random.default_rng(0)
+    group = np.arange(60) % 2
+    frame = pd.DataFrame(
+        rng.normal(size=(60, 2)).round(2) + 9 * group[:, None], columns=["xa", "yb"]
+    )
+    frame = frame.assign(kind=np.array(["cat", "dog"])[group], year=2000 + rng.integers(0, 3, 60))
+    frame.to_csv("t.csv", index=False)
+    run("train t.csv -o t.som --shape 4x3 --exclude year --missing -200")
+    return frame
+
+
+def test_train_says_what_it_read_and_equals_the_library(run, frame):
+    frame.loc[0, "xa"] = np.nan
+    frame.to_csv("t.csv", index=False)
+    text = run("train t.csv -o u.som --shape 4x3 --lattice hexagonal --sigma 2,0.5 --epochs 5")
+    som = flashsom.SOM((4, 3), scale="std", lattice="hexagonal", sigma=(2, 0.5), epochs=5).fit(
+        "t.csv"
+    )
+    assert_array_equal(flashsom.load("u.som").weights_, som.weights_)
+    for part in [
+        "60 rows",
+        "xa, yb, year",
+        "(text): kind",
+        "missing cells: 1 ",
+        "--exclude year",
+        f"quantization error: {som.quantization_error('t.csv'):.4g}",
+        "topographic error",
+    ]:
+        assert part in text
+
+
+def test_map_matches_columns_by_name_and_applies_the_maps_options(run, frame):
+    later = frame[["year", "yb", "kind", "xa"]].rename(columns={"kind": "unit"})
+    later.loc[0, "xa"] = later.loc[1, ["xa", "yb"]] = -200
+    later.to_csv("later.csv", index=False, sep=";", decimal=",")
+    run("map t.som later.csv -o out.csv --clusters 2")
+    out = pd.read_csv("out.csv")
+    assert list(out) == [
+        "year",
+        "data_unit",
+        "unit",
+        "row",
+        "col",
+        "distance",
+        "observed",
+        "cluster",
+    ]
+    distances, units = flashsom.load("t.som").winners(later[["xa", "yb"]].replace(-200, np.nan))
+    assert_array_equal(out["unit"], units[:, 0])
+    assert_array_equal(out["row"] * 3 + out["col"], np.where(units < 0, np.nan, units)[:, 0])
+    assert_allclose(out["distance"], distances[:, 0], 1e-6)
+    assert out["observed"][:3].tolist() == [1, 0, 2]
+    assert out["cluster"][1] == -1
+    assert len(out[2:].groupby(["data_unit", "cluster"])) == out["cluster"][2:].nunique() == 2
+
+
+def test_text_is_never_written_as_a_formula(run, frame):
+    cells = ["=1+1", "@SUM(A1)", "-2+3", "+cmd", "-5", 'a,"b"\nc', "plain"]
+    frame[:7].assign(**{"=name": cells}).to_csv("f.csv", index=False)
+    run("map t.som f.csv -o out.csv")
+    with Path("out.csv").open(newline="") as file:
+        written = [row["'=name"] for row in csv.DictReader(file)]
+    assert written == ["'" + cell for cell in cells[:4]] + cells[4:]
+
+
+def test_no_input_is_overwritten_by_any_name(run, frame):
+    Path("link.csv").symlink_to("t.csv")
+    Path("hard.som").hardlink_to("t.csv")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    for command in [
+        "map t.som t.csv -o ./t.csv",
+        "map t.som t.csv -o link.csv",
+        "train t.csv -o hard.som",
+        "train t.csv -o new.som --checkpoint t.csv",
+        "train t.csv -o t.som --warm-start t.som",
+    ]:
+        assert "is an input" in run(command, 2)
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_a_bad_later_file_leaves_the_old_output_whole(run, frame):
+    Path("out.csv").write_text("old")
+    Path("bad.csv").write_text("xa,yb\n1,2\n3,oops\n4,5\n")
+    assert "line 3, column 'yb': 'oops' is not a number. Give --missing oops" in run(
+        "map t.som t.csv bad.csv -o out.csv", 2
+    )
+    assert Path("out.csv").read_text() == "old"
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("", "COMMAND"),
+        ("train absent.csv -o a.som", "absent.csv: No such file"),
+        ("train t.csv -o absent/a.som", "no folder absent"),
+        ("train t.csv -o other.csv", "data file"),
+        ("train t.csv -o a.cod", "--scale none"),
+        ("train t.csv -o a.wts --scale none --lattice hexagonal", "--lattice hexagonal"),
+        ("train t.csv -o a.som --shape big", "20x30"),
+        ("train t.csv -o a.som --columns xb", "no column 'xb'"),
+        ("map t.csv t.csv -o a.csv", "t.csv"),
+        ("map t.som t.csv -o a.csv --columns yb xa", "order"),
+        ("plot t.som -o a.png --kind hits", "needs DATA"),
+        ("plot t.som t.csv -o a.png --kind pies", "needs --label"),
+        ("report t.som t.csv -o a.html --label sort", "kind"),
+    ],
+)
+def test_mistakes_get_one_line_and_status_2(run, frame, command, message):
+    text = run(command, 2)
+    assert message in text
+    assert len(text.splitlines()) == 1
+
+
+def test_columns_go_by_number_where_no_name_matches(run, frame):
+    run("train t.csv -o u.som --shape 2x2 --columns 4,1-2")
+    assert list(flashsom.load("u.som").feature_names_in_) == ["year", "xa", "yb"]
+
+
+def test_streamed_files_train_and_map_as_one_array(run, monkeypatch):
+    monkeypatch.setattr("flashsom.readers.stacked.HELD_BYTES", 0)
+    monkeypatch.setattr("flashsom.readers._ROWS_PER_CHUNK", 16)
+    X = np.random.default_rng(0).normal(size=(90, 3))
+    np.save("a.npy", X[:50])
+    np.save("b.npy", X[50:])
+    run("train a.npy b.npy -o m.som --shape 3x3 --checkpoint m.checkpoint")
+    run("map m.som a.npy b.npy -o out.tsv")
+    som, out = flashsom.SOM((3, 3), scale="std").fit(X), pd.read_csv("out.tsv", sep="\t")
+    assert_allclose(flashsom.load("m.som").weights_, som.weights_, atol=1e-9)
+    assert_array_equal(out["unit"], som.predict(X))
+    assert out["file"].tolist() == ["a.npy"] * 50 + ["b.npy"] * 40
+
+
+def test_a_warm_start_goes_on_from_a_saved_map(run, frame):
+    run("train t.csv -o u.som --warm-start t.som --sigma 0.5 --epochs 2")
+    som = flashsom.load("t.som").set_params(warm_start=True, sigma=0.5, epochs=2).fit("t.csv")
+    assert_array_equal(flashsom.load("u.som").weights_, som.weights_)
+
+
+def test_esom_files_are_written_with_the_datas_keys(run):
+    Path("t.lrn").write_text("%3\n%3\n%9 1 1\n%Key a b\n30 0 0\n10 9 9\n20 NaN NaN\n")
+    flashsom.SOM.from_weights(np.arange(12.0).reshape(2, 3, 2)).save("m.wts")
+    run("map m.wts t.lrn -o m.bm")
+    run("plot m.wts -o m.umx")
+    assert Path("m.bm").read_text() == "%2 3\n%2\n30\t0\t0\n10\t1\t1\n"
+    assert_array_equal(flashsom.read("m.umx").X, flashsom.load("m.wts").umatrix())
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "--clusters 2",
+        "--kind components --features yb",
+        "t.csv --kind pies --label kind",
+        "t.csv --kind hits",
+    ],
+)
+def test_plots_are_drawn(run, frame, rest):
+    run(f"plot t.som {rest} -o p.png --dpi 40")
+    with Image.open("p.png") as image:
+        assert len(image.convert("L").getcolors()) > 10
+
+
+def test_a_report_takes_its_labels_from_a_column_or_a_file(run, frame):
+    Path("gates.csv").write_text("gated in\ngated out\n" * 30)
+    for label, word in ("kind", "dog"), ("gates.csv", "gated out"):
+        run(f"report t.som t.csv --label {label} -o r.html")
+        assert word in Path("r.html").read_text(encoding="utf-8")
+
+
+def test_info_describes_the_machine_or_a_map(run, frame):
+    assert f"instruction set: {flashsom.info()['instruction_set']}" in run("info")
+    assert "4x3 rectangular planar" in run("info t.som")
+
+
+def test_help_has_a_flag_for_every_parameter_and_imports_no_heavy_library():
+    command = [sys.executable, "-X", "importtime", "-m", "flashsom", "train", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    for name in [*flashsom.SOM().get_params(), *(field.name for field in fields(Options))]:
+        assert f"--{name.replace('_', '-')}" in done.stdout
+    assert not any(library in done.stderr for library in ("sklearn", "pandas", "numpy"))
