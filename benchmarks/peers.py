@@ -52,19 +52,29 @@ def ten_epochs_from_two(fit, X, start, sigmas):
     return best(lambda: fit(X, start, sigmas[:2]), 0.5).seconds * 11 / 3
 
 
+def fastersom_with(weights):
+    import fastersom
+
+    return fastersom.SOM.from_weights(weights.copy(), *weights.shape[:2], device="cpu")
+
+
+def faiss_index(weights):
+    import faiss
+
+    index = faiss.IndexFlatL2(weights.shape[-1])
+    index.add(weights.reshape(-1, index.d))
+    return index
+
+
 def searches(weights):
     """By peer, a function from rows to their winners, with its index already built."""
-    import faiss
-    import fastersom
     from sklearn.metrics import pairwise_distances_argmin
 
-    flat = weights.reshape(-1, weights.shape[-1])
-    index = faiss.IndexFlatL2(flat.shape[1])
-    index.add(flat)
+    index = faiss_index(weights)
     return {
         "faiss": lambda X: index.search(X, 1)[1].ravel(),
-        "scikit-learn": lambda X: pairwise_distances_argmin(X, flat),
-        "fastersom": fastersom.SOM.from_weights(flat, *weights.shape[:2], device="cpu").predict,
+        "scikit-learn": lambda X: pairwise_distances_argmin(X, weights.reshape(-1, index.d)),
+        "fastersom": fastersom_with(weights).predict,
     }
 
 

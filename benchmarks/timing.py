@@ -17,10 +17,10 @@ def once(call):
     return Timed(time.perf_counter() - began, result)
 
 
-def best(call, budget=1.0):
+def best(call, budget=1.0, pause=0.15):
     """The fastest of as many runs as start within `budget` seconds, and the last one's result."""
     # The idle threads of OpenMP and OpenBLAS spin for a while, which would slow the next contender.
-    time.sleep(0.15)
+    time.sleep(pause)
     deadline = time.perf_counter() + budget
     fastest, result = once(call)
     while time.perf_counter() < deadline:

@@ -1,6 +1,7 @@
 """A suite yields table rows. Its argument turns workload names into the workloads to run."""
 
 from benchmarks.suites import batch, files, growth, memory, online, quality, search, sparse
+from benchmarks.sweep import sweep
 
 SUITES = {
     "batch": batch.against_peers,
@@ -16,4 +17,5 @@ SUITES = {
     "quality": quality.defaults,
     "growth": growth.growth,
     "files": files.files,
+    "sweep": sweep,
 }
