@@ -9,8 +9,7 @@ from flashsom._core import Grid
 NEIGHBORS = 9
 
 # A near unit farther than this from the winner on the map lies across a fold. Averaging it in
-# would put the row among units that it has nothing in common with. A line's near units
-# spread wider than a sheet's.
+# would put the row among units that it has nothing in common with.
 _FOLD = 3.0
 
 # Keeps the temporaries in the cache.
@@ -21,6 +20,9 @@ def positions(
     grid: Grid, distances: NDArray[np.float64], units: NDArray[np.int64]
 ) -> NDArray[np.float64]:
     """(n, 2): x, y from the `min(NEIGHBORS, grid.units)` nearest units; NaN for unit -1."""
+    if min(grid.shape) == 1:
+        # On a line, two units carry a row.
+        distances, units = distances[:, :3], units[:, :3]
     sites = grid.positions().reshape(-1, 2)
     result = np.empty((len(units), 2))
     for start in range(0, len(units), _BLOCK_ROWS):
@@ -41,11 +43,10 @@ def _shift(
     """
     steps = grid.offset(units[:, :1], units)
     radius = distances[:, -1:] if grid.units > 2 else np.inf
-    reach = _FOLD if min(grid.shape) > 1 else NEIGHBORS / 2
     # 0/0 arises for a row on a unit, or as far from all as from one. Both stay on the winner.
     with np.errstate(invalid="ignore"):
         weights = (1 - (distances / radius) ** 2) ** 2 * (distances[:, :1] / distances)
-        weights *= steps[..., 0] ** 2 + steps[..., 1] ** 2 <= reach**2 + 1e-9
+        weights *= steps[..., 0] ** 2 + steps[..., 1] ** 2 <= _FOLD**2 + 1e-9
         shift = np.einsum("nk,nkc->nc", weights, steps) / weights.sum(axis=1, keepdims=True)
     return np.asarray(np.nan_to_num(shift))
 

@@ -43,6 +43,8 @@ class KMeans(Ward):
 
     def cut(self, count: int) -> NDArray[np.int32]:
         start = super().cut(count)
+        if count == 1:
+            return start
         centers = np.array([self._points[start == i].mean(axis=0) for i in range(count)])
         centers = kmeans(self._points, centers, thresh=1e-7)[0]
         labels: NDArray[np.int32] = vq(self._points, centers)[0]

@@ -31,12 +31,12 @@ class Fusion:
         self.som = som
         self._settings = som._settings()
         self.source = open_source(to_host(X), sample_weight, device=som.device, n_jobs=som.n_jobs)
-        self.fresh_space, summary = fresh_space(
+        self._space, summary = fresh_space(
             self.source, spaces.summarize(self.source), self._settings
         )
-        self._variance = np.nansum(summary.variance * self.fresh_space.factors**2)
+        self._variance = np.nansum(summary.variance * self._space.factors**2)
         # Otherwise such a row would come back in through its target.
-        takes_part = np.asarray(_zero(self.fresh_space).predict(self.source)) >= 0
+        takes_part = np.asarray(_zero(self._space).predict(self.source)) >= 0
         if not takes_part.all():
             weights = self.source.weights
             self.source.weights = takes_part * (1.0 if weights is None else weights)
@@ -50,13 +50,13 @@ class Fusion:
         settings = self._fused_settings(targets, share)
         outcome = fitting.fit(self._fused_source(targets), settings, None, None, som.verbose, None)
         weights = outcome.map.weights
-        fitted = FittedMap(outcome.map.grid, self.fresh_space, weights[..., :features].copy())
+        fitted = FittedMap(outcome.map.grid, self._space, weights[..., :features].copy())
         labels = fitted.predict(source)
         som._adopt_outcome(replace(outcome, map=fitted, labels=labels), source.layout)
         return weights[..., features:].astype(np.float64)
 
     def _fused_settings(self, targets: NDArray[np.float64], share: float) -> Settings:
-        space, init = self.fresh_space, self._settings.init
+        space, init = self._space, self._settings.init
         layer = spaces.summarize(open_source(targets, self.source.weights))
         # A layer without variance needs no particular scale.
         ratio = (self._variance or 1) / (layer.variance.sum() or 1)
@@ -84,8 +84,8 @@ class Fusion:
     def _read(self, targets: NDArray[np.float64], index: int) -> Block:
         chunk, dtype = self.source.chunk(index), self.source.layout.dtype
         rows, beside = chunk.values, targets[chunk.span]
-        if self.fresh_space.metric in spaces.ANGULAR:
-            rows = _directions(self.fresh_space, self.source.device, chunk)
+        if self._space.metric in spaces.ANGULAR:
+            rows = _directions(self._space, self.source.device, chunk)
         if sparse.issparse(rows):
             return sparse.hstack([rows, sparse.csr_array(beside)], format="csr", dtype=dtype)
         return np.hstack([rows, beside], dtype=dtype)

@@ -1,0 +1,89 @@
+"""Results on public data, against published figures and those of a float64 implementation."""
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_digits
+from sklearn.metrics import adjusted_rand_score, f1_score
+from sklearn.model_selection import StratifiedKFold, cross_val_score
+
+import flashsom
+from flashsom import SOM, SOMClassifier, SOMClustering
+from flashsom.schedules import Linear
+
+
+@pytest.fixture
+def figure(request):
+    """Prints a measured value, which `pytest -s` shows, and gives it back."""
+
+    def show(value):
+        print(f"\n{request.node.name}: {value:.3f}")
+        return value
+
+    return show
+
+
+def fcps(shared_data, name):
+    classes = np.loadtxt(shared_data / f"esom/{name}.cls", comments=("%", "#"), encoding="latin-1")
+    return flashsom.read(shared_data / f"esom/{name}.lrn"), classes[:, 1]
+
+
+@pytest.mark.parametrize("n_clusters", [7, None])
+@pytest.mark.parametrize("method", ["ward", "kmeans", "watershed"])
+def test_the_seven_clusters_of_hepta_are_recovered(shared_data, figure, method, n_clusters):
+    X, y = fcps(shared_data, "Hepta")
+    model = SOMClustering(n_clusters=n_clusters, method=method).fit(X)
+    assert model.n_clusters_ == 7
+    assert figure(adjusted_rand_score(y, model.labels_)) >= 0.95
+
+
+@pytest.mark.parametrize("n_clusters", [2, None])
+def test_watershed_parts_the_core_of_atom_from_its_shell(shared_data, figure, n_clusters):
+    X, y = fcps(shared_data, "Atom")
+    labels = SOMClustering(SOM((20, 20)), n_clusters, "watershed").fit_predict(X)
+    assert figure(adjusted_rand_score(y, labels)) >= 0.95
+
+
+def test_a_calibrated_map_recovers_manual_gates(shared_data, figure):
+    pytest.importorskip("flowio")
+    markers = ["CD8", "TCRyd", "TCRb", "NK1/1", "CD4", "CD19", "CD3"]
+    cells = flashsom.read(shared_data / "cytometry/68983.fcs", cofactor=150, columns=markers)
+    gates = np.loadtxt(
+        shared_data / "cytometry/gatingResult.csv", str, delimiter=",", quotechar='"'
+    )
+    som = SOM((10, 10)).fit(cells)
+    predicted = som.calibrate(cells, gates, rule="majority").ravel()[som.labels_]
+    assert figure(f1_score(gates, predicted, average="macro")) >= 0.9
+
+
+def test_imputed_digits_beat_column_means(figure):
+    X = load_digits().data
+    hidden = np.random.default_rng(0).random(X.shape) < 0.2
+    gappy = np.where(hidden, np.nan, X)
+    ours = (SOM((20, 20)).fit(gappy).impute(gappy) - X)[hidden]
+    means = (np.nanmean(gappy, axis=0) - X)[hidden]
+    assert figure(np.linalg.norm(ours) / np.linalg.norm(means)) <= 0.65
+
+
+def test_digits_are_classified(figure):
+    folds = StratifiedKFold(5, shuffle=True, random_state=0)
+    scores = cross_val_score(SOMClassifier(SOM((20, 20))), *load_digits(return_X_y=True), cv=folds)
+    assert figure(scores.mean()) >= 0.97
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_recipe_of_som_paks_manual_gives_its_error(shared_data, figure, seed):
+    X = flashsom.read(shared_data / "sompak/ex.dat").X
+    som = SOM(
+        (8, 12),
+        lattice="hexagonal",
+        neighborhood="bubble",
+        init="uniform",
+        algorithm="online",
+        warm_start=True,
+        random_state=seed,
+    )
+    # SOM_PAK takes the rate linearly to 0 and the radius to 1.
+    for steps, rate, radius in ((1000, 0.05, 10), (10_000, 0.02, 3)):
+        phase = {"sigma": Linear(radius, 1), "learning_rate": Linear(rate, 0)}
+        som.set_params(epochs=steps / len(X), **phase).fit(X)
+    assert figure(som.quantization_error(X)) == pytest.approx(3.57, rel=0.05)
