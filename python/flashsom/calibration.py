@@ -1,5 +1,6 @@
 """A label for each unit, from labelled rows."""
 
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -9,11 +10,13 @@ from numpy.typing import NDArray
 from flashsom import _core
 from flashsom.fitted_map import FittedMap
 from flashsom.labels import encode
+from flashsom.pairwise import as_map
 from flashsom.sources import Chunk, Source
+from flashsom.spaces import ANGULAR
 from flashsom.tallies import cross_counts
 
-# Distances held at once while looking for each unit's nearest row.
-_BLOCK_CELLS = 1 << 20
+# Values held at once while looking for each unit's nearest row.
+_BLOCK_CELLS = 1 << 18
 
 
 def calibrate(fitted: FittedMap, source: Source, y: Any, rule: str, fill: bool) -> NDArray[Any]:
@@ -46,26 +49,50 @@ def nearest_rows(
     fitted: FittedMap, source: Source, units: NDArray[np.intp], allowed: NDArray[np.bool_]
 ) -> NDArray[np.int64]:
     """For each of `units`, the nearest of the `allowed` rows: the earliest on a tie."""
-    some = FittedMap(_core.Grid(1, len(units)), fitted.space, fitted.flat_weights[None, units])
-    least, nearest = np.full(len(units), np.inf), np.zeros(len(units), np.int64)
-    for distances, rows in source.map(partial(_nearest_in_chunk, some, allowed)):
-        nearer = distances < least
-        least[nearer], nearest[nearer] = distances[nearer], rows[nearer]
-    return nearest
+    some = as_map(fitted.space, fitted.flat_weights[units])
+    nearest = source.reduce(partial(_nearest_in_chunk, some, allowed))
+    return nearest.rows
+
+
+@dataclass(frozen=True)
+class _Nearest:
+    distances: NDArray[np.float64]
+    rows: NDArray[np.int64]
+
+    def __add__(self, other: "_Nearest") -> "_Nearest":
+        """Each unit's nearer row."""
+        tied = (other.distances == self.distances) & (other.rows < self.rows)
+        taken = (other.distances < self.distances) | tied
+        return _Nearest(
+            np.where(taken, other.distances, self.distances), np.where(taken, other.rows, self.rows)
+        )
 
 
 def _nearest_in_chunk(
     fitted: FittedMap, allowed: NDArray[np.bool_], device: _core.Device, chunk: Chunk
-) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
-    units = fitted.grid.units
-    least, nearest = np.full(units, np.inf), np.zeros(units, np.int64)
-    candidates = np.flatnonzero(allowed[chunk.span])
-    step = max(1, _BLOCK_CELLS // units)
-    for first in range(0, len(candidates), step):
-        rows = candidates[first : first + step]
-        distances = fitted.chunk_distances(device, Chunk(chunk.values[rows]))[:, 0]
-        best = np.fmin.reduce(distances, axis=0)
-        nearer = np.flatnonzero(best < least)
-        least[nearer] = best[nearer]
-        nearest[nearer] = chunk.start + rows[(distances[:, nearer] == best[nearer]).argmax(axis=0)]
-    return least, nearest
+) -> _Nearest:
+    units, space, X = fitted.grid.units, fitted.space, chunk.values
+    wanted = allowed[chunk.span].copy()
+    plain = np.zeros(len(chunk), bool)
+    if isinstance(X, np.ndarray):
+        plain = ~np.isnan(X[:, space.factors > 0] if not space.factors.all() else X).any(axis=1)
+    if space.metric in ANGULAR:
+        wanted &= as_map(space, fitted.flat_weights[:1]).chunk_units(device, chunk) >= 0
+    nearest = _Nearest(np.full(units, np.inf), np.zeros(units, np.int64))
+    # Without gaps the metrics are symmetric, so the units can search a map made of rows.
+    searchers = Chunk(fitted.flat_weights)
+    for rows in _blocks(wanted & plain, X.shape[1]):
+        distances, places = as_map(space, X[rows]).chunk_winners(1, device, searchers)
+        # A unit with no direction is at a right angle to every row.
+        found = np.nan_to_num(distances[:, 0], nan=1), rows[places[:, 0].clip(0)] + chunk.start
+        nearest += _Nearest(*found)
+    for rows in _blocks(wanted & ~plain, units):
+        table = fitted.chunk_distances(device, Chunk(X[rows]))[:, 0]
+        least = np.fmin.reduce(table, axis=0)
+        nearest += _Nearest(least, rows[(table == least).argmax(axis=0)] + chunk.start)
+    return nearest
+
+
+def _blocks(chosen: NDArray[np.bool_], width: int) -> list[NDArray[np.intp]]:
+    rows, step = np.flatnonzero(chosen), max(1, _BLOCK_CELLS // width)
+    return [rows[first : first + step] for first in range(0, len(rows), step)]

@@ -13,7 +13,7 @@ class Codebooks:
     def __init__(self, grid: _core.Grid, space: _core.Space, weights: NDArray[Any] | None) -> None:
         self.grid = grid
         self.space = space
-        self._weights = weights
+        self._weights = weights if weights is None or weights.flags.aligned else weights.copy()
         self._handles: dict[str, _core.Codebook] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -47,8 +47,8 @@ def pull(apart, sigma, neighborhood="gaussian"):
 
 def distances(X, weights, metric="euclidean", scale=None):
     """(n, units); NaN for a row that takes no part."""
-    W = _flat(weights) / (1 if scale is None else np.asarray(scale, float))
-    X = np.asarray(X, float) / (1 if scale is None else np.asarray(scale, float))
+    W, X = _flat(weights), np.asarray(X, float)
+    scale = np.ones(W.shape[1]) if scale is None else np.asarray(scale, float)
     live = ~np.isnan(W[0])
     result = np.full((len(X), len(W)), np.nan)
     for i, row in enumerate(X):
@@ -56,14 +56,15 @@ def distances(X, weights, metric="euclidean", scale=None):
         if not seen.any():
             continue
         x, w, share = row[seen], W[:, seen], live.sum() / seen.sum()
+        apart = np.abs(x - w) / scale[seen]
         if metric == "euclidean":
-            result[i] = np.sqrt(((x - w) ** 2).sum(axis=1) * share)
+            result[i] = np.sqrt((apart**2).sum(axis=1) * share)
         elif metric == "manhattan":
-            result[i] = np.abs(x - w).sum(axis=1) * share
+            result[i] = apart.sum(axis=1) * share
         elif metric == "chebyshev":
-            result[i] = np.abs(x - w).max(axis=1)
-        elif (x := _direction(x, metric)).any():
-            result[i] = [1 - x @ _direction(unit, metric) for unit in w]
+            result[i] = apart.max(axis=1)
+        elif (x := _direction(x / scale[seen], metric)).any():
+            result[i] = [1 - x @ _direction(unit / scale[seen], metric) for unit in w]
     return result
 
 

@@ -22,7 +22,7 @@ ROWS = da.from_array(X, chunks=(60, 3))
 
 @pytest.fixture(scope="module")
 def cluster():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
         yield cluster
 
@@ -72,8 +72,8 @@ def test_online_training_streams_the_chunks():
     assert_allclose(som.fit(ROWS).weights_, som.fit(X).weights_, atol=1e-4)
 
 
-def test_a_cluster_gives_the_bits_of_the_local_scheduler(client, device):
-    som = SOM(init=START, epochs=2, device=device)
+def test_a_cluster_gives_the_bits_of_the_local_scheduler(client):
+    som = SOM(init=START, epochs=2)
     with dask.config.set(scheduler="synchronous"):
         local = som.fit(ROWS).weights_
     assert_array_equal(som.fit(ROWS).weights_, local)

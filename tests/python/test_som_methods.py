@@ -139,6 +139,16 @@ def test_calibrate_follows_its_rule_over_the_labelled_rows(som, X, rule, fill):
     assert_array_equal(som.calibrate(X, y, rule, fill), expected.reshape(4, 5))
 
 
+@pytest.mark.parametrize("metric", CHOICES["metric"])
+@pytest.mark.parametrize("kind", [np.asarray, sparse.csr_array])
+def test_calibrate_takes_the_earliest_nearest_row_under_any_metric(som, metric, kind):
+    weights, X = WEIGHTS.copy(), np.vstack([np.zeros(6), GAPPY, GAPPY])
+    weights[0, 0], weights[..., 4] = 0, np.nan
+    som = SOM.from_weights(weights, metric=metric, device=som.device)
+    expected = np.nanargmin(reference.distances(X, weights, metric), axis=0)
+    assert_array_equal(som.calibrate(kind(X), np.arange(101)).ravel(), expected)
+
+
 def test_calibrate_needs_a_known_rule_and_a_label(som):
     with pytest.raises(ValueError, match="'nearest' or 'majority'"):
         som.calibrate(FULL, np.arange(50), "vote")

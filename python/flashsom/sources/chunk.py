@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from flashsom import _core
-from flashsom.sources.matrices import Block
+from flashsom.sources.matrices import Block, as_matrix
 
 
 @dataclass(slots=True, eq=False)
@@ -22,7 +22,8 @@ class Chunk:
         return int(self.values.shape[0])
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Chunk, (self.values, self.start, self.weights)
+        # An array that arrives over a network lies wherever its message put it, often unaligned.
+        return as_chunk, (self.values, self.start, self.weights)
 
     def __sizeof__(self) -> int:
         """Dask places and spills chunks by their size."""
@@ -54,3 +55,9 @@ class Chunk:
             return device.hold_sparse(X.data, X.indices, X.indptr, space, self.weights, self.start)
         rows: _core.Rows = X.hold(device, space, self.weights)
         return rows
+
+
+def as_chunk(X: Any, start: int = 0, weights: NDArray[np.float64] | None = None) -> Chunk:
+    matrix = as_matrix(X)
+    weights = None if weights is None else np.require(weights, requirements="A")
+    return Chunk(matrix.read(0, matrix.count), start, weights)

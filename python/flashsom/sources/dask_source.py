@@ -13,10 +13,10 @@ import dask.array as da
 import numpy as np
 from dask.base import compute, get_scheduler, persist
 from dask.delayed import delayed
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from flashsom.devices import open_devices
-from flashsom.sources.chunk import Chunk
+from flashsom.sources.chunk import Chunk, as_chunk
 from flashsom.sources.matrices import as_matrix, checked_shape
 from flashsom.sources.source import Job, Part, Source, T
 
@@ -84,7 +84,7 @@ class DaskSource(Source):
     @functools.cached_property
     def _lazy(self) -> list[Any]:
         return [
-            _task(_as_chunk, block, a, None if self.weights is None else self.weights[a:b])
+            _task(as_chunk, block, a, None if self.weights is None else self.weights[a:b])
             for block, (a, b, _) in zip(self.blocks, self.parts, strict=True)
         ]
 
@@ -131,11 +131,6 @@ def open_dask(
         worker_threads=n_jobs if on_cluster or n_jobs or len(parts) == 1 else 1,
         resident=training and on_cluster,
     )
-
-
-def _as_chunk(block: Any, start: int, weights: NDArray[np.float64] | None) -> Chunk:
-    matrix = as_matrix(block)
-    return Chunk(matrix.read(0, matrix.count), start, weights)
 
 
 def _run(work: _Sealed, chunk: Chunk) -> Any:
