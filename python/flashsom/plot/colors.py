@@ -64,16 +64,17 @@ class Categories:
         """Whether each name has a colour to itself."""
         return len(self.names) <= len(PALETTE)
 
-    def lumped(self) -> Self:
-        """These categories, with the rarest joined if there are more than colours."""
-        if self.distinct:
+    def lumped(self, most: int = len(PALETTE)) -> Self:
+        """These categories, with the rarest joined if there are more than `most`."""
+        if len(self.names) <= most:
             return self
         counts = np.bincount(self.codes[self.codes >= 0], minlength=len(self.names))
-        kept = np.sort(np.argsort(-counts, kind="stable")[: len(PALETTE) - 1])
+        kept = np.sort(np.argsort(-counts, kind="stable")[: most - 1])
         recode = np.append(np.full(len(self.names), len(kept)), -1)
         recode[kept] = np.arange(len(kept))
-        names = [*(self.names[i] for i in kept), f"{len(self.names) - len(kept):,} others"]
-        return type(self)(recode[self.codes], names, [*PALETTE[:-1], OTHER])
+        common = self.named(recode[self.codes], [self.names[i] for i in kept])
+        rest = f"{len(self.names) - len(kept):,} others"
+        return type(self)(common.codes, [*common.names, rest], [*common.colors, OTHER])
 
     def rgba(self, missing: str = EMPTY) -> NDArray[Any]:
         """The colour of each label."""

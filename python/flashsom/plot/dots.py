@@ -21,7 +21,7 @@ def draw_dots(
 ) -> None:
     """Draw `points`, which are these `rows` of the `count` in `y`; without `y`, in one colour."""
     area = 72**2 * frame.inches[0] * frame.inches[1]
-    size = float(np.clip(0.25 * area / max(1, len(points)), 0.6, 16))
+    size = float(np.clip(0.3 * area / max(1, len(points)), 1.2, 16))
     style: dict[str, Any] = {"s": size, "linewidths": 0, "rasterized": len(points) > 5_000}
     if y is None:
         frame.ax.scatter(*points.T, color=color, **style)

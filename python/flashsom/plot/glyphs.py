@@ -61,7 +61,7 @@ def pies(
     turns = np.column_stack([ends - counts, ends]) / totals[units, None]
     # The floor keeps the pie of a single row visible.
     area = 0.1 + 0.9 * totals[units] / totals.max(initial=1) if sized else np.ones(len(units))
-    sheet = Sheet(som, ax, borders, tile)
+    sheet = Sheet(som, ax, borders, tile, detailed=True)
     sheet.backdrop()
     _draw_wedges(
         sheet, units, turns, _RADIUS * np.sqrt(area), replace(categories, codes=codes).rgba()
@@ -104,7 +104,7 @@ def codes(
             "Choose some with features=, or use kind='lines'."
         )
     weights = som.map_.flat_weights[:, columns].astype(float)
-    sheet = Sheet(som, ax, borders, tile)
+    sheet = Sheet(som, ax, borders, tile, detailed=True)
     sheet.backdrop()
     if kind == "wedges":
         names = feature_names(som)

@@ -55,17 +55,21 @@ class Frame:
     def _grow(self, across: float, down: float) -> None:
         if self._own:
             figure = self.ax.figure.figure
-            figure.set_size_inches(*figure.get_size_inches() + (across, down))
+            figure.set_size_inches(figure.get_figwidth() + across, figure.get_figheight() + down)
 
-    def colorbar(self, colored: ScalarMappable, label: str | None) -> Colorbar:
-        length = self.inches[0 if self._wide else 1]
-        shrink = min(1, 3 / length)
+    def colorbar(
+        self, colored: ScalarMappable, label: str | None, shared: Sequence[Axes] = ()
+    ) -> Colorbar:
+        """Add a colour bar beside this Axes, or beside all those that share it."""
+        length, depth = self.inches if self._wide else self.inches[::-1]
+        shrink = 0.6 if shared else min(1, 3 / length)
         bar = self.ax.figure.colorbar(
             colored,
-            ax=self.ax,
+            ax=shared or self.ax,
             location="bottom" if self._wide else "right",
             shrink=shrink,
-            aspect=shrink * length / _BAR_INCHES,
+            aspect=20 if shared else shrink * length / _BAR_INCHES,
+            fraction=min(0.45, max(0.15, _BAR_INCHES / depth)),
             pad=0.04 if self._wide else 0.03,
         )
         bar.outline.set_visible(False)

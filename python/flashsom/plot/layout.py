@@ -72,6 +72,11 @@ class Layout:
         reach = self.corners.max(axis=0)
         return np.array([self.centers.min(axis=0) - reach, self.centers.max(axis=0) + reach])
 
+    @property
+    def extent(self) -> Floats:
+        """The width and the height that the cells cover."""
+        return np.diff(self.bounds, axis=0).ravel()
+
     def per_cell(self, values: NDArray[Any]) -> NDArray[Any]:
         """Values given by unit along the first axis, for each cell."""
         return values[self.units.ravel()]

@@ -10,7 +10,7 @@ from matplotlib.colors import Colormap
 from numpy.typing import NDArray
 
 from flashsom.plot.layout import Floats
-from flashsom.plot.sheet import Sheet, natural_size
+from flashsom.plot.sheet import Sheet
 from flashsom.plot.subjects import Clusters
 from flashsom.som import SOM
 from flashsom.wrapper import map_of
@@ -26,12 +26,12 @@ class _Bricks(Sheet):
         self, som: SOM, ax: Axes | None, borders: Clusters | None, tile: bool, aspect: float
     ) -> None:
         self._aspect = aspect
-        super().__init__(som, ax, borders, tile)
+        super().__init__(som, ax, borders, tile, detailed=True)
         self.ax.set_aspect(aspect / self.layout.row_height)
 
-    def _size(self) -> tuple[float, float]:
+    def _extent(self) -> Floats:
         rows, cols = self.layout.units.shape
-        return natural_size(np.array([cols, rows * self._aspect]))
+        return np.array([cols, rows * self._aspect])
 
     def _corners(self) -> Floats:
         return np.sign(self.layout.corners) * (0.5, self.layout.row_height / 2)
@@ -97,19 +97,14 @@ def images(
 
     half = layout.row_height / 2
     extent = (-0.5, cols - 0.5 + shift / width, rows * layout.row_height - half, -half)
+    placed: dict[str, Any] = {"extent": extent, "origin": "upper", "aspect": sheet.ax.get_aspect()}
     if canvas.shape[2] == 1:
         colors = colormaps.get_cmap(cmap).with_extremes(bad="none")
-        image = sheet.ax.imshow(
-            canvas[..., 0], colors, vmin=low, vmax=high, **_placed(sheet, extent)
-        )
+        image = sheet.ax.imshow(canvas[..., 0], colors, vmin=low, vmax=high, **placed)
         if colorbar:
             sheet.colorbar(image, label)
     else:
         color = np.clip((canvas[..., :3] - low) / (high - low or 1), 0, 1)
         rgba = np.dstack([np.nan_to_num(color, nan=1), ~np.isnan(color).any(axis=2)])
-        sheet.ax.imshow(rgba, **_placed(sheet, extent))
+        sheet.ax.imshow(rgba, **placed)
     return sheet.ax
-
-
-def _placed(sheet: Sheet, extent: tuple[float, ...]) -> dict[str, Any]:
-    return {"extent": extent, "origin": "upper", "aspect": sheet.ax.get_aspect()}

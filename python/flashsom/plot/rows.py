@@ -36,7 +36,10 @@ def embedding(
     sheet.backdrop()
     copies = sheet.layout.units.size // som.map_.grid.units
     rows = drawing_order(len(points), _MOST_DOTS // copies)
-    dots = sheet.layout.repeat(points[rows])
+    # On a map of one line the dots would hide each other, so they are spread across it.
+    spread = np.random.default_rng(0).uniform(-0.35, 0.35, (len(rows), 2))
+    flat = np.equal(som.map_.grid.shape[::-1], 1)
+    dots = sheet.layout.repeat(points[rows] + spread * flat)
     draw_dots(sheet, dots, np.tile(rows, copies), row_values(X, y), len(points), PALETTE[0])
     return sheet.ax
 
@@ -72,6 +75,9 @@ def trajectory(
     starts, ends = positions[path[moves]], positions[path[moves + 1]]
     steps = grid.offset(path[moves], path[moves + 1])
     wrapped = ~np.isclose(starts + steps, ends).all(axis=1)
+    # Each arrow keeps to one side, so that a move does not hide the move back.
+    aside = 0.06 * steps[:, ::-1] * (-1, 1) / np.linalg.norm(steps, axis=1, keepdims=True)
+    starts, ends = starts + aside, ends + aside
     arrows = np.stack([starts, starts + steps], axis=1)
     arrows = np.concatenate([arrows, np.stack([ends - steps, ends], axis=1)[wrapped]])
     when = np.concatenate([times[moves + 1], times[moves + 1][wrapped]])

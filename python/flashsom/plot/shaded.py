@@ -53,8 +53,12 @@ def shade(
     log: bool = False,
     colorbar: bool = True,
     label: str | None = None,
+    shared: Sequence[Axes] = (),
 ) -> None:
-    """Colour the cells by a value for each unit. Cells with no value are grey."""
+    """Colour the cells by a value for each unit. Cells with no value are grey.
+
+    Of panels that have a `shared` scale, the last draws the colour bar for all.
+    """
     shown = np.ma.masked_invalid(values.astype(float))
     if log:
         shown = np.ma.masked_less_equal(shown, 0)
@@ -63,12 +67,15 @@ def shade(
         cmap=colormaps.get_cmap(cmap).with_extremes(bad=EMPTY),
         norm=(LogNorm if log and shown.count() else Normalize)(vmin, vmax),
     )
-    if colorbar:
-        bar = sheet.colorbar(cells, label)
+    if colorbar and (not shared or sheet.ax is shared[-1]):
+        bar = sheet.colorbar(cells, label, shared)
         if log:
             bar.formatter, bar.minorformatter = LogFormatter(), LogFormatter()
         else:
-            bar.locator = MaxNLocator(5, steps=[1, 2, 5], integer=values.dtype.kind in "biu")
+            whole = values.dtype.kind in "biu"
+            bar.locator = MaxNLocator(
+                4, steps=[1, 2, 5], integer=whole, min_n_ticks=1 if whole else 3
+            )
 
 
 def _panels(
@@ -77,7 +84,7 @@ def _panels(
     """A titled Axes for each of several pictures of one map."""
     count = len(titles)
     if ax is None:
-        extent = layout.bounds[1] - layout.bounds[0]
+        extent = layout.extent
         wide = extent[0] > 2.5 * extent[1]
         width, height = extent / extent.max() * (3.2 if wide else 2.4 if count <= 6 else 1.7)
         width, height = (width + 0.3, height + 0.8) if wide else (width + 0.8, height + 0.4)
@@ -210,5 +217,5 @@ def hits(
     options = {"label": "% of rows", "vmin": np.nanmin(shares), "vmax": np.nanmax(shares)}
     options.update(shading)
     for panel, share in zip(axes, shares, strict=True):
-        shade(Sheet(som, panel, borders, tile), share, **options)
+        shade(Sheet(som, panel, borders, tile), share, shared=axes, **options)
     return figure

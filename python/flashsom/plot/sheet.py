@@ -24,9 +24,11 @@ _SMALLEST_FONT = 5.0
 _LETTER_WIDTH = 0.64  # of the font size
 
 
-def natural_size(extent: Floats) -> tuple[float, float]:
+def _natural_size(extent: Floats, detailed: bool) -> tuple[float, float]:
     """The inches at which a map reads well, from its cells across and down."""
     longer = np.clip(0.6 * extent.max(), 1.6, 4.6 if extent[0] < 2.5 * extent[1] else 6.2)
+    if detailed:
+        longer = np.clip(0.3 * extent.max(), longer, 14)
     width, height = extent * longer / extent.max()
     return width, height
 
@@ -44,13 +46,23 @@ class _CellText(Text):
 
 
 class Sheet(Frame):
-    """An Axes in map coordinates, with row 0 on top and the cluster borders above all else."""
+    """An Axes in map coordinates, with row 0 on top and the cluster borders above all else.
 
-    def __init__(self, som: SOM, ax: Axes | None, borders: Clusters | None, tile: bool) -> None:
+    A `detailed` sheet has something to see inside each cell, so its figure is larger.
+    """
+
+    def __init__(
+        self,
+        som: SOM,
+        ax: Axes | None,
+        borders: Clusters | None,
+        tile: bool,
+        detailed: bool = False,
+    ) -> None:
         self.layout = Layout(som.map_.grid, tile)
         groups = None if borders is None else clusters_of(som, borders).codes
         self.blank = ax is None or not ax.has_data()
-        super().__init__(ax, *self._size())
+        super().__init__(ax, *_natural_size(self._extent(), detailed))
         (left, top), (right, bottom) = self.layout.bounds
         self.ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal", xticks=[], yticks=[])
         self.ax.set_frame_on(False)
@@ -58,8 +70,8 @@ class Sheet(Frame):
         if groups is not None:
             self.outline(groups)
 
-    def _size(self) -> tuple[float, float]:
-        return natural_size(np.ptp(self.layout.bounds, axis=0))
+    def _extent(self) -> Floats:
+        return self.layout.extent
 
     def _corners(self) -> Floats:
         return self.layout.corners
@@ -94,8 +106,8 @@ class Sheet(Frame):
     def outline(self, groups: NDArray[Any]) -> None:
         """Draw the borders between groups of units, legible on dark cells and on light ones."""
         sides = self.layout.borders(groups, self._corners())
-        width = float(np.clip(self.cell_points / 12, 0.6, 1.8))
-        for color, wider in (("white", 2.1), (INK, 1.0)):
+        width = float(np.clip(max(self.cell_points / 15, max(self.inches) / 4), 0.7, 1.8))
+        for color, wider in (("white", 2.0), (INK, 1.0)):
             lines = LineCollection(
                 list(sides), colors=color, linewidths=wider * width, capstyle="round", zorder=3
             )
