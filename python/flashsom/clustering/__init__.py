@@ -77,8 +77,8 @@ class SOMClustering(ClusterMixin, MapWrapper):  # type: ignore[misc]
         else:
             source = som._source(X, sample_weight)
         winners = np.asarray(fitted.predict(source) if self.prefit else som.labels_)
-        weights = (winners >= 0) * (1.0 if source.weights is None else source.weights)
-        mass = np.bincount(winners + 1, weights, fitted.grid.units + 1)[1:]
+        weights = np.where(winners >= 0, 1.0 if source.weights is None else source.weights, 0)
+        mass = np.bincount(winners + 1, weights, fitted.grid.units + 1)[1:].astype(np.float64)
         if not mass.any():
             raise ValueError("No row of X takes part: nothing is observed.")
         clusters = _numbered(self._cluster(fitted, source, weights, mass), mass)
@@ -167,9 +167,9 @@ def _silhouette(distances: NDArray[np.float64], labels: NDArray[np.int32]) -> fl
 
 def _numbered(clusters: NDArray[np.int32], mass: NDArray[np.float64]) -> NDArray[np.int64]:
     """Clusters that hold rows first, and otherwise in the order of their first units."""
-    _, first_units, clusters = np.unique(clusters, return_index=True, return_inverse=True)
-    order = np.lexsort((first_units, np.bincount(clusters, mass) == 0))
-    return np.argsort(order)[clusters]
+    _, first_units, codes = np.unique(clusters, return_index=True, return_inverse=True)
+    order = np.lexsort((first_units, np.bincount(codes, mass) == 0))
+    return np.argsort(order)[codes]
 
 
 def _look_up(

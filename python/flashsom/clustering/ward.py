@@ -2,8 +2,11 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.cluster.hierarchy import ward
 from scipy.cluster.vq import kmeans, vq
+from scipy.spatial.distance import squareform
 from sklearn.cluster import ward_tree
+from sklearn.metrics import euclidean_distances
 
 from flashsom import _core
 from flashsom.fitted_map import FittedMap
@@ -19,12 +22,15 @@ _NEAREST = 8
 class Ward:
     def __init__(self, fitted: FittedMap, device: _core.Device) -> None:
         self._points = _scaled_units(fitted, device)
-        units, connectivity = fitted.grid.units, None
+        units = fitted.grid.units
         if units > _MOST_FREE_UNITS:
             nearest = nearest_members(fitted, device, np.arange(units), _NEAREST + 1)
             links = np.hstack([lattice_links(fitted.grid), links_to(nearest)])
-            connectivity = adjacency(links, units)
-        children = ward_tree(self._points, connectivity=connectivity)[0] if units > 1 else []
+            children = ward_tree(self._points, connectivity=adjacency(links, units))[0]
+        else:
+            # A matrix product is many times faster than SciPy's own distances on wide data.
+            distances = squareform(euclidean_distances(self._points), checks=False)
+            children = ward(distances)[:, :2] if units > 1 else []
         # Merge i makes node units + i, with a link to each of its two children.
         parents = np.arange(units, 2 * units - 1).repeat(2)
         self._merges = np.array([parents, np.ravel(children)], np.intp)
@@ -59,4 +65,7 @@ def _scaled_units(fitted: FittedMap, device: _core.Device) -> NDArray[np.float64
     points = np.nan_to_num(prepared * space.factors)
     points -= points.mean(axis=0)
     points /= np.abs(points).max() or 1
-    return np.linalg.qr(points.T, mode="r").T if points.shape[1] > units else points
+    if points.shape[1] > units:
+        spreads, axes = np.linalg.eigh(points @ points.T)
+        points = axes * np.sqrt(spreads.clip(0))
+    return points

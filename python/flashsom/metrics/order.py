@@ -27,7 +27,7 @@ def topographic_error(som: Any, X: Any, y: Any = None) -> float:
     return map_of(som).topographic_error(X)
 
 
-def kaski_lagus_error(som: Any, X: Any, y: Any = None, *, sample_size: int | None = 1000) -> float:
+def kaski_lagus_error(som: Any, X: Any, y: Any = None, *, sample_size: int | None = 400) -> float:
     """The mean length of the way from a row to its winner, and on to its second-best unit.
 
     That way is the shortest through neighbouring units, measured in the data. Lower is better.
@@ -49,7 +49,7 @@ def kaski_lagus_error(som: Any, X: Any, y: Any = None, *, sample_size: int | Non
 
 
 def topographic_product(
-    som: Any, X: Any = None, y: Any = None, *, sample_size: int | None = 300
+    som: Any, X: Any = None, y: Any = None, *, sample_size: int | None = 400
 ) -> float:
     """Bauer and Pawelzik's comparison of the units' neighbours on the map and in the data.
 
@@ -86,14 +86,13 @@ def trustworthiness(
     apart = fitted.grid.distance(used[:, None], used)[places][:, places]
     np.fill_diagonal(apart, np.inf)
     edge = np.partition(apart, k - 1)[:, k - 1]
-    ranked = np.sort(distances)
-    penalty = 0.0
-    for row in range(count):
-        near = np.flatnonzero(apart[row] <= edge[row])
-        # A row is its own rank 0. Rows that tie in the data take the best of their ranks.
-        excess = (ranked[row].searchsorted(distances[row, near]) - k).clip(0)
-        tied = apart[row, near] == edge[row]
-        penalty += excess[~tied].sum() + excess[tied].mean() * (k - len(near) + tied.sum())
+    row, near = np.nonzero(apart <= edge[:, None])
+    tied = apart[row, near] == edge[row]
+    share = np.where(tied, ((k - np.bincount(row, ~tied)) / np.bincount(row, tied))[row], 1)
+    # A row is its own rank 0. Rows that tie in the data take the best of their ranks.
+    own = np.split(distances[row, near], np.bincount(row).cumsum()[:-1])
+    ranks = np.concatenate(list(map(np.ndarray.searchsorted, np.sort(distances), own)))
+    penalty = np.sum(share * (ranks - k).clip(0))
     return float(1 - 2 * penalty / (count * k * (2 * count - 3 * k - 1)))
 
 

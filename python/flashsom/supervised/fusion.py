@@ -39,7 +39,7 @@ class Fusion:
         takes_part = np.asarray(_zero(self._space).predict(self.source)) >= 0
         if not takes_part.all():
             weights = self.source.weights
-            self.source.weights = takes_part * (1.0 if weights is None else weights)
+            self.source.weights = np.where(takes_part, 1.0 if weights is None else weights, 0)
 
     def train(self, targets: NDArray[np.float64], share: float) -> NDArray[np.float64]:
         """Make `som` the fitted map of the features alone, and give its (rows, cols, m) targets.
