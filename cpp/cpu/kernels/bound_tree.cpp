@@ -70,29 +70,27 @@ float enclose(std::span<const int> units, const Points& points, float* centre, f
 }
 
 // The balls of the patches one below `level`, in the blocks of that level.
-BoundTree::Level balls_of(const Patches& patches, int level, const Points& points, Index depth,
-                          Team& team) {
+Panel balls_of(const Patches& patches, int level, const Points& points, Index depth,
+               std::vector<float>& radii, Team& team) {
   const std::vector<Patches::Patch>& below = patches.levels[level - 1].patches;
   const Index count = std::ssize(below);
-  Buffer<float> centres(count * points.stride);
-  std::vector<float> squares(count);
-  std::vector<float> radii(count);
-  const double cost = 24.0 * static_cast<double>(std::ssize(patches.order) * points.stride);
+  const Index stride = points.stride + 1;
+  Buffer<float> balls(count * stride);
+  std::vector<float> starts(count);
+  radii.resize(count);
+  const double cost = 24.0 * static_cast<double>(std::ssize(patches.order) * stride);
   team.split(count, cost / static_cast<double>(count), [&](Index begin, Index end) {
     for (Index at = begin; at < end; ++at) {
       const auto units =
           std::span(patches.order).subspan(below[at].begin, below[at].end - below[at].begin);
-      radii[at] = enclose(units, points, &centres[at * points.stride], squares[at]);
+      // A wide ball's score has a rounding error in proportion to its radius.
+      radii[at] = enclose(units, points, &balls[at * stride], starts[at]) * (1 + 8 * rounding(depth));
+      balls[at * stride + depth] = radii[at];
+      starts[at] -= radii[at] * radii[at];
     }
   });
-  BoundTree::Level result{Panel(Score::kSquare, centres.data(), points.stride, depth,
-                                squares.data(), patches.levels[level].children, team),
-                          {}};
-  // A far centre's score has a rounding error in proportion to its radius.
-  for (const int id : result.centres.ids) {
-    result.radii.push_back(id < 0 ? 0 : radii[id] * (1 + 4 * rounding(depth)));
-  }
-  return result;
+  return {Score::kSquare, balls.data(), stride, depth + 1, starts.data(),
+          patches.levels[level].children, team};
 }
 
 }  // namespace
@@ -120,10 +118,8 @@ BoundTree::BoundTree(const CpuCodebook& codebook, Team& team) {
 
   Patches patches(codebook.grid);
   patches.regroup_if_unordered(points.values, points.stride);
-  // The root's few balls are too wide to rule anything out, unless they are the only ones.
-  const int top = std::max(1, static_cast<int>(patches.levels.size()) - 2);
-  for (int level = top; level >= 1; --level) {
-    levels.push_back(balls_of(patches, level, points, depth, team));
+  for (int level = static_cast<int>(patches.levels.size()) - 1; level >= 1; --level) {
+    levels.push_back(balls_of(patches, level, points, depth, leaf_radii, team));
   }
 
   std::vector<int> members = patches.levels[0].children;
@@ -133,9 +129,7 @@ BoundTree::BoundTree(const CpuCodebook& codebook, Team& team) {
     members[slot] = patches.order[members[slot]];
     slots[members[slot]] = slot;
   }
-  if (subspace) leaf_images = in_ball_space(members);
-  leaves = Panel(Score::kSquare, map.points.data(), map.width, map.features, map.squares.data(),
-                 std::move(members), team);
+  leaves = in_ball_space(std::move(members));
 
   const double affordable = 2 * std::sqrt(units) * static_cast<double>(map.features) / static_cast<double>(depth);
   std::vector<int> spread(round_up(std::min(units, static_cast<Index>(affordable)), kBlock));

@@ -11,18 +11,17 @@ FLASHSOM_BEGIN_TARGET
 struct BoundTree {
   BoundTree(const CpuCodebook& codebook, Team& team);
 
-  // A block holds the balls of one patch's children, and its ids name their blocks one level down.
-  struct Level {
-    Panel centres;
-    std::vector<float> radii;  // in step with the ids
-  };
+  Index leaf_count() const { return leaves.blocks(); }
 
   std::optional<Subspace> subspace;
-  Index depth = 0;            // of the balls' space
-  std::vector<Level> levels;  // the widest balls first; the last level's ids name leaves
-  Panel leaves;
-  Panel leaf_images;       // with a subspace: the same blocks, there
-  Panel landmarks;         // a spread of units in the balls' space, to tell roughly where a row is
+  Index depth = 0;  // of the balls' space
+  // From the root down. A block holds the balls of a patch's children, and its ids name their blocks
+  // in the next level, or after the last among the leaves. A ball is scored with one more feature,
+  // the row's search radius u against its own radius ρ: ‖c‖² - ρ² - 2 x·c - 2uρ ≤ u² - ‖x‖².
+  std::vector<Panel> levels;
+  std::vector<float> leaf_radii;
+  Panel leaves;            // the units, in the balls' space
+  Panel landmarks;         // a spread of them, to tell roughly where a row is
   std::vector<int> slots;  // where each unit is among the leaves' ids
 };
 

@@ -86,6 +86,16 @@ struct Results {
     if (units != nullptr) units[row * k + rank] = unit;
     if (winners != nullptr) winners[row] = unit;
   }
+  // With k = 1.
+  template <class Rows>
+  FLASHSOM_INLINE void put_units(const Rows& rows, const Ints& found) const {
+    if (std::int64_t* out = units) {
+      for (int lane = 0; lane < kLanes<int>; ++lane) out[rows[lane]] = found[lane];
+    }
+    if (std::int32_t* out = winners) {
+      for (int lane = 0; lane < kLanes<int>; ++lane) out[rows[lane]] = found[lane];
+    }
+  }
   void put(Index row, int rank, int unit, double distance) const {
     put_unit(row, rank, unit);
     if (distances != nullptr) distances[row * k + rank] = distance;
@@ -111,18 +121,23 @@ class Settler {
   // For a row that `exact` has read, and `count` ≥ k candidates.
   template <class Row, class Units>
   void settle(Row& exact, Index row, Index count, Units units) {
+    if (results_.k == 1) {
+      std::pair<double, int> best{exact.key(units[0]), units[0]};
+      for (Index i = 1; i < count; ++i) {
+        const double key = exact.key(units[i]);
+        if (key < best.first || (key == best.first && units[i] < best.second)) best = {key, units[i]};
+      }
+      results_.put(row, 0, best.second, exact.distance(best.first));
+      return;
+    }
     if (std::ssize(ranked_) < count) ranked_.resize(count);
     for (Index i = 0; i < count; ++i) ranked_[i] = {exact.key(units[i]), units[i]};
     const auto first = ranked_.begin();
-    if (results_.k == 1) {
-      *first = *std::min_element(first, first + count);
-    } else {
-      if (count > Index{2} * results_.k) {
-        std::nth_element(first, first + results_.k, first + count);
-        count = results_.k;
-      }
-      std::sort(first, first + count);
+    if (count > Index{2} * results_.k) {
+      std::nth_element(first, first + results_.k, first + count);
+      count = results_.k;
     }
+    std::sort(first, first + count);
     for (int rank = 0; rank < results_.k; ++rank) {
       results_.put(row, rank, ranked_[rank].second, exact.distance(ranked_[rank].first));
     }

@@ -1,58 +1,34 @@
-// The nominator that walks a BoundTree, and scores only the leaves that some row of a tile needs.
-// It pays when the tile's rows lie near each other.
+// The nominator for narrow rows on an ordered map: it scores only the leaves whose balls some row of
+// the tile reaches, and so pays when the tile's rows lie near each other.
 #pragma once
 
-#include "cpu/kernels/bound_tree.hpp"
+#include "cpu/kernels/ball_walk.hpp"
 #include "cpu/kernels/shortlist.hpp"
 
 FLASHSOM_BEGIN_TARGET
 
-// The time to score a block, in steps of one feature.
-inline Index block_cost(Index depth) { return depth + 4; }
-
 class Pruner {
  public:
-  Pruner(const BoundTree& tree, const ScoredMap& map, int k);
-
-  const BoundTree& tree() const { return tree_; }
-
-  // For each row, a unit near it.
-  Ints nearest_landmarks(const Tile& tile);
+  Pruner(BallWalk& walk, Shortlist& shortlist, int k);
 
   // Feeds the shortlist, which is started. `homes` has a unit near each row; a poor one costs only
   // time. Returns the work done, as block_cost counts it.
-  Index nominate(const Tile& tile, const TileRows& homes, Shortlist& shortlist);
+  Index nominate(Tile& tile, const TileRows& homes);
 
  private:
-  // A ball, or a leaf's images, that some row reaches.
-  struct Reached {
-    Floats scores;
-    float radius;
-    int id;
-  };
+  void enqueue(int leaf, bool wanted = true);
+  void score_queue(const Tile& tile);
+  void enqueue_homes(const TileRows& homes);
+  void enqueue_most_promising(std::span<const BallWalk::Reached> reached);
 
-  void enter(const Tile& tile);
-  Floats radius_to_beat(const Tile& tile, const Shortlist& shortlist) const;
-  void score_homes(const Tile& tile, const TileRows& homes, Shortlist& shortlist);
-  Index descend(const Floats& to_beat);
-  Index filter_by_images(Index count, const Floats& to_beat);
-  void score_most_promising(Index count, const Tile& tile, Shortlist& shortlist);
-  void score_queue(Index count, const Tile& tile, Shortlist& shortlist);
-  Index enqueue(Index count, int leaf);
-
-  Floats squares_;  // of the rows in the balls' space
-  Floats slack_;    // covers every rounding in a squared distance there
+  BallWalk& walk_;
+  Shortlist& shortlist_;
   const BoundTree& tree_;
-  const ScoredMap& map_;
   const int k_;
-  const float kth_length_;
-  const Floats* cells_ = nullptr;
-  Buffer<Floats> images_;
-  Buffer<Reached> reached_;
   Buffer<int> queue_;
-  Buffer<Index> scored_for_;  // for each leaf, the last tile that it was scored for
+  int queued_ = 0;
+  Buffer<Index> scored_for_;  // for each leaf, the last tile that it was queued for
   Index tile_number_ = 0;
-  Index work_ = 0;
 };
 
 FLASHSOM_END_TARGET

@@ -69,6 +69,7 @@ ScoredMap::ScoredMap(const CpuCodebook& codebook, Team& team)
   });
   const double extent = std::sqrt(std::ranges::max(gaps));
   const double scale = std::isnormal(extent) ? std::ldexp(1.0, 16 - std::ilogb(extent)) : 1.0;
+  aimless_extra = static_cast<float>(std::min((kRightAngle - 1) * scale * scale, 1e30));
   for (Index f = 0; f < width; ++f) {
     multipliers[f] = space.factors[f] * scale;
     if (std::abs(centre[f]) * multipliers[f] < kNegligible) centre[f] = 0;
@@ -90,8 +91,7 @@ ScoredMap::ScoredMap(const CpuCodebook& codebook, Team& team)
         store_doubles(&points[unit * width + f], keep(abs(t) > kNegligible, t));
         total = total + t * t;
       }
-      const double extra = targets.is_aimless(unit) ? (kRightAngle - 1) * scale * scale : 0;
-      squares[unit] = static_cast<float>(std::min(sum(total) + extra, 1e38));
+      squares[unit] = static_cast<float>(sum(total)) + (targets.is_aimless(unit) ? aimless_extra : 0);
     }
   });
   shortest = std::sqrt(std::ranges::min(squares));

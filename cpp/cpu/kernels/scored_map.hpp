@@ -37,6 +37,7 @@ struct ScoredMap {
   bool fits_float32 = true;  // the last two are right, so float32 rows need no float64
   Buffer<float> points;
   std::vector<float> squares;  // each point's squared length; more for an aimless unit
+  float aimless_extra = 0;
   float shortest = 0;
   float longest = 0;
 };
@@ -67,6 +68,23 @@ struct Panel {
 const ScoredMap& scored_map(const CpuCodebook& codebook, Team& team);
 // Every unit, for complete rows or for rows with gaps.
 const Panel& whole_panel(const CpuCodebook& codebook, Score score, Team& team);
+
+// In each lane, the id of the least score offered.
+struct Nearest {
+  FLASHSOM_INLINE explicit Nearest(int first_id = 0) : least(splat(kInfinity<float>)), ids(splat(first_id)) {}
+
+  FLASHSOM_INLINE void offer(const Floats& scores, int id) {
+    ids = select(scores < least, splat(id), ids);
+    least = min(scores, least);
+  }
+  FLASHSOM_INLINE void offer(const Block<float>& scores, const int* block_ids) {
+    FLASHSOM_UNROLL
+    for (int slot = 0; slot < kBlock; ++slot) offer(scores[slot], block_ids[slot]);
+  }
+
+  Floats least;
+  Ints ids;
+};
 
 template <Score kScore>
 FLASHSOM_INLINE void score_run(Block<float>& scores, const float* six, const Floats* cells,

@@ -1,7 +1,7 @@
 // A batch epoch's sums. Each task owns a range of units and adds their rows in the data's order, so
 // the bits do not depend on how the units are shared out.
-#include <array>
 #include <optional>
+#include <span>
 
 #include "cpu/kernels/operations.hpp"
 #include "cpu/kernels/sparse_search.hpp"
@@ -9,6 +9,10 @@
 FLASHSOM_BEGIN_TARGET
 
 namespace {
+
+// Rows are looked through this many at a time, and fetched this many of a range's own ahead.
+constexpr Index kBatch = 8192;
+constexpr Index kAhead = 8;
 
 // What a range of units adds up. Masses for each feature are kept only once a gap is met.
 class RangeAdder {
@@ -20,16 +24,16 @@ class RangeAdder {
         first_(first),
         units_(end - first),
         width_(sums.width),
-        dense_(rows.view, rows.padded, codebook.targets(team)),
-        tallies_(units_) {
+        targets_(codebook.targets(team)),
+        dense_(rows.view, rows.padded, targets_),
+        tallies_(units_),
+        keys_(kBatch) {
     if (rows.view.sparse()) sparse_.emplace(rows, codebook, team);
     std::fill_n(&sums.totals[first * width_], units_ * width_, 0.0);
   }
 
   void add_all(Team& team) {
-    constexpr Index kBatch = 2048;
-    constexpr Index kAhead = 8;
-    std::array<std::int32_t, kBatch + kAhead> own{};
+    std::vector<std::int32_t> own(kBatch + kAhead);
     const std::int32_t* winners = rows_.winners.data();
     for (Index begin = 0; begin < rows_.view.count; begin += kBatch) {
       Index count = 0;
@@ -38,9 +42,16 @@ class RangeAdder {
         count += static_cast<int>(static_cast<unsigned>(winners[row] - first_) <
                                   static_cast<unsigned>(units_));
       }
-      for (Index at = 0; at < count; ++at) {
-        dense_.prefetch(own[std::min(at + kAhead, count - 1)]);
-        add(own[at], winners[own[at]]);
+      const std::span<const std::int32_t> batch(own.data(), count);
+      if (rows_.view.sparse() || rows_.padded.metric != Metric::kEuclidean) {
+        for (Index at = 0; at < count; ++at) {
+          dense_.prefetch(own[at + kAhead]);
+          add(own[at]);
+        }
+      } else if (rows_.view.precision == Precision::kFloat32) {
+        add_in_place<float>(batch);
+      } else {
+        add_in_place<double>(batch);
       }
       team.check();
     }
@@ -72,7 +83,55 @@ class RangeAdder {
     double offset = 0;
   };
 
-  FLASHSOM_INLINE void add(Index row, int unit) {
+  // The usual case without a copy of the row. Past its end, the batch has kAhead more row numbers.
+  template <class T>
+  void add_in_place(std::span<const std::int32_t> batch) {
+    const RowView view = rows_.view;
+    const Index width = width_;
+    const LoadableRows source(view, width);
+    Buffer<double> spare(width);
+    const double* factors = rows_.padded.factors.data();
+    const double* origin = rows_.padded.origin.data();
+    const std::int32_t* winners = rows_.winners.data();
+    const double* all_weights = targets_.values;
+    double* all_totals = sums_.totals.data();
+    double* keys = keys_.data();
+    const Index ahead = width * Index{sizeof(T)} > 1024 ? 1 : kAhead;
+    const Index count = std::ssize(batch);
+    for (Index at = 0; at < count; ++at) {
+      const Index row = batch[at];
+      const T* values = source.get<T>(row, spare.data());
+      const T* later = static_cast<const T*>(view.values) + batch.data()[at + ahead] * view.stride;
+      const double* weights = all_weights + winners[row] * width;
+      double* totals = all_totals + winners[row] * width;
+      const double weight = view.weight(row);
+      Doubles squares = splat(0.0);
+      for (Index f = 0; f < width; f += kStep) {
+        __builtin_prefetch(later + f);
+        const Doubles value = keep(load(factors + f) > 0.0, load_doubles(values + f));
+        const Doubles t = (value - load(weights + f)) * load(factors + f);
+        squares = squares + t * t;
+        // A gap adds nothing here, and is seen to below.
+        const Doubles more = (value - load(origin + f)) * weight;
+        store(totals + f, load(totals + f) + keep(value == value, more));
+      }
+      keys[at] = sum(squares);
+    }
+    // Roots are slow to come, and here nothing waits for them.
+    for (Index at = 0; at < count; ++at) {
+      const double weight = view.weight(batch[at]);
+      const int unit = winners[batch[at]];
+      if (std::isnan(keys[at])) {
+        add(batch[at], false);
+      } else if (weight > 0) {
+        tallies_[unit - first_].distance += weight * std::sqrt(keys[at]);
+        tallies_[unit - first_].dense_mass += weight;
+      }
+    }
+  }
+
+  FLASHSOM_INLINE void add(Index row, bool to_totals = true) {
+    const int unit = rows_.winners[row];
     const double weight = rows_.view.weight(row);
     if (weight == 0) return;
     Tally& tally = tallies_[unit - first_];
@@ -103,7 +162,7 @@ class RangeAdder {
     double* mass = &gap_mass_[(unit - first_) * width];
     for (Index f = 0; f < width; f += kStep) {
       const Doubles seen = keep(load(dense_.factors() + f) > 0.0, splat(weight));
-      store(totals + f, load(totals + f) + (load(values + f) - load(origin + f)) * seen);
+      if (to_totals) store(totals + f, load(totals + f) + (load(values + f) - load(origin + f)) * seen);
       store(mass + f, load(mass + f) + seen);
     }
   }
@@ -125,9 +184,11 @@ class RangeAdder {
   int first_;
   Index units_;
   Index width_;
+  const Targets& targets_;
   ExactRow dense_;
   std::optional<ExactSparseRow> sparse_;
   std::vector<Tally> tallies_;
+  Buffer<double> keys_;
   Buffer<double> gap_mass_;
 };
 

@@ -8,14 +8,22 @@ FLASHSOM_BEGIN_TARGET
 
 namespace {
 
-FLASHSOM_INLINE Vector<float> to_point(const float* values, const ScoredMap& map, Index f) {
+// A ScoredMap's arrays, by pointers that stay in registers.
+struct Conversion {
+  const double* centre;
+  const double* multipliers;
+  const float* centre32;
+  const float* multipliers32;
+};
+
+FLASHSOM_INLINE Vector<float> to_point(const float* values, const Conversion& map, Index f) {
   using Bits = Vector<std::int32_t>;
   const Vector<float> multipliers = load_vector(&map.multipliers32[f]);
   const Vector<float> point = (load_vector(values + f) - load_vector(&map.centre32[f])) * multipliers;
   return Vector<float>(Bits(point) & (multipliers > 0));
 }
 
-FLASHSOM_INLINE Vector<float> to_point(const double* values, const ScoredMap& map, Index f) {
+FLASHSOM_INLINE Vector<float> to_point(const double* values, const Conversion& map, Index f) {
   const Doubles multipliers = load(&map.multipliers[f]);
   return narrow(keep(multipliers > 0.0, (load(values + f) - load(&map.centre[f])) * multipliers));
 }
@@ -35,14 +43,19 @@ Tile::Tile(const RowView& view, const PaddedSpace& space, const ScoredMap& map, 
 
 template <class T>
 void Tile::transpose_in(const T* const* rows) {
-  const ScoredMap& map = map_;
+  const Conversion map{map_.centre.data(), map_.multipliers.data(), map_.centre32.data(), map_.multipliers32.data()};
+  float* points = points_.data();
   for (int half = 0; half < 2; ++half, rows += kSide) {
     Vector<float>* out = half == 0 ? &cells_[0].low : &cells_[0].high;
     Vector<float> total{};
-    for (Index f = 0, width = map.width; f < width; f += kSide) {
+    for (Index f = 0, width = map_.width; f < width; f += kSide) {
       Square square;
       FLASHSOM_UNROLL
       for (int row = 0; row < kSide; ++row) square[row] = to_point(rows[row], map, f);
+      if (points != nullptr) {
+        FLASHSOM_UNROLL
+        for (int row = 0; row < kSide; ++row) store_vector(points + (half * kSide + row) * width + f, square[row]);
+      }
       transpose(square);
       Vector<float> part{};
       FLASHSOM_UNROLL
@@ -106,9 +119,6 @@ LaneBits Tile::mask_gaps(Score score) {
   return unscorable() | bits(missing == static_cast<int>(reader_.space().live));
 }
 
-LaneBits Tile::unscorable() const {
-  constexpr LaneBits kAll = ~LaneBits{0} >> (32 - kTileRows);
-  return bits(squares_ < 1e34F) ^ kAll;
-}
+LaneBits Tile::unscorable() const { return bits(squares_ < 1e34F) ^ kAllLanes; }
 
 FLASHSOM_END_TARGET

@@ -8,6 +8,7 @@
 FLASHSOM_BEGIN_TARGET
 
 inline constexpr int kTileRows = kLanes<float>;
+inline constexpr LaneBits kAllLanes = ~LaneBits{0} >> (32 - kTileRows);
 using TileRows = std::array<std::int32_t, kTileRows>;
 
 // The relative error of a tile's squared lengths.
@@ -27,6 +28,12 @@ class Tile {
   LaneBits mask_gaps(Score score);
   void prefetch(Index row) const { source_.prefetch(row); }
 
+  // From now on the rows' points are also kept whole, for point().
+  void keep_points() { points_ = Buffer<float>(kTileRows * map_.width); }
+  const float* point(int lane) const { return &points_[lane * map_.width]; }
+
+  // There is room for more after the features.
+  Floats* cells() { return cells_.data(); }
   const Floats* cells() const { return cells_.data(); }
   const Floats& squares() const { return squares_; }
 
@@ -45,6 +52,7 @@ class Tile {
   RowReader reader_;
   Buffer<double> spare_;
   Buffer<Floats> cells_;
+  Buffer<float> points_;
 };
 
 FLASHSOM_END_TARGET

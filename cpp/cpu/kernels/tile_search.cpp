@@ -7,12 +7,14 @@ FLASHSOM_BEGIN_TARGET
 
 namespace {
 
-constexpr LaneBits kAllLanes = ~LaneBits{0} >> (32 - kTileRows);
-
 // The tile that starts at `first`. The last row fills the lanes that are left over.
 TileRows tile_at(std::span<const std::int32_t> rows, Index first) {
   TileRows tile{};
   const Index last = std::ssize(rows) - 1;
+  if (first + kTileRows <= last) {
+    std::memcpy(tile.data(), &rows[first], sizeof(tile));
+    return tile;
+  }
   for (int lane = 0; lane < kTileRows; ++lane) tile[lane] = rows[std::min(first + lane, last)];
   return tile;
 }
@@ -37,11 +39,16 @@ TileSearch::TileSearch(const CpuRows& rows, const CpuCodebook& codebook, const R
       exact_(rows.view, rows.padded, codebook.targets(team)),
       settler_(results) {}
 
-Pruner& TileSearch::pruner() {
-  if (pruner_) return *pruner_;
+void TileSearch::prepare_to_prune() {
   const BoundTree& tree =
       codebook_.tree.get([&] { return std::make_shared<BoundTree>(codebook_, team_); });
-  return pruner_.emplace(tree, map_, results_.k);
+  BallWalk& walk = walk_.emplace(tree, map_, results_.k);
+  if (tree.subspace) {
+    sieve_.emplace(walk, map_, codebook_.targets(team_), results_.k);
+    tile_.keep_points();
+  } else {
+    pruner_.emplace(walk, shortlist_, results_.k);
+  }
 }
 
 Index TileSearch::plain_cost() const {
@@ -69,7 +76,8 @@ FLASHSOM_INLINE void TileSearch::start(Score score, LaneBits idle) {
   }
 }
 
-void TileSearch::scan_all(Score score) {
+void TileSearch::search_packed(Score score, const TileRows& rows, LaneBits idle) {
+  start(score, idle);
   const Panel*& panel = panels_[static_cast<int>(score)];
   if (panel == nullptr) panel = &whole_panel(codebook_, score, team_);
   if (score == Score::kAbsolute) {
@@ -79,24 +87,47 @@ void TileSearch::scan_all(Score score) {
   } else {
     shortlist_.scan<Score::kSquare>(*panel, tile_.cells(), panel->blocks(), Every());
   }
+  finish(rows, idle);
+}
+
+FLASHSOM_INLINE void TileSearch::deliver(Index row, std::span<const int> candidates) {
+  if (candidates.size() == 1 && results_.distances == nullptr) {
+    results_.put_unit(row, 0, candidates[0]);
+  } else {
+    exact_.read(row);
+    settler_.settle(exact_, row, std::ssize(candidates), candidates.data());
+  }
 }
 
 void TileSearch::finish(const TileRows& rows, LaneBits idle) {
   Ints sole;
-  const LaneBits open = shortlist_.close(sole);
-  for (int lane = 0; lane < kTileRows; ++lane) {
-    const Index row = rows[lane];
-    if (((open | idle) >> lane & 1) == 0) {
-      results_.put_unit(row, 0, sole[lane]);
-      if (results_.distances == nullptr) continue;
-      exact_.read(row);
-      results_.distances[row] = exact_.distance(exact_.key(sole[lane]));
-    } else if ((idle >> lane & 1) == 0) {
-      const std::span<const int> units = shortlist_.candidates(lane);
-      exact_.read(row);
-      settler_.settle(exact_, row, std::ssize(units), units.data());
-    }
+  const LaneBits open = shortlist_.close(sole) & kAllLanes;
+  if ((open | idle) == 0 && results_.distances == nullptr) {
+    results_.put_units(rows, sole);
+    return;
   }
+  for (int lane = 0; lane < kTileRows; ++lane) {
+    if ((idle >> lane & 1) != 0) continue;
+    const int unit = sole[lane];
+    deliver(rows[lane], (open >> lane & 1) != 0 ? shortlist_.candidates(lane) : std::span(&unit, 1));
+  }
+}
+
+void TileSearch::finish_sieved(const TileRows& rows, LaneBits idle) {
+  for (int lane = 0; lane < kTileRows; ++lane) {
+    if ((idle >> lane & 1) == 0) deliver(rows[lane], sieve_->candidates(lane));
+  }
+}
+
+FLASHSOM_INLINE Index TileSearch::nominate_pruned(const TileRows& homes, LaneBits idle) {
+  start(Score::kSquare, idle);
+  return sieve_ ? sieve_->nominate(tile_, homes, idle) : pruner_->nominate(tile_, homes);
+}
+
+Ints TileSearch::nearest_landmarks(const TileRows& rows) {
+  tile_.pack(rows);
+  walk_->enter(tile_);
+  return walk_->nearest_landmarks();
 }
 
 void TileSearch::settle_among_all(Index row) {
@@ -115,10 +146,7 @@ void TileSearch::search_masked(const TileRows& rows, LaneBits idle) {
   for (LaneBits lanes = beyond & ~idle; lanes != 0; lanes &= lanes - 1) {
     settle_among_all(rows[std::countr_zero(lanes)]);
   }
-  if ((idle |= beyond) == kAllLanes) return;
-  start(score, idle);
-  scan_all(score);
-  finish(rows, idle);
+  if ((idle | beyond) != kAllLanes) search_packed(score, rows, idle | beyond);
 }
 
 // Packs up to `count` rows, deals with those that the square score cannot serve, and returns the
@@ -151,10 +179,7 @@ void TileSearch::search_plainly(std::span<const std::int32_t> rows) {
   for (Index first = 0; first < std::ssize(rows); first += kTileRows) {
     const TileRows tile = tile_at(rows, first);
     const LaneBits idle = pack(tile, std::ssize(rows) - first);
-    if (idle == kAllLanes) continue;
-    start(Score::kSquare, idle);
-    scan_all(Score::kSquare);
-    finish(tile, idle);
+    if (idle != kAllLanes) search_packed(Score::kSquare, tile, idle);
   }
   search_put_aside();
 }
@@ -167,12 +192,11 @@ std::vector<TileSearch::Homed> TileSearch::sort_by_home(std::span<const std::int
     for (Index at = 0; at < count; ++at) homes[at] = std::max(0, last_winners[rows[at]]);
   } else {
     for (Index first = 0; first < count; first += kTileRows) {
-      tile_.pack(tile_at(rows, first));
-      store(&homes[first], pruner().nearest_landmarks(tile_));
+      store(&homes[first], nearest_landmarks(tile_at(rows, first)));
       if (first % 256 == 0) team_.check();
     }
   }
-  const BoundTree& tree = pruner().tree();
+  const BoundTree& tree = walk_->tree();
   std::vector<std::int32_t> starts(tree.leaves.ids.size() + 1);
   for (Index at = 0; at < count; ++at) ++starts[tree.slots[homes[at]] + 1];
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
@@ -182,9 +206,9 @@ std::vector<TileSearch::Homed> TileSearch::sort_by_home(std::span<const std::int
 }
 
 void TileSearch::search_pruned(std::span<const std::int32_t> rows, const std::int32_t* last_winners) {
+  prepare_to_prune();
   const std::vector<Homed> sorted = sort_by_home(rows, last_winners);
   const Index count = std::ssize(sorted);
-  Pruner& pruner = this->pruner();
   // What pruning has saved so far. Rows that use it up get the plain scan, and so earn some back.
   Index credit = 8 * plain_cost();
   for (Index first = 0; first < count; first += kTileRows) {
@@ -198,20 +222,24 @@ void TileSearch::search_pruned(std::span<const std::int32_t> rows, const std::in
     }
     const LaneBits idle = pack(tile, count - first);
     if (idle == kAllLanes) continue;
-    start(Score::kSquare, idle);
-    if (credit > 0) {
-      credit += plain_cost() - pruner.nominate(tile_, homes, shortlist_);
-    } else {
-      scan_all(Score::kSquare);
+    if (credit <= 0) {
+      search_packed(Score::kSquare, tile, idle);
       credit += plain_cost() / 64;
+      continue;
     }
-    finish(tile, idle);
+    credit += plain_cost() - nominate_pruned(homes, idle);
+    if (sieve_) {
+      finish_sieved(tile, idle);
+    } else {
+      finish(tile, idle);
+    }
   }
   search_put_aside();
 }
 
 bool TileSearch::pruning_pays() {
   constexpr Index kTrials = 8;
+  prepare_to_prune();
   Index work = 0;
   for (Index trial = 0; trial < kTrials; ++trial) {
     TileRows rows{};
@@ -220,13 +248,14 @@ bool TileSearch::pruning_pays() {
       work += plain_cost();
       continue;
     }
-    rows.fill(pruner().nearest_landmarks(tile_)[0]);
-    start(Score::kSquare, 0);
-    work += pruner().nominate(tile_, rows, shortlist_);
+    rows.fill(nearest_landmarks(rows)[0]);
+    work += nominate_pruned(rows, 0);
   }
   if (std::getenv("TRACE")) std::fprintf(stderr, "probe %.3f\n", 1.0 * work / kTrials / plain_cost());
-  // A tile of different rows needs about half as many leaves again as one row does.
-  return 3 * work < 2 * kTrials * plain_cost();
+  // A tile of different rows needs about half as many leaves again as one row does, and sorting and
+  // gathering the rows cost it about three blocks.
+  const Index pruned = work / kTrials * (sieve_ ? 9 : 12) / 8 + 2 * block_cost(map_.features) + 40;
+  return pruned < plain_cost();
 }
 
 FLASHSOM_END_TARGET

@@ -6,6 +6,7 @@
 
 #include "cpu/kernels/exact.hpp"
 #include "cpu/kernels/pruner.hpp"
+#include "cpu/kernels/sieve.hpp"
 
 FLASHSOM_BEGIN_TARGET
 
@@ -27,20 +28,26 @@ class TileSearch {
     std::int32_t home;
   };
 
-  Pruner& pruner();
+  void prepare_to_prune();
+  Ints nearest_landmarks(const TileRows& rows);
+  Index nominate_pruned(const TileRows& homes, LaneBits idle);
   Index plain_cost() const;
   std::vector<Homed> sort_by_home(std::span<const std::int32_t> rows, const std::int32_t* last_winners);
   LaneBits pack(const TileRows& rows, Index count);
   void start(Score score, LaneBits idle);
-  void scan_all(Score score);
+  void search_packed(Score score, const TileRows& rows, LaneBits idle);
   void finish(const TileRows& rows, LaneBits idle);
+  void finish_sieved(const TileRows& rows, LaneBits idle);
+  void deliver(Index row, std::span<const int> candidates);
   void search_masked(const TileRows& rows, LaneBits idle);
   void search_put_aside();
   void settle_among_all(Index row);
 
   Shortlist shortlist_;
   Tile tile_;
-  std::optional<Pruner> pruner_;
+  std::optional<BallWalk> walk_;
+  std::optional<Pruner> pruner_;  // with the walk, one of these two
+  std::optional<Sieve> sieve_;
   const CpuRows& rows_;
   const CpuCodebook& codebook_;
   const Results& results_;
