@@ -83,7 +83,8 @@ def test_a_dat_without_its_dimension_is_a_plain_table(tmp_path, text, expected):
 
 def test_lrn_types_decide_the_features(tmp_path):
     (path := tmp_path / "t.lrn").write_bytes(
-        b"# \xfc\n%2\n%5\n%9\t1\t0\t3\t1\n%Key\tleg length\tnote\tclass\tb\n7\t1\ta b\t2\tNaN\n8\t3\tc\t1\t4\n"
+        b"# \xfc\n%2\n%5\n%9\t1\t0\t3\t1\n%Key\tleg length\tnote\tclass\tb\n"
+        b"7\t1\ta b\t2\tNaN\n8\t3\tc\t1\t4\n"
     )
     data = read(path)
     assert_array_equal(data.X, [[1, nan], [3, 4]])

@@ -27,6 +27,7 @@ def table(tmp_path):
     "text",
     [
         "k,x,y\n" + BODY,
+        "k, x, y\n" + BODY.replace(",", ", "),
         "sep=,\nk,x,y\n" + BODY,
         "Survey,,\n,,\nk,x,y\n" + BODY,
         "Operator,Ann\nRows,3\n\nk,x,y\n" + BODY,
@@ -47,6 +48,16 @@ def test_tables_as_people_save_them_give_the_clean_numbers(table, text):
     data = read(table(text))
     assert_array_equal(data.X, X)
     assert data.feature_names == ["x", "y"]
+
+
+def test_a_row_of_totals_is_left_out_aloud(table):
+    with pytest.warns(UserWarning, match=r"totals \(line 5\)"):
+        assert_array_equal(read(table("k,x,y\n" + BODY + "Total,4.5,72\n")).X, X)
+
+
+def test_negative_numbers_are_read_as_accounts_write_them(table):
+    data = read(table("date,x\n45000,1.5-\n45001,(2.5)\n45007,−3\n"))
+    assert (data.X.ravel().tolist(), data.set_aside) == ([-1.5, -2.5, -3], {"date": "dates"})
 
 
 def test_a_row_of_units_is_skipped_aloud(table):
@@ -89,6 +100,7 @@ def test_a_row_of_units_is_skipped_aloud(table):
             [[1234, 5], [2500, 6]],
         ),
         ("1,5\n2,3\n", "line 2.*separator=','", {"separator": ","}, [[1, 5], [2, 3]]),
+        ("x\ty\n955\t5\n1.360\t6\n", "line 3, column 1", {"decimal": ","}, [[955, 5], [1360, 6]]),
         ("1,5\n2,3\n", "line 2.*decimal=','", {"decimal": ","}, [[1.5], [2.3]]),
         ("x,y\nmm,g\n1,2\n3,4\n", "header=0.*header=1", {"header": 1}, [[1, 2], [3, 4]]),
         ("k,2001,2002\na,7,3\nb,4,2\n", "line 1.*header=0", {"header": 0}, [[7, 3], [4, 2]]),
@@ -127,7 +139,7 @@ def test_doubt_is_refused_with_the_option_that_settles_it(table, text, message, 
         ("x,y\n" + "1,2\n" * 300 + "3", "line 302 has 1 cells"),
         ("x;y\n1,5;2\n2,5;3\n3.5;4\n", "line 4, column 'x'.*decimal"),
         ("x,y\n1,2\n3,4\nx,y\n5,6\n7,8\n", "line 4, column 'x'"),
-        ("x,y\n1,2\n3,4\nTotal,6\n", "line 4, column 'x'"),
+        ("x,y\n1,2\n3,4\nSource,6\n", "line 4, column 'x'"),
     ],
 )
 def test_damage_is_refused_by_its_line(table, text, message):
@@ -158,7 +170,7 @@ def test_ids_text_and_dates_are_annotations_and_keep_their_form(table):
         )
     )
     assert data.feature_names == ["x", "y"]
-    assert data.annotations.iloc[0].tolist() == ["005", "2020-01-05", 2**60 + 5, "None"]
+    assert data.annotations.iloc[0].tolist() == ["005", "2020-01-05", str(2**60 + 5), "None"]
     assert data.set_aside == {"code": "an id", "when": "text", "user_id": "an id", "k": "text"}
 
 
@@ -234,7 +246,7 @@ def test_a_workbook_is_read_below_its_title_from_the_sheet_that_has_data(tmp_pat
     data = read(path)
     assert_array_equal(data.X, [[1.5, 20], [2.5, nan]])
     assert data.set_aside == {"day": "dates"}
-    sheet["C6"], book.active["A1"] = "oops", "notes"
+    sheet["C6"], book.active["A1"] = "oops", 7
     book.save(path)
     with pytest.raises(ValueError, match=r"several sheets.*`sheet`"):
         read(path)

@@ -92,7 +92,7 @@ class Columns:
 
 
 def _loose(name: str) -> str:
-    return " ".join(name.casefold().replace("_", " ").split())
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
 
 
 def listed(names: Iterable[object], most: int = 20) -> str:

@@ -21,7 +21,8 @@ from flashsom.readers.text import DOS_END, lines, open_text
 
 _HEAD_CHARACTERS = 1 << 22
 _CELLS_SEEN = 5000
-_ZERO_PADDED = re.compile(r"0\d+")
+_THOUSANDS = re.compile(r"[1-9]\d?[.,]\d{3}")
+_CODE = re.compile(r"0\d+|\d{16,}")
 
 
 def read_delimited(path: Path, options: Options) -> Iterator[Table]:
@@ -30,7 +31,7 @@ def read_delimited(path: Path, options: Options) -> Iterator[Table]:
     separator = options.separator or find_separator(head, options.decimal)
     rows = list(split(head, separator))
     layout = find_layout(rows, options, spaced=separator == SPACES)
-    usual = {";": ",", ",": "."}.get(separator, ".")
+    usual = "," if separator == ";" else "."
     decimal = options.decimal or _decimal(layout, usual)
     body = _Body(path, options, separator, layout.body[0].above)
     frame = body.read(layout, decimal)
@@ -51,10 +52,27 @@ def _head(file: TextIO) -> list[str]:
 def _decimal(layout: Layout, usual: str) -> str | None:
     cells = chain.from_iterable(row.cells for row in layout.body)
     try:
-        return numerals.decimal_mark(islice(cells, _CELLS_SEEN), usual)
+        mark = numerals.decimal_mark(islice(cells, _CELLS_SEEN), usual)
     except numerals.AmbiguousNumberError:
         # The rest of the file may settle it.
         return None
+    if mark:
+        _check_thousands(layout, mark)
+    return mark
+
+
+def _check_thousands(layout: Layout, mark: str) -> None:
+    """In a column of 955 and 1.360, the mark may well group thousands, whatever it does nearby."""
+    rows = layout.body[: 1 + _CELLS_SEEN // len(layout.body[0].cells)]
+    for j in range(len(rows[0].cells)):
+        cells = {
+            r.cells[j]: r for r in rows if j < len(r.cells) and not numerals.is_missing(r.cells[j])
+        }
+        grouped = [cell for cell in cells if mark in cell and _THOUSANDS.fullmatch(cell)]
+        plain = [cell for cell in cells if len(cell) == 3 and cell.isdecimal()]
+        if grouped and plain and len(grouped) + len(plain) == len(cells):
+            problem = numerals.AmbiguousNumberError(grouped[0])
+            raise ValueError(f"line {cells[grouped[0]].above + 1}, column {j + 1}: {problem}")
 
 
 @dataclass(frozen=True)
@@ -97,12 +115,12 @@ class _Body:
         self, layout: Layout, width: int, decimal: str | None
     ) -> tuple[pd.DataFrame | None, int]:
         """The frame, or None if pandas meets a row that is too long; and the count of cells."""
-        # pandas would drop the zeros of 007, and take 1.234 for a fraction without asking.
+        # pandas would drop the zeros of 007, and the last digits of a long id beside a gap.
         as_text = {
             j: object
             for row in layout.body[: 1 + _CELLS_SEEN // width]
             for j, cell in enumerate(row.cells)
-            if _ZERO_PADDED.fullmatch(cell)
+            if _CODE.fullmatch(cell)
         }
         mark = decimal or ("," if self.separator == ";" else ".")
         with open_text(self.path, self.options.encoding) as file, warnings.catch_warnings():

@@ -25,8 +25,7 @@ def read_excel(path: Path, options: Options) -> Iterator[Table]:
         warnings.filterwarnings("ignore", module="openpyxl")
         with pd.ExcelFile(path, engine="openpyxl") as book:
             sheets = [str(name) for name in book.sheet_names]
-            filled = [s.title for s in book.book.worksheets if _shows_cells(s)]
-            name = _choose(options.sheet, sheets, filled)
+            name = _choose(options.sheet, sheets, _filled_sheets(book.book))
             cells = book.parse(name, header=None, dtype=object, keep_default_na=False)
     head = cells.head(HEAD_ROWS).fillna("#N/A").to_numpy()
     layout = find_layout(
@@ -35,14 +34,25 @@ def read_excel(path: Path, options: Options) -> Iterator[Table]:
     body = cells.iloc[layout.body[0].above :]
     body = body[(body != "").any(axis=1)]
     body = body.mask(body.isin([*numerals.MISSING, *options.missing_words])).infer_objects()
-    yield Table(body, layout.names, lambda row: f"sheet {name!r}, row {row + 1}", decimal=None)
+    yield Table(
+        body,
+        layout.names,
+        lambda row: f"sheet {name!r}, row {row + 1}",
+        decimal=None,
+        usual_decimal=None,
+    )
 
 
-def _shows_cells(sheet: Any) -> bool:
-    if sheet.sheet_state != "visible":
-        return False
-    sheet.reset_dimensions()
-    return any(cell is not None for row in sheet.iter_rows(values_only=True) for cell in row)
+def _filled_sheets(book: Any) -> list[str]:
+    """The visible sheets with numbers in them or, if there are none, with anything."""
+    heads = {}
+    for sheet in book.worksheets:
+        if sheet.sheet_state == "visible":
+            sheet.reset_dimensions()
+            rows = sheet.iter_rows(max_row=HEAD_ROWS, values_only=True)
+            heads[sheet.title] = [str(cell) for row in rows for cell in row if cell is not None]
+    numeric = [name for name, cells in heads.items() if any(map(numerals.is_number, cells))]
+    return numeric or [name for name, cells in heads.items() if cells]
 
 
 def _choose(wanted: str | int | None, sheets: list[str], filled: list[str]) -> str:

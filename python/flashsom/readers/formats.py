@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from flashsom.dataset import Dataset
-from flashsom.readers import arrays, esom, images, table
+from flashsom.readers import arrays, conversion, esom, images
 from flashsom.readers.columns import listed
 from flashsom.readers.delimited import read_delimited
 from flashsom.readers.excel import read_excel
@@ -21,11 +21,12 @@ from flashsom.readers.options import Options
 from flashsom.readers.parquet import read_parquet
 from flashsom.readers.sompak import read_sompak
 from flashsom.readers.svmlight import read_svmlight, settle_indices
+from flashsom.readers.table import Table
 from flashsom.readers.text import format_suffix
 from flashsom.readers.values import warn_of_codes
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
-Reader = Callable[[Path, Options], Iterator[table.Table | arrays.Matrix]]
+Reader = Callable[[Path, Options], Iterator[Table | arrays.Matrix]]
 
 _READERS: dict[str, Reader] = {
     ".xlsx": read_excel,
@@ -69,8 +70,8 @@ def pieces(paths: Paths, options: Options) -> Iterator[Dataset]:
     for path, reader in zip(files, readers, strict=True):
         with reading(path):
             for number, found in enumerate(reader(path, options)):
-                if isinstance(found, table.Table):
-                    piece = table.to_dataset(found, later)
+                if isinstance(found, Table):
+                    piece = conversion.to_dataset(found, later)
                 else:
                     piece = arrays.to_dataset(found, later)
                 if first is None:
@@ -85,7 +86,7 @@ def pieces(paths: Paths, options: Options) -> Iterator[Dataset]:
                 new = [
                     n
                     for n, why in piece.set_aside.items()
-                    if why == table.UNCHOSEN and n not in known
+                    if why == conversion.UNCHOSEN and n not in known
                 ]
                 if new and options.columns is None:
                     known.update(new)

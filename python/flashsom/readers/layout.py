@@ -162,12 +162,17 @@ class _Shape:
                 if a
             )
             return (None, top) if repeats else (top, top + 1)
-        data = (i for i, row in enumerate(rows) if self._is_data(row))
-        clean = next(
-            (i for i, row in enumerate(rows) if self._is_data(row) and not self.words(row)), 0
-        )
-        wordy = [i for i in range(clean) if self.is_heading(i)]
-        first = next((i for i in data if not wordy or i > wordy[-1]), len(rows) - 1)
+        # Above the first heading, a row that mixes numbers and words may still be a title.
+        wordy: list[int] = []
+        data: list[int] = []
+        for i, row in enumerate(rows):
+            if self.is_heading(i):
+                wordy, data = [*wordy, i], []
+            elif self._is_data(row):
+                data.append(i)
+                if wordy or not self.words(row):
+                    break
+        first = data[0] if data else len(rows) - 1
         wordy = wordy or [i for i in range(first) if self.is_wordy(rows[i])][:1]
         adjoining = wordy and rows[wordy[-1]].above + 1 == rows[first].above
         if not adjoining and self._names_are_numbers(first):

@@ -38,6 +38,8 @@ def parse(cell: str, decimal: str) -> float | None:
     if not dressed:
         return float(cell) if cell.isascii() and _INFINITY.fullmatch(cell) else None
     bracket, sign, digits, unit = dressed.groups()
+    if digits.endswith("-") and not sign:
+        sign, digits = "-", digits[:-1]
     form = _FORMS[decimal].fullmatch(sign + digits)
     if not form:
         return None

@@ -1,6 +1,7 @@
 """What SOM_PAK's and ESOM's files share: `#` comments, then numbers split at white space."""
 
 import math
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from flashsom.readers.options import Options
 from flashsom.readers.text import lines, open_text
 
 Line = tuple[int, str]
+# SOM Toolbox's line of names only looks like a comment.
+NAMES = re.compile(r"#n\s")
 
 
 def numbered_lines(path: Path, options: Options, comments: list[str]) -> Iterator[Line]:
@@ -16,8 +19,7 @@ def numbered_lines(path: Path, options: Options, comments: list[str]) -> Iterato
     with open_text(path, options.encoding, errors="surrogateescape") as file:
         for number, line in enumerate(lines(file), 1):
             line = line.strip()
-            # SOM Toolbox's line of names only looks like a comment.
-            if not line.startswith("#") or line[:3] in ("#n ", "#n\t"):
+            if not line.startswith("#") or NAMES.match(line):
                 line.encode()
             if line.startswith("#"):
                 comments.append(line)

@@ -51,13 +51,7 @@ def find_separator(head: list[str], decimal: str | None) -> str:
         if trials[mark].numeric:
             return SPACES if mark == "\t" and _tabs_only_align(trials[mark], spaces) else mark
     # Rows in which a comma could be a decimal mark, were the cells split at spaces.
-    doubtful = [
-        (row, cell)
-        for row in spaces.lower
-        for cell in [
-            c for c in row.cells[:_CELLS_SEEN] if "," in c and numerals.parse(c, ",") is not None
-        ][:1]
-    ]
+    doubtful = [(row, cell) for row in spaces.lower if (cell := _with_decimal_comma(row))]
     if comma.numeric and (2 * len(doubtful) <= len(spaces.lower) or comma.headed > spaces.headed):
         return ","
     if doubtful and spaces.even and (spaces.numeric or spaces.width == 1):
@@ -78,6 +72,11 @@ def find_separator(head: list[str], decimal: str | None) -> str:
     if spaces.numeric:
         return SPACES
     return next((mark for mark in "\t;,|" if trials[mark].splits and trials[mark].even), NONE)
+
+
+def _with_decimal_comma(row: Row) -> str | None:
+    cells = (cell for cell in row.cells[:_CELLS_SEEN] if "," in cell[:-1])
+    return next((cell for cell in cells if numerals.parse(cell, ",") is not None), None)
 
 
 def _tabs_only_align(tabs: "_Trial", spaces: "_Trial") -> bool:

@@ -15,7 +15,7 @@ from flashsom._core import MAX_FEATURES
 from flashsom.readers.delimited import read_delimited
 from flashsom.readers.limits import declared
 from flashsom.readers.options import Options
-from flashsom.readers.records import cells_of, numbered_lines, numbers_of
+from flashsom.readers.records import NAMES, cells_of, numbered_lines, numbers_of
 from flashsom.readers.table import Table
 
 _FIRST_LINE = re.compile(r"[0-9]+(\s+(hexa|rect)(\s.*)?)?")
@@ -49,7 +49,7 @@ def read_entries(path: Path, options: Options) -> Entries:
         numbers.append(number)
     if not numbers:
         raise ValueError("it has a header but no rows.")
-    named = (cells_of(line[3:], dimension) for line in comments if line[:3] in ("#n ", "#n\t"))
+    named = (cells_of(line[3:], dimension) for line in comments if NAMES.match(line))
     names = next((cells for cells in named if len(cells) == dimension), None)
     return Entries(header, names, np.frombuffer(values).reshape(-1, dimension), labels, numbers)
 
