@@ -203,6 +203,11 @@ def test_labels_over_a_picture_add_only_text_that_stands_out():
     assert [text.get_color() == "white" for text in ax.texts] == [True, False]
 
 
+def test_drawing_over_pictures_keeps_their_proportions():
+    som = SOM.from_weights(np.zeros((2, 2, 3, 6)))
+    assert plot.labels(som, [[1, 2], [3, 4]], ax=plot.images(som)).get_aspect() == 0.5
+
+
 def test_more_labels_than_colours_are_named_on_the_map_or_joined():
     X, y = np.arange(30.0)[:, None], [f"class number {i:02}" for i in range(30)]
     assert sorted(text.get_text() for text in plot.labels(ruler(30), X, y).texts) == y

@@ -23,7 +23,7 @@ _DIGITS = 5
 
 def _described_by(X: Any, labels: Any, count: int) -> dict[str, Any]:
     """The columns that say which row is which: its key, its label and its annotations."""
-    columns = {}
+    columns: dict[str, Any] = {}
     if isinstance(X, pd.DataFrame) and not X.index.equals(pd.RangeIndex(count)):
         columns[name_of(X.index) or "index"] = X.index.to_flat_index()
     if isinstance(X, Dataset):
@@ -70,7 +70,7 @@ def nearest_rows(
     trial = order[:: 1 + len(order) // 500]
     row_bytes = len(to_json(table(trial))) / len(trial)
     rows_up_to = np.cumsum(np.bincount(rank)[:_MOST_PER_UNIT])
-    kept = order[rank < max(1, np.count_nonzero(rows_up_to * row_bytes <= room))]
+    kept = order[rank < max(1, int(np.sum(rows_up_to * row_bytes <= room)))]
     by_unit: list[list[tuple[Any, ...]]] = [[] for _ in range(som.map_.grid.units)]
     for unit, row in zip(units[kept], table(kept), strict=True):
         by_unit[unit].append(row)

@@ -23,13 +23,14 @@ def draw_dots(
     area = 72**2 * frame.inches[0] * frame.inches[1]
     size = float(np.clip(0.3 * area / max(1, len(points)), 1.2, 16))
     style: dict[str, Any] = {"s": size, "linewidths": 0, "rasterized": len(points) > 5_000}
+    xs, ys = points.T
     if y is None:
-        frame.ax.scatter(*points.T, color=color, **style)
+        frame.ax.scatter(xs, ys, color=color, **style)
     elif (values := measurements(y, count)) is not None:
         cmap = colormaps[SEQUENTIAL].with_extremes(bad=OTHER)
-        dots = frame.ax.scatter(*points.T, c=values[rows], cmap=cmap, plotnonfinite=True, **style)
+        dots = frame.ax.scatter(xs, ys, c=values[rows], cmap=cmap, plotnonfinite=True, **style)
         frame.colorbar(dots, name_of(y))
     else:
         categories = Categories.of(y, count).lumped()
-        frame.ax.scatter(*points.T, color=categories.rgba(missing=OTHER)[rows], **style)
+        frame.ax.scatter(xs, ys, color=categories.rgba(missing=OTHER)[rows], **style)
         frame.category_legend(categories, name_of(y))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import matplotlib.pyplot as plt
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
@@ -109,7 +110,7 @@ class Frame:
         write(legend.get_title(), shorten(title or ""))
         for text, name in zip(legend.get_texts(), names, strict=True):
             write(text, name)
-        across, down = legend.get_window_extent().size / self.ax.figure.dpi + 0.1
+        across, down = np.divide(legend.get_window_extent().size, self.ax.figure.dpi) + 0.1
         self._grow(*((0, down) if self._wide else (across, 0)))
 
     def category_legend(self, categories: Categories, title: str | None) -> None:

@@ -11,8 +11,8 @@ from flashsom._core import Grid
 
 Floats = NDArray[np.float64]
 
-_SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) / 2
-_HEXAGON = np.array([(0, -2), (1, -1), (1, 1), (0, 2), (-1, 1), (-1, -1)]) / (2, 12**0.5)
+_SQUARE: Floats = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) / 2
+_HEXAGON: Floats = np.array([(0, -2), (1, -1), (1, 1), (0, 2), (-1, 1), (-1, -1)]) / (2, 12**0.5)
 
 
 @dataclass(frozen=True)

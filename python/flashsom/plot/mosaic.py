@@ -4,12 +4,12 @@ import math
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import Colormap
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Colormap, Normalize
 from numpy.typing import NDArray
 
-from flashsom.plot.layout import Floats
+from flashsom.plot.layout import Floats, Layout
 from flashsom.plot.sheet import Sheet
 from flashsom.plot.subjects import Clusters
 from flashsom.som import SOM
@@ -17,6 +17,10 @@ from flashsom.wrapper import map_of
 
 # More pixels along a side than a printed page shows.
 _MOST_PIXELS = 2_000
+# Sand, since grey is a value in a grey picture and white is one on a diverging scale.
+_UNOBSERVED = (200, 190, 165, 255)
+
+Extent = tuple[float, float, float, float]
 
 
 class _Bricks(Sheet):
@@ -50,6 +54,33 @@ def _pictures(som: SOM, shape: tuple[int, ...] | None) -> NDArray[Any]:
     return weights.reshape(len(weights), *shape[:2], -1)
 
 
+def _fit_to_page(pictures: NDArray[Any], cells: int) -> NDArray[Any]:
+    """Large pictures thinned, and small ones enlarged so that a gap can be thin beside them."""
+    longer, room = max(pictures.shape[1:3]), max(2, _MOST_PIXELS // cells)
+    zoom = max(1, min(room, 48) // longer) if longer <= room else room / longer
+    down, across = (
+        (np.arange(max(1, round(side * zoom))) / zoom).astype(int) for side in pictures.shape[1:3]
+    )
+    return pictures[:, down[:, None], across]
+
+
+def _mosaic(rgba: NDArray[np.uint8], layout: Layout) -> tuple[NDArray[np.uint8], Extent]:
+    """The units' pictures as one image with clear gaps, and its extent in map coordinates."""
+    rows, cols = layout.units.shape
+    longer = max(rgba.shape[1:3])
+    gap = max(1, longer // 50) if longer >= 24 else 0
+    framed = np.pad(rgba, [(0, 0), (gap, gap), (gap, gap), (0, 0)])
+    height, width = framed.shape[1:3]
+    shift = width // 2 if layout.hexagonal and rows > 1 else 0
+    image = np.zeros((rows, height, cols * width + shift, 4), np.uint8)
+    for row, units in enumerate(layout.units):
+        left = shift * (row % 2)
+        image[row, :, left : left + cols * width] = np.hstack([*framed[units]])
+    half = layout.row_height / 2
+    extent = (-0.5, cols - 0.5 + shift / width, rows * layout.row_height - half, -half)
+    return image.reshape(rows * height, -1, 4), extent
+
+
 def images(
     som: SOM,
     *,
@@ -63,48 +94,25 @@ def images(
     borders: Clusters | None = None,
     tile: bool = False,
 ) -> Axes:
-    """Draw each unit's weights as a picture, all on one colour scale. NaN is left blank.
+    """Draw each unit's weights as a picture, all on one colour scale. NaN is sand-coloured.
 
     `shape` is `(height, width)` or `(height, width, 3)`. By default it is the shape of the images
     that the map was trained on, or else a square.
     """
     som = map_of(som)
     pictures = _pictures(som, shape)
+    scale = ScalarMappable(Normalize(vmin, vmax, clip=True), cmap)
+    scale.norm.autoscale_None([np.nanmin(pictures), np.nanmax(pictures)])
     sheet = _Bricks(som, ax, borders, tile, pictures.shape[1] / pictures.shape[2])
-    layout = sheet.layout
-    rows, cols = layout.units.shape
-    low = float(np.nanmin(pictures)) if vmin is None else vmin
-    high = float(np.nanmax(pictures)) if vmax is None else vmax
-
-    # Small pictures are enlarged, so that the gap between two is thin beside them.
-    longer = max(pictures.shape[1:3])
-    room = max(2, _MOST_PIXELS // max(rows, cols))
-    zoom = max(1, min(room, 48) // longer) if longer <= room else room / longer
-    down, across = (
-        (np.arange(max(1, round(side * zoom))) / zoom).astype(int) for side in pictures.shape[1:3]
-    )
-    pictures = pictures[:, down[:, None], across]
-    gap = round(longer * zoom / 50) if longer * zoom >= 50 else int(longer * zoom >= 16)
-    height, width = len(down) + 2 * gap, len(across) + 2 * gap
-    shift = width // 2 if layout.hexagonal and rows > 1 else 0
-    canvas = np.full((rows * height, cols * width + shift, pictures.shape[3]), np.nan)
-    for row, units in enumerate(layout.units):
-        framed = np.pad(
-            pictures[units], [(0, 0), (gap, gap), (gap, gap), (0, 0)], constant_values=np.nan
-        )
-        left = shift * (row % 2)
-        canvas[row * height : (row + 1) * height, left : left + cols * width] = np.hstack(framed)
-
-    half = layout.row_height / 2
-    extent = (-0.5, cols - 0.5 + shift / width, rows * layout.row_height - half, -half)
-    placed: dict[str, Any] = {"extent": extent, "origin": "upper", "aspect": sheet.ax.get_aspect()}
-    if canvas.shape[2] == 1:
-        colors = colormaps.get_cmap(cmap).with_extremes(bad="none")
-        image = sheet.ax.imshow(canvas[..., 0], colors, vmin=low, vmax=high, **placed)
+    pictures = _fit_to_page(pictures, max(sheet.layout.units.shape))
+    levels = np.asarray(scale.norm(np.nan_to_num(pictures[..., :3])))
+    if levels.shape[3] == 1:
+        rgba = np.asarray(scale.cmap(levels[..., 0], bytes=True))
         if colorbar:
-            sheet.colorbar(image, label)
+            sheet.colorbar(scale, label)
     else:
-        color = np.clip((canvas[..., :3] - low) / (high - low or 1), 0, 1)
-        rgba = np.dstack([np.nan_to_num(color, nan=1), ~np.isnan(color).any(axis=2)])
-        sheet.ax.imshow(rgba, **placed)
+        rgba = np.insert(np.rint(255 * levels).astype(np.uint8), 3, 255, axis=3)
+    rgba[np.isnan(pictures).any(axis=3)] = _UNOBSERVED
+    image, extent = _mosaic(rgba, sheet.layout)
+    sheet.ax.imshow(image, extent=extent, origin="upper", aspect=sheet.ax.get_aspect())
     return sheet.ax

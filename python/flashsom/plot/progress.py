@@ -1,5 +1,7 @@
 """The course of training."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FormatStrFormatter, MaxNLocator
@@ -16,7 +18,7 @@ def history(som: SOM, *, ax: Axes | None = None) -> Axes:
     if not len(record["sigma"]):
         raise ValueError("This map has no history: it was not trained for any epoch.")
     epochs = np.arange(1, len(record["sigma"]) + 1)
-    dots = {"marker": "o", "markersize": 3 if len(epochs) <= 40 else 0}
+    dots: dict[str, Any] = {"marker": "o", "markersize": 3 if len(epochs) <= 40 else 0}
     errors = Frame(ax, 5.4, 3.0).ax
     lines = errors.plot(
         epochs, record["quantization_error"], color=INK, label="quantization error", **dots

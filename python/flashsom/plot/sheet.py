@@ -28,7 +28,7 @@ def _natural_size(extent: Floats, detailed: bool) -> tuple[float, float]:
     """The inches at which a map reads well, from its cells across and down."""
     longer = np.clip(0.6 * extent.max(), 1.6, 4.6 if extent[0] < 2.5 * extent[1] else 6.2)
     if detailed:
-        longer = np.clip(0.3 * extent.max(), longer, 14)
+        longer = np.clip(0.3 * extent.max(), min(1.4 * extent.max(), 5.6), 14)
     width, height = extent * longer / extent.max()
     return width, height
 
@@ -61,11 +61,12 @@ class Sheet(Frame):
     ) -> None:
         self.layout = Layout(som.map_.grid, tile)
         groups = None if borders is None else clusters_of(som, borders).codes
-        self.blank = ax is None or not ax.has_data()
         super().__init__(ax, *_natural_size(self._extent(), detailed))
         (left, top), (right, bottom) = self.layout.bounds
-        self.ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal", xticks=[], yticks=[])
-        self.ax.set_frame_on(False)
+        self.ax.set(xlim=(left, right), ylim=(bottom, top), xticks=[], yticks=[], frame_on=False)
+        self.blank = not (self.ax.images or self._painted())
+        if self.blank:
+            self.ax.set_aspect("equal")
         self.cell_points = 72 * self.inches[0] / (right - left)
         if groups is not None:
             self.outline(groups)
@@ -75,6 +76,9 @@ class Sheet(Frame):
 
     def _corners(self) -> Floats:
         return self.layout.corners
+
+    def _painted(self) -> list[PolyCollection]:
+        return [shapes for shapes in self.ax.collections if isinstance(shapes, PolyCollection)]
 
     def add(self, shapes: Collection) -> None:
         count = max(len(shapes.get_paths()), np.shape(shapes.get_offsets())[0])
@@ -87,10 +91,10 @@ class Sheet(Frame):
         cells = PolyCollection(
             [self.layout.corners],
             offsets=self.layout.centers,
-            offset_transform=AffineDeltaTransform(self.ax.transData),
+            offset_transform=AffineDeltaTransform(self.ax.transData),  # type: ignore[arg-type]
             # An edge in the cell's own colour closes the hairlines that antialiasing leaves.
             edgecolors="white" if roomy else "face",
-            linewidths=0.5 if roomy else 0.3 * (self.cell_points > 1),
+            linewidths=min(0.6, self.cell_points / 50) if roomy else 0.3 * (self.cell_points > 1),
             antialiaseds=self.cell_points > 1,
             snap=False,
             **colors,
@@ -106,8 +110,8 @@ class Sheet(Frame):
     def outline(self, groups: NDArray[Any]) -> None:
         """Draw the borders between groups of units, legible on dark cells and on light ones."""
         sides = self.layout.borders(groups, self._corners())
-        width = float(np.clip(max(self.cell_points / 15, max(self.inches) / 4), 0.7, 1.8))
-        for color, wider in (("white", 2.0), (INK, 1.0)):
+        width = float(np.clip(max(self.cell_points / 10, min(self.inches) / 3), 0.8, 2.0))
+        for color, wider in (("white", 1.8), (INK, 1.0)):
             lines = LineCollection(
                 list(sides), colors=color, linewidths=wider * width, capstyle="round", zorder=3
             )
@@ -125,7 +129,9 @@ class Sheet(Frame):
     def write_in_cells(self, words: dict[int, str]) -> None:
         """Write each unit's word in its cell, dark on a light cell and light on a dark one."""
         size, ink = self._size_in_cells(words.values()), ink_on(self._unit_colors())
-        for unit, (x, y) in zip(self.layout.units.flat, self.layout.centers, strict=True):
+        for unit, (x, y) in zip(
+            self.layout.units.ravel().tolist(), self.layout.centers, strict=True
+        ):
             if unit in words:
                 text = _CellText(x, y, words[unit], color=ink[unit], ha="center", zorder=4)
                 text.set(va="center_baseline", in_layout=False, **LITERAL)
@@ -136,9 +142,9 @@ class Sheet(Frame):
         """The RGBA colour that each unit has on the Axes, whichever plot gave it."""
         count = self.layout.units.size
         colors = np.ones((self.layout.grid.units, 4))
-        for shapes in self.ax.collections:
+        for shapes in self._painted():
             shapes.update_scalarmappable()
-            if isinstance(shapes, PolyCollection) and len(shapes.get_facecolor()) == count:
+            if len(shapes.get_facecolor()) == count:
                 colors[self.layout.units.ravel()] = shapes.get_facecolor()
         return colors
 
