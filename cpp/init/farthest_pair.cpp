@@ -1,171 +1,82 @@
-// Two rows are at most the sum of their radii apart, so only the outermost can beat a good pair.
 #include "init/farthest_pair.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <memory>
-#include <numeric>
-#include <span>
-#include <utility>
 
+#include "init/pair_search.hpp"
 #include "init/ties.hpp"
 
 namespace flashsom {
 namespace {
 
-// Past kExactPairRows, only as many of the outermost rows are compared as hold this many cells.
-constexpr Index kBudgetCells = Index{1} << 21;
+constexpr int kMaxHops = 3;  // each is a pass over the data, and one is nearly always enough
+constexpr Index kExactRows = 5000;
+// With more rows than that, only as many of the outermost are compared as hold this many cells.
+constexpr Index kBudgetCells = 1U << 21U;
 constexpr Index kMinBudgetRows = 64;
-constexpr Index kTileCells = Index{1} << 21;
-constexpr Index kMinTileRows = 16;
-constexpr Index kMaxTileRows = 512;
-// A search of dense tiles takes this many cells in the time that a sweep takes one stored value.
-constexpr Index kSweepCost = 32;
 
-class PairSearch {
- public:
-  PairSearch(const Cloud& cloud, const std::vector<double>& radii, RowPair known)
-      : cloud_(cloud), radii_(radii), best_(known) {
-    const double needed = least_radius(std::ranges::max(radii));
-    Index taking_part = 0;
-    for (Index row = 0; row < std::ssize(radii); ++row) {
-      taking_part += static_cast<Index>(radii[row] >= 0);
-      if (radii[row] >= needed) outer_.push_back(row);
-    }
-    const Index budget = taking_part <= kExactPairRows ? kExactPairRows
-                                                       : std::clamp(kBudgetCells / cloud.features(),
-                                                                    kMinBudgetRows, kExactPairRows);
-    const auto last = outer_.begin() + std::min(budget, std::ssize(outer_));
-    const auto outside = [&](Index a, Index b) {
-      return radii[a] != radii[b] ? radii[a] > radii[b] : a < b;
-    };
-    std::nth_element(outer_.begin(), last, outer_.end(), outside);
-    outer_.erase(last, outer_.end());
-    std::ranges::sort(outer_, outside);
+// Hops to the farthest row for as long as that lengthens the hop. The earlier end comes first.
+std::pair<Sweep, Sweep> hop_outwards(const Cloud& cloud, Index start) {
+  Sweep from(cloud, start);
+  Sweep to(cloud, first_largest(from.reach));
+  for (int hop = 0; hop < kMaxHops; ++hop) {
+    const Index next = first_largest(to.reach);
+    if (to.reach[next] <= to.reach[from.row] * (1 + kTie)) break;
+    from = std::exchange(to, Sweep(cloud, next));
   }
+  if (to.row < from.row) std::swap(from, to);
+  return {std::move(from), std::move(to)};
+}
 
-  // One pass over the stored values for each outer row, so that sparse rows stay sparse.
-  RowPair by_sweeps() {
-    for (const Index row : outer_) {
-      if (radii_[row] < least_radius(radii_[row])) break;
-      const std::vector<double> reach = cloud_.squared_reach(cloud_.points({&row, 1}));
-      const Index partner = first_largest(reach);
-      offer(row, partner, reach[partner]);
-    }
-    return best_;
+// The outermost rows that could be part of a pair beyond `good`, by falling radius. They need the
+// radius for it both about the mean, which is the tighter bound with many features, and about the
+// middle of `good`, which is with few. Later twins of its ends add nothing.
+std::vector<Index> rivals(const Cloud& cloud, const std::vector<double>& radii,
+                          const std::pair<Sweep, Sweep>& ends, const RowPair& good) {
+  const std::vector<double>& a = ends.first.reach;
+  const std::vector<double>& b = ends.second.reach;
+  const auto about_middle = [&](Index row) { return a[row] / 2 + b[row] / 2 - good.squared / 4; };
+  Index taking_part = 0;
+  double outermost = 0;
+  double outermost_about_middle = 0;
+  for (Index row = 0; row < std::ssize(radii); ++row) {
+    if (radii[row] < 0) continue;
+    ++taking_part;
+    outermost = std::max(outermost, radii[row]);
+    outermost_about_middle = std::max(outermost_about_middle, about_middle(row));
   }
-
-  // With M the largest ‖y‖², the squared distance from (x, 0) to (-y, √(2M - 2‖y‖²)) is
-  // 2‖x‖² + 2M - ‖x - y‖². So a winner search among such units finds each x its farthest y.
-  RowPair by_tiles() {
-    const Index width = std::ssize(cloud_.varying) + 1;
-    const auto space =
-        std::make_shared<Space>(make_space(Metric::kEuclidean, std::vector<double>(width, 1.0)));
-    const Index size = std::clamp(kTileCells / cloud_.features(), kMinTileRows, kMaxTileRows);
-    for (Index left = 0; left < std::ssize(outer_); left += size) {
-      const double outermost = radii_[outer_[left]];
-      const std::vector<Index> ys = tile(left, size, outermost);
-      if (ys.empty()) break;
-      const std::vector<double> units = lifted(centred(ys), width);
-      const auto codebook =
-          cloud_.device.upload({1, static_cast<int>(ys.size())}, space, units.data());
-      for (Index top = left; top < std::ssize(outer_); top += size) {
-        const std::vector<Index> xs = tile(top, size, outermost);
-        if (xs.empty()) break;
-        compare(xs, ys, units, *codebook);
-      }
-    }
-    return best_;
-  }
-
- private:
-  // The squared radius that a row needs to tie with the best pair, beside one of this radius.
-  double least_radius(double partner) const {
-    const double radius = std::sqrt(best_.squared) * (1 - kTie) - std::sqrt(partner);
-    return radius > 0 ? radius * radius : 0;
-  }
-
-  void offer(Index a, Index b, double squared) {
-    const RowPair pair{std::min(a, b), std::max(a, b), squared};
-    const bool earlier = std::pair(pair.first, pair.second) < std::pair(best_.first, best_.second);
-    if (squared > best_.squared * (earlier ? 1 - kTie : 1 + kTie)) best_ = pair;
-  }
-
-  // Those of `size` outer rows that may still matter beside this partner, in the data's order.
-  std::vector<Index> tile(Index start, Index size, double partner) const {
-    const double needed = least_radius(partner);
-    std::vector<Index> rows;
-    for (Index at = start; at < std::min(start + size, std::ssize(outer_)); ++at) {
-      if (radii_[outer_[at]] >= needed) rows.push_back(outer_[at]);
-    }
-    std::ranges::sort(rows);
-    return rows;
-  }
-
-  // Rows about the mean in multiples of cloud.unit: their varying features, and then a zero.
-  std::vector<double> centred(std::span<const Index> which) const {
-    const std::vector<double> points = cloud_.points(which);
-    std::vector<double> values(which.size() * (cloud_.varying.size() + 1));
-    const double per_unit = 1 / cloud_.unit;
-    double* out = values.data();
-    for (auto point = points.begin(); point != points.end(); point += cloud_.features(), ++out) {
-      for (const Index f : cloud_.varying) {
-        *out++ = (point[f] - cloud_.mean[f]) * cloud_.factor(f) * per_unit;
-      }
-    }
-    return values;
-  }
-
-  static std::vector<double> lifted(std::vector<double> ys, Index width) {
-    std::vector<double> squares;
-    for (auto y = ys.begin(); y != ys.end(); y += width) {
-      squares.push_back(std::transform_reduce(y, y + width, y, 0.0));
-    }
-    for (double& value : ys) value = -value;
-    const double largest = std::ranges::max(squares);
-    for (Index i = 0; i < std::ssize(squares); ++i) {
-      ys[(i + 1) * width - 1] = std::sqrt(2 * (largest - squares[i]));
-    }
-    return ys;
-  }
-
-  void compare(const std::vector<Index>& xs, const std::vector<Index>& ys,
-               const std::vector<double>& units, const Codebook& codebook) {
-    const Index width = codebook.space->features();
-    const std::vector<double> values = centred(xs);
-    const auto rows = cloud_.device.hold({.values = values.data(),
-                                          .precision = Precision::kFloat64,
-                                          .count = std::ssize(xs),
-                                          .features = width,
-                                          .stride = width},
-                                         codebook.space);
-    std::vector<std::int64_t> winners(xs.size());
-    cloud_.device.search(*rows, codebook, 1, winners.data(), nullptr);
-    for (Index i = 0; i < std::ssize(xs); ++i) {
-      if (winners[i] < 0) continue;
-      const double* x = &values[i * width];
-      const double squared = std::transform_reduce(
-          x, x + width - 1, &units[winners[i] * width], 0.0, std::plus{},
-          [](double a, double minus_b) { return (a + minus_b) * (a + minus_b); });
-      offer(xs[i], ys[winners[i]], squared * cloud_.unit * cloud_.unit);
+  const double needed = least_radius(good, outermost);
+  const double needed_about_middle =
+      least_radius(good, outermost_about_middle) - kTie * good.squared;
+  std::vector<Index> rows;
+  for (Index row = 0; row < std::ssize(radii); ++row) {
+    const bool twin = (a[row] == 0 && row > good.first) || (b[row] == 0 && row > good.second);
+    if (about_middle(row) >= needed_about_middle && radii[row] >= needed && !twin) {
+      rows.push_back(row);
     }
   }
 
-  const Cloud& cloud_;
-  const std::vector<double>& radii_;
-  RowPair best_;
-  std::vector<Index> outer_;  // by falling radius
-};
+  const Index budget = taking_part <= kExactRows ? kExactRows
+                                                 : std::clamp(kBudgetCells / cloud.features(),
+                                                              kMinBudgetRows, kExactRows);
+  const auto last = rows.begin() + std::min(budget, std::ssize(rows));
+  const auto outside = [&](Index i, Index j) {
+    return radii[i] != radii[j] ? radii[i] > radii[j] : i < j;
+  };
+  std::nth_element(rows.begin(), last, rows.end(), outside);
+  rows.erase(last, rows.end());
+  std::ranges::sort(rows, outside);
+  return rows;
+}
 
 }  // namespace
 
-RowPair farthest_pair(const Cloud& cloud, const std::vector<double>& radii, RowPair known) {
-  if (cloud.varying.empty()) return known;
-  const RowView& view = cloud.rows.view;
-  const bool thin = view.sparse() && (view.starts[view.count] - view.starts[0]) * kSweepCost <
-                                         view.count * view.features;
-  PairSearch search(cloud, radii, known);
-  return thin ? search.by_sweeps() : search.by_tiles();
+std::pair<Sweep, Sweep> farthest_pair(const Cloud& cloud) {
+  const std::vector<double> radii = cloud.squared_reach(cloud.mean);
+  auto ends = hop_outwards(cloud, first_largest(radii));
+  const RowPair good{ends.first.row, ends.second.row, ends.first.reach[ends.second.row]};
+  const RowPair best = best_pair(cloud, radii, rivals(cloud, radii, ends, good), good);
+  if (best.first == good.first && best.second == good.second) return ends;
+  return hop_outwards(cloud, best.first);
 }
 
 }  // namespace flashsom

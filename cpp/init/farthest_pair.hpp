@@ -1,23 +1,24 @@
 // The two rows that are farthest apart, without comparing all pairs.
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "init/cloud.hpp"
 
 namespace flashsom {
 
-// Up to this many rows the pair is always the farthest one.
-inline constexpr Index kExactPairRows = 5000;
+// A row, and every row's squared distance to it.
+struct Sweep {
+  Sweep(const Cloud& cloud, Index from)
+      : row(from), point(cloud.points({&row, 1})), reach(cloud.squared_reach(point)) {}
 
-struct RowPair {
-  Index first = 0;  // the earlier row
-  Index second = 0;
-  double squared = 0;  // their distance in scaled space
+  Index row;
+  std::vector<double> point;
+  std::vector<double> reach;
 };
 
-// The farthest pair among `known` and the outermost rows, the earliest on a tie. `radii` are the
-// rows' squared distances to the mean.
-RowPair farthest_pair(const Cloud& cloud, const std::vector<double>& radii, RowPair known);
+// The earlier row comes first. Exact up to 5,000 rows, and within a work budget above that.
+std::pair<Sweep, Sweep> farthest_pair(const Cloud& cloud);
 
 }  // namespace flashsom

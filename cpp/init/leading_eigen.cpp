@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <numeric>
+#include <span>
 #include <utility>
 
 #include "device/random.hpp"
@@ -13,12 +15,14 @@ namespace flashsom {
 namespace {
 
 constexpr Index kWanted = 2;
-// A pass over the rows is bound by memory, so four vectors cost little more than two.
+// A pass over the rows takes four vectors at little more than the cost of two, and fewer passes are
+// needed. With long vectors, which come from sparse rows, keeping them orthogonal costs more.
 constexpr Index kBlock = 4;
+constexpr Index kLongVector = 8192;
 constexpr Index kMaxBasis = 32;
 constexpr Index kKeptAtRestart = 12;
 constexpr double kTolerance = 1e-7;  // of a residual, against its eigenvalue
-constexpr double kRounding = 1e-13;  // of a product, against its length
+constexpr double kRounding = 1e-13;  // of a product, against the largest eigenvalue
 // Only a flat spectrum comes near this, and there any of the leading directions is as good.
 constexpr int kMaxPasses = 100;
 
@@ -30,97 +34,106 @@ void add_multiple(std::vector<double>& sum, double multiple, const std::vector<d
   for (std::size_t i = 0; i < sum.size(); ++i) sum[i] += multiple * term[i];
 }
 
-std::vector<double> combine(const Vectors& terms, const std::vector<double>& multiples) {
+std::vector<double> combine(const Vectors& terms, std::span<const double> multiples) {
   std::vector<double> sum(terms.front().size());
   for (std::size_t i = 0; i < terms.size(); ++i) add_multiple(sum, multiples[i], terms[i]);
   return sum;
 }
 
-// Orthonormal directions for what the candidates add to the basis.
-Vectors new_directions(Vectors candidates, const Vectors& basis) {
-  Vectors found;
-  for (auto& candidate : candidates) {
-    const double before = std::sqrt(dot(candidate, candidate));
-    // The second round removes what the cancellation in the first leaves behind.
-    for (int round = 0; round < 2; ++round) {
-      for (const auto& known : basis) add_multiple(candidate, -dot(candidate, known), known);
-      for (const auto& known : found) add_multiple(candidate, -dot(candidate, known), known);
+double length_of(const std::vector<double>& vector) { return std::sqrt(dot(vector, vector)); }
+
+// Takes the orthonormal basis out of a vector, and gives how much of each there was. A product lies
+// mostly along the latest directions, so once those are out, one full round is usually enough.
+std::vector<double> take_out(const Vectors& basis, std::vector<double>& vector) {
+  const Index size = std::ssize(basis);
+  std::vector<double> removed(size);
+  const auto round_from = [&](Index first) {
+    for (Index i = first; i < size; ++i) {
+      const double part = dot(vector, basis[i]);
+      add_multiple(vector, -part, basis[i]);
+      removed[i] += part;
     }
-    const double length = std::sqrt(dot(candidate, candidate));
-    if (length > kRounding * before) {
-      for (double& value : candidate) value /= length;
-      found.push_back(std::move(candidate));
+    return length_of(vector);
+  };
+  const double before = round_from(std::max(Index{0}, size - 2 * kBlock));
+  if (round_from(0) < before / 2) round_from(0);
+  return removed;
+}
+
+// Orthonormal directions for those of the vectors that add more than `negligible`.
+Vectors orthonormal(Vectors vectors, const Vectors& basis, double negligible) {
+  Vectors found;
+  for (auto& vector : vectors) {
+    const double before = length_of(vector);
+    take_out(found, vector);
+    // What cancellation leaves is no longer at right angles to the basis.
+    if (length_of(vector) < before / 16) take_out(basis, vector);
+    const double length = length_of(vector);
+    if (length > negligible) {
+      for (double& value : vector) value /= length;
+      found.push_back(std::move(vector));
     }
   }
   return found;
 }
 
 Vectors first_block(Index size) {
-  Vectors block(size <= kMaxBasis ? size : kBlock, std::vector<double>(size));
   if (size <= kMaxBasis) {
-    for (Index i = 0; i < size; ++i) block[i][i] = 1;
-    return block;
+    Vectors identity(size, std::vector<double>(size));
+    for (Index i = 0; i < size; ++i) identity[i][i] = 1;
+    return identity;
   }
   Random random(0);
+  Vectors block(size <= kLongVector ? kBlock : kWanted, std::vector<double>(size));
   for (auto& vector : block) std::ranges::generate(vector, [&] { return random.uniform() - 0.5; });
-  return new_directions(std::move(block), {});
+  return orthonormal(std::move(block), {}, 0);
 }
 
-// An orthonormal basis, the matrix times it, and the lower triangle of the matrix in that basis.
-struct Subspace {
-  Vectors basis, images, triangle;
-
-  void add(std::vector<double> direction, std::vector<double> image) {
-    basis.push_back(std::move(direction));
-    auto& row = triangle.emplace_back();
-    for (const auto& known : basis) row.push_back(dot(known, image));
-    images.push_back(std::move(image));
+std::vector<Eigenpair> eigen_of_triangle(const Vectors& lower) {
+  const Index size = std::ssize(lower);
+  std::vector<double> matrix(size * size);
+  for (Index i = 0; i < size; ++i) {
+    for (Index j = 0; j <= i; ++j) matrix[i * size + j] = matrix[j * size + i] = lower[i][j];
   }
-
-  // The eigenpairs within the subspace, as multiples of the basis.
-  std::vector<Eigenpair> ritz_pairs() const {
-    const Index size = std::ssize(basis);
-    std::vector<double> matrix(size * size);
-    for (Index i = 0; i < size; ++i) {
-      for (Index j = 0; j <= i; ++j) matrix[i * size + j] = matrix[j * size + i] = triangle[i][j];
-    }
-    return symmetric_eigen(std::move(matrix), size);
-  }
-};
+  return symmetric_eigen(std::move(matrix), size);
+}
 
 }  // namespace
 
 std::vector<Eigenpair> leading_eigen(const std::function<Vectors(const Vectors&)>& times,
                                      Index size) {
-  Subspace space;
-  std::vector<Eigenpair> leading;
+  if (size == 0) return {};
+  Vectors basis;
+  Vectors triangle;             // the matrix in that basis
+  std::vector<Eigenpair> ritz;  // its eigenpairs there, as multiples of the basis
   Vectors block = first_block(size);
   for (int pass = 0; pass < kMaxPasses && !block.empty(); ++pass) {
-    Vectors images = times(block);
-    for (std::size_t i = 0; i < block.size(); ++i) space.add(std::move(block[i]), images[i]);
-    const std::vector<Eigenpair> ritz = space.ritz_pairs();
-
-    bool converged = true;
-    leading.clear();
-    for (Index i = 0; i < std::min(kWanted, std::ssize(ritz)); ++i) {
-      leading.push_back({ritz[i].value, combine(space.basis, ritz[i].vector)});
-      std::vector<double> residual = combine(space.images, ritz[i].vector);
-      add_multiple(residual, -ritz[i].value, leading[i].vector);
-      converged = converged && std::sqrt(dot(residual, residual)) <=
-                                   kTolerance * ritz[i].value + kRounding * ritz[0].value;
-    }
-    if (converged || std::ssize(space.basis) >= size) break;
-
-    block = new_directions(std::move(images), space.basis);
-    if (std::ssize(space.basis) + std::ssize(block) > kMaxBasis) {
-      Subspace kept;
+    if (std::ssize(basis) + std::ssize(block) > kMaxBasis) {
+      Vectors kept;
+      triangle.clear();
       for (Index i = 0; i < kKeptAtRestart; ++i) {
-        kept.add(combine(space.basis, ritz[i].vector), combine(space.images, ritz[i].vector));
+        kept.push_back(combine(basis, ritz[i].vector));
+        triangle.emplace_back(i + 1).back() = ritz[i].value;
       }
-      space = std::move(kept);
+      basis = std::move(kept);
     }
+    Vectors remainders = times(block);
+    std::ranges::move(block, std::back_inserter(basis));
+    for (auto& image : remainders) triangle.push_back(take_out(basis, image));
+    ritz = eigen_of_triangle(triangle);
+
+    // Only the latest block's products reach outside the basis, so residuals are made of those.
+    const double rounding = kRounding * ritz[0].value;
+    const auto has_converged = [&](const Eigenpair& pair) {
+      const auto latest = std::span(pair.vector).last(remainders.size());
+      return length_of(combine(remainders, latest)) <= kTolerance * pair.value + rounding;
+    };
+    if (std::ssize(basis) >= size || (has_converged(ritz[0]) && has_converged(ritz[1]))) break;
+    block = orthonormal(std::move(remainders), basis, rounding);
   }
-  return leading;
+  ritz.resize(std::min(kWanted, size));
+  for (Eigenpair& pair : ritz) pair.vector = combine(basis, pair.vector);
+  return ritz;
 }
 
 }  // namespace flashsom

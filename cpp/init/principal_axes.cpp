@@ -12,10 +12,11 @@ namespace flashsom {
 namespace {
 
 // A sample of this many cells, within these numbers of rows, places the axes to a few degrees.
-constexpr Index kSampleCells = Index{1} << 20;
+constexpr Index kSampleCells = 1U << 19U;
 constexpr Index kMinSampleRows = 4096;
-constexpr Index kMaxSampleRows = 65536;
-constexpr Index kMaxCopiedCells = Index{1} << 22;
+constexpr Index kMaxSampleRows = 32768;
+// A larger sample is copied only beside far larger data, which a GPU would otherwise load again.
+constexpr Index kRowsPerCopiedRow = 32;
 // Components that are equal in truth, as with two standardised columns, differ by less than this.
 constexpr double kSignTie = 1e-4;
 // The share of its columns' variance that rounding alone can give an axis.
@@ -29,7 +30,9 @@ class Covariance {
         sample_(spread_sample(
             cloud, std::clamp(kSampleCells / cloud.features(), kMinSampleRows, kMaxSampleRows))) {
     if (sample_.which.empty()) return;
-    const bool small = std::ssize(sample_.which) * cloud.features() <= kMaxCopiedCells;
+    const Index drawn = std::ssize(sample_.which);
+    const bool small = drawn * cloud.features() <= kSampleCells ||
+                       drawn * kRowsPerCopiedRow <= cloud.rows.view.count;
     sampled_ = small && !cloud.rows.view.sparse() ? hold_copy() : hold_reweighted();
   }
 
