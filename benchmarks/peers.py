@@ -49,6 +49,7 @@ def faiss_loop_fit(X, start, sigmas):
 
 def ten_epochs_from_two(fit, X, start, sigmas):
     """The seconds of ten epochs, from a run of two: every pass costs these peers the same."""
+    fit(X[:100], start, sigmas[:2])  # imports and warms up
     return best(lambda: fit(X, start, sigmas[:2]), 0.5).seconds * 11 / 3
 
 

@@ -1,5 +1,6 @@
 """Wall-clock times on a noisy machine: the best of several runs, within a budget."""
 
+import gc
 import time
 from typing import Any, NamedTuple
 
@@ -12,9 +13,14 @@ class Timed(NamedTuple):
 
 
 def once(call):
-    began = time.perf_counter()
-    result = call()
-    return Timed(time.perf_counter() - began, result)
+    # With torch loaded, a full collection takes half a second, whichever call sets it off.
+    gc.disable()
+    try:
+        began = time.perf_counter()
+        result = call()
+        return Timed(time.perf_counter() - began, result)
+    finally:
+        gc.enable()
 
 
 def best(call, budget=1.0, pause=0.15):

@@ -18,8 +18,10 @@ def against_peers(workloads):
         som = ours.default_map(w)
         searches = peers.searches(som.weights_)
         heats = {name: best(partial(f, w.X[:16384]), 0.3).seconds for name, f in searches.items()}
-        peer = min(heats, key=heats.get)
-        our, their = best(partial(som.predict, w.X)), best(partial(searches[peer], w.X))
+        finalists = [name for name in heats if heats[name] <= 2 * min(heats.values())]
+        finals = {name: best(partial(searches[name], w.X)) for name in finalists}
+        peer, their = min(finals.items(), key=lambda item: item[1].seconds)
+        our = best(partial(som.predict, w.X))
         share = 2 * w.X.size * w.units / rate / our.seconds
         yield {
             "workload": w.name,

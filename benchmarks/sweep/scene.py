@@ -1,6 +1,5 @@
 """What a case of the sweep is, and what it works on."""
 
-import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,27 +31,12 @@ class Scene:
         self.gappy = np.where(np.random.default_rng(0).random(X.shape) < 0.1, np.nan, X)
         self.som = self.unfitted().fit(X)
         self.minisom = peers.minisom_with(self.som.weights_)
+        self.fastersom = peers.fastersom_with(self.som.weights_)
+        self.faiss = peers.faiss_index(self.som.weights_)
+        self.clustering = flashsom.SOMClustering(self.som, 5, prefit=True).fit(X)
+        self.classifier = flashsom.SOMClassifier(self.unfitted()).fit(X, self.y)
+        self.regressor = flashsom.SOMRegressor(self.unfitted()).fit(X, X[:, 0])
 
     def unfitted(self, **parameters):
         defaults = {"epochs": 10, "random_state": 0, "verbose": False}
         return flashsom.SOM(self.shape, **defaults | parameters)
-
-    @functools.cached_property
-    def fastersom(self):
-        return peers.fastersom_with(self.som.weights_)
-
-    @functools.cached_property
-    def faiss(self):
-        return peers.faiss_index(self.som.weights_)
-
-    @functools.cached_property
-    def clustering(self):
-        return flashsom.SOMClustering(self.som, 5, prefit=True).fit(self.X)
-
-    @functools.cached_property
-    def classifier(self):
-        return flashsom.SOMClassifier(self.unfitted()).fit(self.X, self.y)
-
-    @functools.cached_property
-    def regressor(self):
-        return flashsom.SOMRegressor(self.unfitted()).fit(self.X, self.X[:, 0])
