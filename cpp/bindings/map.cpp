@@ -35,6 +35,7 @@ py::object between(const Grid& grid, const Array<Index>& a, const Array<Index>& 
                    Measure measure) {
   check_units(a, grid.units());
   check_units(b, grid.units());
+  py::module_::import("numpy").attr("broadcast_shapes")(a.attr("shape"), b.attr("shape"));
   return py::vectorize([&measure](Index from, Index to) {
     return measure(static_cast<int>(from), static_cast<int>(to));
   })(a, b);
@@ -134,7 +135,8 @@ void bind_space(py::module_& module) {
       .def_property_readonly("metric", [](const Space& s) { return kMetrics.of(s.metric); })
       .def_property_readonly("factors", [](const Space& s) { return to_array(s.factors); })
       .def_property_readonly("origin", [](const Space& s) { return to_array(s.origin); })
-      .def("__eq__", [](const Space& a, const Space& b) { return a == b; }, py::is_operator())
+      .def(
+          "__eq__", [](const Space& a, const Space& b) { return a == b; }, py::is_operator())
       .def(py::pickle(
           [](const Space& s) {
             return State(kMetrics.of(s.metric), to_array(s.factors), to_array(s.origin));

@@ -21,8 +21,9 @@ class Buffer {
     constexpr Index kLine = 64;
     constexpr Index kHugePage = Index{1} << 21;
     if (count > std::numeric_limits<Index>::max() / 2 / kItem) throw std::bad_alloc();
-    // An epoch makes several codebook-sized arrays, and small pages would cost it a fault per 4 kB.
-    const Index alignment = count * kItem >= 2 * kHugePage ? kHugePage : kLine;
+    // An epoch makes several codebook-sized arrays. The allocator reuses those under 32 MB; larger
+    // ones come fresh from the system, where small pages would cost a fault for every 4 kB.
+    const Index alignment = count * kItem >= 16 * kHugePage ? kHugePage : kLine;
     const Index bytes = round_up(count * kItem + 1, alignment);
     items_.reset(static_cast<T*>(std::aligned_alloc(alignment, bytes)));
     if (!items_) throw std::bad_alloc();

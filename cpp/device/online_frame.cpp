@@ -61,7 +61,8 @@ double squared_spacing(Device& device, Rows& rows, const Summary& summary, Index
   }
   if (among_eighth.empty()) return median(among_all);
   const double fall = std::clamp(median(among_all) / median(among_eighth), 1.0 / 64, 1.0);
-  const double growth = static_cast<double>(std::min(units, rows.view.count)) / static_cast<double>(count);
+  const double growth =
+      static_cast<double>(std::min(units, rows.view.count)) / static_cast<double>(count);
   return median(among_all) * std::pow(fall, std::max(0.0, std::log(growth) / std::log(8)));
 }
 
@@ -87,22 +88,26 @@ OnlineFrame measure_frame(Device& device, Rows& rows, const Grid& grid, const do
     farthest = std::max(farthest, (summary.maximum[f] - summary.minimum[f]) * factor);
   }
   if (angular) squared_extent = 1;
-  for (const double* unit = weights; unit != weights + grid.units() * view.features; unit += view.features) {
+  for (const double* unit = weights; unit != weights + grid.units() * view.features;
+       unit += view.features) {
     double squared = 0;
     for (Index f = 0; f < view.features; ++f) {
-      if (space.factors[f] > 0) squared += std::pow((unit[f] - frame.centre[f]) * space.factors[f], 2);
+      if (space.factors[f] > 0)
+        squared += std::pow((unit[f] - frame.centre[f]) * space.factors[f], 2);
     }
     squared_extent = std::max(squared_extent, squared / 16);
   }
   const double size = std::max(farthest, std::sqrt(squared_extent));
   if (!angular && std::isnormal(size)) frame.scale = std::ldexp(1.0, -std::ilogb(size));
   for (const double factor : space.factors) frame.multipliers.push_back(factor * frame.scale);
-  if (view.weights != nullptr) frame.heaviest = *std::max_element(view.weights, view.weights + view.count);
+  if (view.weights != nullptr)
+    frame.heaviest = *std::max_element(view.weights, view.weights + view.count);
 
   // Rounding grows with the extent, and must stay well below what decides a winner. The table's
   // products, like a cosine, lose the square of what direct differences lose.
   const double squared_gap = squared_spacing(device, rows, summary, grid.units());
-  const double coarseness = squared_gap > 1e-12 * size * size ? squared_extent / squared_gap : INFINITY;
+  const double coarseness =
+      squared_gap > 1e-12 * size * size ? squared_extent / squared_gap : INFINITY;
   // An update of a gentle step must still be some hundred roundings long.
   const double usual_weight = std::min(1.0, summary.total_weight / static_cast<double>(view.count));
   const double gentle = median(plan.rates) / 8 * usual_weight;

@@ -19,9 +19,9 @@ void Summary::merge(const Summary& other) {
     const double share = other.weight[f] / weight[f];
     const double step = other.mean[f] - mean[f];
     mean[f] = first ? other.mean[f] : mean[f] + share * step;
-    variance[f] = first ? other.variance[f]
-                        : (1 - share) * (variance[f] + share * step * step) +
-                              share * other.variance[f];
+    variance[f] =
+        first ? other.variance[f]
+              : (1 - share) * (variance[f] + share * step * step) + share * other.variance[f];
     minimum[f] = std::fmin(minimum[f], other.minimum[f]);
     maximum[f] = std::fmax(maximum[f], other.maximum[f]);
   }

@@ -13,10 +13,10 @@ struct Points {
   const float* squares;
 };
 
-// Zero where projecting a row would cost about as much as it saves.
-int subspace_rank(Index features, Index units) {
-  if (const char* e = std::getenv("RANK")) return std::atoi(e);
-  const auto wanted = static_cast<Index>(0.85 * std::sqrt(features));
+// Zero where projecting a row would cost about as much as it saves. Training smooths a map into
+// few directions; an unordered one needs more.
+int subspace_rank(Index features, Index units, bool ordered) {
+  const auto wanted = static_cast<Index>((ordered ? 0.85 : 1.7) * std::sqrt(features));
   const Index rank = std::clamp<Index>(round_up(wanted, kBlock), 12, 48);
   const Index affordable = std::min(rank, units / 8 / kBlock * kBlock);
   return features >= 40 && affordable >= 12 ? static_cast<int>(affordable) : 0;
@@ -57,16 +57,11 @@ float enclose(std::span<const int> units, const Points& points, float* centre, f
     length = length + load_doubles(centre + f) * load_doubles(centre + f);
   }
   square = static_cast<float>(sum(length));
-  double farthest = 0;
+  float farthest = 0;
   for (const int unit : units) {
-    Doubles total = splat(0.0);
-    for (Index f = 0; f < stride; f += kStep) {
-      const Doubles t = load_doubles(points.values + unit * stride + f) - load_doubles(centre + f);
-      total = total + t * t;
-    }
-    farthest = std::max(farthest, sum(total));
+    farthest = std::max(farthest, squared_gap(points.values + unit * stride, centre, stride));
   }
-  return static_cast<float>(std::sqrt(farthest));
+  return std::sqrt(farthest);
 }
 
 // The balls of the patches one below `level`, in the blocks of that level.
@@ -84,13 +79,19 @@ Panel balls_of(const Patches& patches, int level, const Points& points, Index de
       const auto units =
           std::span(patches.order).subspan(below[at].begin, below[at].end - below[at].begin);
       // A wide ball's score has a rounding error in proportion to its radius.
-      radii[at] = enclose(units, points, &balls[at * stride], starts[at]) * (1 + 8 * rounding(depth));
+      radii[at] =
+          enclose(units, points, &balls[at * stride], starts[at]) * (1 + 8 * rounding(depth));
       balls[at * stride + depth] = radii[at];
       starts[at] -= radii[at] * radii[at];
     }
   });
-  return {Score::kSquare, balls.data(), stride, depth + 1, starts.data(),
-          patches.levels[level].children, team};
+  return {Score::kSquare,
+          balls.data(),
+          stride,
+          depth + 1,
+          starts.data(),
+          patches.levels[level].children,
+          team};
 }
 
 }  // namespace
@@ -100,9 +101,11 @@ BoundTree::BoundTree(const CpuCodebook& codebook, Team& team) {
   const Index units = codebook.grid.units();
   Points points{map.points.data(), map.width, map.squares.data()};
   depth = map.features;
+  Patches patches(codebook.grid);
+  const bool ordered = patches.are_ordered(points.values, points.stride);
   std::vector<float> images;
   std::vector<float> image_squares;
-  if (const int rank = subspace_rank(map.features, units); rank > 0) {
+  if (const int rank = subspace_rank(map.features, units, ordered); rank > 0) {
     const Subspace& space = subspace.emplace(map, rank, team);
     depth = space.depth();
     const Index stride = round_up(depth, kStep);
@@ -116,8 +119,7 @@ BoundTree::BoundTree(const CpuCodebook& codebook, Team& team) {
                  std::move(members), team);
   };
 
-  Patches patches(codebook.grid);
-  patches.regroup_if_unordered(points.values, points.stride);
+  if (!ordered) patches.regroup(points.values, points.stride);
   for (int level = static_cast<int>(patches.levels.size()) - 1; level >= 1; --level) {
     levels.push_back(balls_of(patches, level, points, depth, leaf_radii, team));
   }
@@ -131,7 +133,8 @@ BoundTree::BoundTree(const CpuCodebook& codebook, Team& team) {
   }
   leaves = in_ball_space(std::move(members));
 
-  const double affordable = 2 * std::sqrt(units) * static_cast<double>(map.features) / static_cast<double>(depth);
+  const double affordable =
+      2 * std::sqrt(units) * static_cast<double>(map.features) / static_cast<double>(depth);
   std::vector<int> spread(round_up(std::min(units, static_cast<Index>(affordable)), kBlock));
   for (Index i = 0; i < std::ssize(spread); ++i) {
     spread[i] = patches.order[(2 * i + 1) * units / (2 * std::ssize(spread))];

@@ -15,9 +15,10 @@ struct BoundTree {
 
   std::optional<Subspace> subspace;
   Index depth = 0;  // of the balls' space
-  // From the root down. A block holds the balls of a patch's children, and its ids name their blocks
-  // in the next level, or after the last among the leaves. A ball is scored with one more feature,
-  // the row's search radius u against its own radius ρ: ‖c‖² - ρ² - 2 x·c - 2uρ ≤ u² - ‖x‖².
+  // From the root down. A block holds the balls of a patch's children, and its ids name their
+  // blocks in the next level, or after the last among the leaves. A ball is scored with one more
+  // feature, the row's search radius u against its own radius ρ: ‖c‖² - ρ² - 2 x·c - 2uρ ≤ u² -
+  // ‖x‖².
   std::vector<Panel> levels;
   std::vector<float> leaf_radii;
   Panel leaves;            // the units, in the balls' space

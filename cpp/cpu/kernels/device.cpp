@@ -41,16 +41,18 @@ class CpuDevice : public Device {
   void gather(Rows& rows, std::span<const Index> which, double* out) override {
     Team team(options_);
     const Index features = rows.view.features;
-    team.split(std::ssize(which), 32.0 * static_cast<double>(features), [&](Index begin, Index end) {
-      RowReader reader(rows.view, own(rows).padded);
-      for (Index at = begin; at < end; ++at) {
-        reader.prefetch(which[std::min(at + 8, end - 1)]);
-        const bool takes_part = reader.read(which[at]);
-        for (Index f = 0; f < features; ++f) {
-          out[at * features + f] = takes_part && reader.factors()[f] > 0 ? reader.values()[f] : NAN;
-        }
-      }
-    });
+    team.split(std::ssize(which), 32.0 * static_cast<double>(features),
+               [&](Index begin, Index end) {
+                 RowReader reader(rows.view, own(rows).padded);
+                 for (Index at = begin; at < end; ++at) {
+                   reader.prefetch(which[std::min(at + 8, end - 1)]);
+                   const bool takes_part = reader.read(which[at]);
+                   for (Index f = 0; f < features; ++f) {
+                     out[at * features + f] =
+                         takes_part && reader.factors()[f] > 0 ? reader.values()[f] : NAN;
+                   }
+                 }
+               });
   }
 
   void squared_reach(Rows& rows, const double* fill, const double* point, double* out) override {
@@ -91,7 +93,8 @@ class CpuDevice : public Device {
   std::shared_ptr<Codebook> smooth(const Sums& sums, const Codebook& previous,
                                    Neighborhood neighborhood, double sigma) override {
     Team team(options_);
-    return FLASHSOM_SET::smooth(handle_as<const CpuSums>(sums), own(previous), neighborhood, sigma, team);
+    return FLASHSOM_SET::smooth(handle_as<const CpuSums>(sums), own(previous), neighborhood, sigma,
+                                team);
   }
 
   OnlineResult train_online(Rows& rows, const Codebook& start, const OnlinePlan& plan) override {

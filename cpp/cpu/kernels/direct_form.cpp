@@ -29,7 +29,8 @@ class DirectForm : public Form {
   Index block() const override { return kDirectBlock; }
 
   bool take(Index row, Index slot) override {
-    const bool part = rows_.read(row, &values_[slot * stride_], kMasked ? &masks_[slot * stride_] : nullptr);
+    const bool part =
+        rows_.read(row, &values_[slot * stride_], kMasked ? &masks_[slot * stride_] : nullptr);
     observed_[slot] = rows_.reader().observed();
     return part;
   }
@@ -54,8 +55,10 @@ class DirectForm : public Form {
  private:
   double distance(double score, Index observed) const {
     const PaddedSpace& space = job_.rows.padded;
-    if (kMetric != Metric::kCosine) return distance_of_key(score, observed, space) / job_.frame.scale;
-    const double length = std::sqrt(static_cast<double>(observed) / static_cast<double>(space.live));
+    if (kMetric != Metric::kCosine)
+      return distance_of_key(score, observed, space) / job_.frame.scale;
+    const double length =
+        std::sqrt(static_cast<double>(observed) / static_cast<double>(space.live));
     return std::max(0.0, 1 + score / length);
   }
 
@@ -73,7 +76,8 @@ class DirectForm : public Form {
     const Index parts = std::ssize(winners_);
     job_.team.run(parts, static_cast<int>(parts), [&](Index part) {
       const FlushDenormals flush;
-      winners_[part] = advance({part * units_.groups() / parts, (part + 1) * units_.groups() / parts}, moved, slot);
+      winners_[part] = advance(
+          {part * units_.groups() / parts, (part + 1) * units_.groups() / parts}, moved, slot);
     });
     return std::ranges::min(winners_, {}, &Winner<T>::score);
   }
@@ -95,8 +99,7 @@ class DirectForm : public Form {
       Lanes<T> score = handicaps[group] * 1;
       Lanes<T> squares = splat<T>(0);
       Lanes<T> total = splat<T>(0);
-      _Pragma("GCC unroll 4")
-      for (Index f = 0; f < features; ++f) {
+      _Pragma("GCC unroll 4") for (Index f = 0; f < features; ++f) {
         Lanes<T> w{panel[f].low, panel[f].high};
         if constexpr (kMove) {
           w = w - ((kMasked ? w * masks[last + f] : w) - values[last + f]) * share;
@@ -116,7 +119,8 @@ class DirectForm : public Form {
       }
       if constexpr (kMeasure && kMetric == Metric::kCosine) {
         const bool centred = job_.rows.padded.metric == Metric::kCorrelation;
-        const Lanes<T> spread = squares - total * total * (centred ? 1 / static_cast<T>(observed_[slot]) : 0);
+        const Lanes<T> spread =
+            squares - total * total * (centred ? 1 / static_cast<T>(observed_[slot]) : 0);
         const T noise = 16 * std::numeric_limits<T>::epsilon();
         score = select(spread > squares * noise, score / sqrt(spread), handicaps[group]);
       }
@@ -141,8 +145,10 @@ std::unique_ptr<Form> direct_form_in(const OnlineJob& job) {
   constexpr Metric kEuclidean = Metric::kEuclidean;
   const Metric metric = job.rows.padded.metric;
   if (is_angular(metric)) return std::make_unique<DirectForm<T, Metric::kCosine, true>>(job);
-  if (metric == Metric::kManhattan) return std::make_unique<DirectForm<T, Metric::kManhattan, true>>(job);
-  if (metric == Metric::kChebyshev) return std::make_unique<DirectForm<T, Metric::kChebyshev, true>>(job);
+  if (metric == Metric::kManhattan)
+    return std::make_unique<DirectForm<T, Metric::kManhattan, true>>(job);
+  if (metric == Metric::kChebyshev)
+    return std::make_unique<DirectForm<T, Metric::kChebyshev, true>>(job);
   if (job.frame.gaps) return std::make_unique<DirectForm<T, kEuclidean, true>>(job);
   // So narrow a row stays in registers, if the compiler knows its width.
   if constexpr (std::is_same_v<T, float>) {
@@ -157,7 +163,8 @@ std::unique_ptr<Form> direct_form_in(const OnlineJob& job) {
 }  // namespace
 
 std::unique_ptr<Form> direct_form(const OnlineJob& job, Precision precision) {
-  return precision == Precision::kFloat32 ? direct_form_in<float>(job) : direct_form_in<double>(job);
+  return precision == Precision::kFloat32 ? direct_form_in<float>(job)
+                                          : direct_form_in<double>(job);
 }
 
 FLASHSOM_END_TARGET

@@ -14,7 +14,8 @@ FLASHSOM_BEGIN_TARGET
 FLASHSOM_INLINE double distance_of_key(double key, Index observed, const PaddedSpace& space) {
   if (is_angular(space.metric)) return key / 2;
   if (space.metric == Metric::kChebyshev) return key;
-  if (observed != space.live) key *= static_cast<double>(space.live) / static_cast<double>(observed);
+  if (observed != space.live)
+    key *= static_cast<double>(space.live) / static_cast<double>(observed);
   return space.metric == Metric::kEuclidean ? std::sqrt(key) : key;
 }
 
@@ -32,7 +33,7 @@ class ExactRow : public RowReader {
     if (metric == Metric::kManhattan) return walk<Metric::kManhattan>(weights);
     if (metric == Metric::kChebyshev) return walk<Metric::kChebyshev>(weights);
     if (metric != Metric::kEuclidean) {
-      if (!complete()) return key_of_observed_angle(weights);
+      if (!complete()) return key_of_observed_angle(targets_.weights + unit * targets_.width);
       if (targets_.is_aimless(unit)) return kRightAngle;
     }
     return walk<Metric::kEuclidean>(weights);
@@ -59,7 +60,8 @@ class ExactRow : public RowReader {
     if (direction_.size() == 0) direction_ = Buffer<double>(in.width);
     const double squared = direction_of(weights, factors(), observed(), in, direction_.data());
     if (squared == 0) return kRightAngle;
-    const double row_gain = std::sqrt(static_cast<double>(in.live) / static_cast<double>(observed()));
+    const double row_gain =
+        std::sqrt(static_cast<double>(in.live) / static_cast<double>(observed()));
     const double unit_gain = 1 / std::sqrt(squared);
     Doubles total = splat(0.0);
     for (Index f = 0; f < in.width; f += kStep) {
@@ -125,7 +127,8 @@ class Settler {
       std::pair<double, int> best{exact.key(units[0]), units[0]};
       for (Index i = 1; i < count; ++i) {
         const double key = exact.key(units[i]);
-        if (key < best.first || (key == best.first && units[i] < best.second)) best = {key, units[i]};
+        if (key < best.first || (key == best.first && units[i] < best.second))
+          best = {key, units[i]};
       }
       results_.put(row, 0, best.second, exact.distance(best.first));
       return;

@@ -38,7 +38,7 @@ const Targets& CpuCodebook::targets(Team& team) const {
   return lazy_targets.get([&] {
     auto targets = std::make_shared<Targets>();
     const Index width = targets->width = padded.width;
-    targets->values = weights.data();
+    targets->values = targets->weights = weights.data();
     if (!is_angular(padded.metric)) return targets;
     targets->directions = Buffer<double>(weights.size());
     targets->values = targets->directions.data();

@@ -23,6 +23,7 @@ struct CpuRows : Rows {
 // The units as rows are compared with them: under an angular metric, prepared like rows.
 struct Targets {
   const double* values = nullptr;
+  const double* weights = nullptr;  // as they were given
   Index width = 0;
   Buffer<double> directions;
   std::vector<bool> aimless;  // a unit with no direction is zero, and at a right angle to all rows

@@ -12,18 +12,21 @@ namespace {
 std::unique_ptr<Form> cheapest_form(const OnlineJob& job) {
   const OnlineFrame& frame = job.frame;
   const Precision direct_in = frame.direct_in_float32 ? Precision::kFloat32 : Precision::kFloat64;
-  if (job.plan.form == OnlineForm::kDirect || !frame.table_in_float64) return direct_form(job, direct_in);
+  if (job.plan.form == OnlineForm::kDirect || !frame.table_in_float64)
+    return direct_form(job, direct_in);
   const auto features = static_cast<double>(job.rows.view.features);
   const auto rows = static_cast<double>(job.rows.view.count);
   const double units = job.start.grid.units();
   // The direct form reads and writes the whole map at each step, soon from beyond the first cache.
-  const double direct = (units * features > 8192 ? 4.5 : 3.5) * features * (frame.direct_in_float32 ? 1 : 2);
+  const double direct =
+      (units * features > 8192 ? 4.5 : 3.5) * features * (frame.direct_in_float32 ? 1 : 2);
 
   // A longer block mends more at each step, but passes over the map less often.
-  Index block = std::clamp<Index>(round_up(static_cast<Index>(1.5 * std::sqrt(features)), kBlock), 12, 48);
-  if (const char* e = std::getenv("BLOCK")) block = std::atoi(e);
+  const Index block =
+      std::clamp<Index>(round_up(static_cast<Index>(1.5 * std::sqrt(features)), kBlock), 12, 48);
   const double streamed = (1.8 * features + 24) * (frame.table_in_float32 ? 1 : 2);
-  const double setup = 2 * rows * features * (2 + rows / units) / static_cast<double>(job.plan.steps());
+  const double setup =
+      2 * rows * features * (2 + rows / units) / static_cast<double>(job.plan.steps());
   const double whole = 2 * (2 * rows + 24) + setup;
   if (job.plan.form == OnlineForm::kCheapest && direct <= std::min(streamed, whole)) {
     return direct_form(job, direct_in);

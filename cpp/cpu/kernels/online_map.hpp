@@ -39,7 +39,8 @@ class FramedRows {
     if (!reader_.read(row)) return false;
     const double* factors = reader_.factors();
     for (Index f = 0, width = centre_.size(); f < width; f += kStep) {
-      store_doubles(values + f, (load(reader_.values() + f) - load(&centre_[f])) * (load(factors + f) * scale_));
+      store_doubles(values + f, (load(reader_.values() + f) - load(&centre_[f])) *
+                                    (load(factors + f) * scale_));
       if (mask != nullptr) store_doubles(mask + f, keep(load(factors + f) > 0.0, splat(1.0)));
     }
     return true;
@@ -65,7 +66,8 @@ class FramedUnits {
         handicaps_(Buffer<Lanes<T>>::zeros(groups_)) {
     for (Index unit = 0; unit < units_; ++unit) {
       Lanes<T>* own = panel(unit / kLanes<T>);
-      for (Index f = 0; f < job.rows.view.features; ++f) own[f].set(unit % kLanes<T>, initial(unit, f));
+      for (Index f = 0; f < job.rows.view.features; ++f)
+        own[f].set(unit % kLanes<T>, initial(unit, f));
     }
     for (Index unit = units_; unit < groups_ * kLanes<T>; ++unit) {
       handicaps_[groups_ - 1].set(unit % kLanes<T>, kInfinity<T>);
@@ -85,9 +87,10 @@ class FramedUnits {
       for (Index f = 0; f < features; ++f) {
         const T value = panel[f][unit % kLanes<T>];
         const double multiplier = job_.frame.multipliers[f];
-        weights[unit * features + f] = multiplier == 0             ? NAN
-                                       : value == initial(unit, f) ? original(unit, f)
-                                                                   : job_.frame.centre[f] + value / multiplier;
+        weights[unit * features + f] = multiplier == 0 ? NAN
+                                       : value == initial(unit, f)
+                                           ? original(unit, f)
+                                           : job_.frame.centre[f] + value / multiplier;
       }
     }
   }
@@ -133,7 +136,8 @@ class RunningLeast {
   }
   FLASHSOM_INLINE Winner<T> winner() const {
     const Lanes<T> least = fold<Fold::kLeast>(least_);
-    const Lanes<T> units = select(least_ == least, firsts_ + lane_numbers<T>(), splat(kInfinity<T>));
+    const Lanes<T> units =
+        select(least_ == least, firsts_ + lane_numbers<T>(), splat(kInfinity<T>));
     return {least.low[0], static_cast<int>(fold<Fold::kLeast>(units).low[0])};
   }
 

@@ -29,7 +29,8 @@ std::vector<Cut> plan_cuts(const Grid& grid) {
     const Cut wide{rows, cols, rows == 1 ? 1 : 2, rows == 1 ? kBlock : 3};
     const Cut tall{rows, cols, cols == 1 ? kBlock : 3, cols == 1 ? 1 : 2};
     const bool by_count = rows == 1 || cols == 1 || height_to_width == 1;
-    const Cut cut = (by_count ? tall.patches() < wide.patches() : height_to_width < 1) ? tall : wide;
+    const Cut cut =
+        (by_count ? tall.patches() < wide.patches() : height_to_width < 1) ? tall : wide;
     cuts.push_back(cut);
     height_to_width = height_to_width == 1 ? 1.0 * cut.down / cut.across : 1;
     rows = cut.patch_rows();
@@ -69,15 +70,6 @@ struct Regrouper {
   std::vector<std::pair<float, int>> along;
 
   const float* point(int unit) const { return points + unit * stride; }
-
-  float squared_gap(int a, int b) const {
-    Doubles total = splat(0.0);
-    for (Index f = 0; f < stride; f += kLanes<double>) {
-      const Doubles t = load_doubles(point(a) + f) - load_doubles(point(b) + f);
-      total = total + t * t;
-    }
-    return static_cast<float>(sum(total));
-  }
 
   // Two-means with sides of fixed size, started from the first and last unit.
   void bisect(std::span<int> units, Index left) {
@@ -130,18 +122,24 @@ Patches::Patches(const Grid& grid) {
   add_patch(*this, cuts, static_cast<int>(cuts.size()) - 1, 0, 0);
 }
 
-void Patches::regroup_if_unordered(const float* points, Index stride) {
-  Regrouper regrouper{*this, points, stride, {}};
+bool Patches::are_ordered(const float* points, Index stride) const {
   constexpr Index kSamples = 64;
   const Index units = std::ssize(order);
+  const auto gap = [&](Index a, Index b) {
+    return squared_gap(points + order[a] * stride, points + order[b] * stride, stride);
+  };
   double near = 0;
   double far = 0;
   for (Index i = 0; i < kSamples; ++i) {
     const Index at = i * (units - 1) / kSamples;
-    near += regrouper.squared_gap(order[at], order[at + 1]);
-    far += regrouper.squared_gap(order[at], order[(at + units / 2) % units]);
+    near += gap(at, at + 1);
+    far += gap(at, (at + units / 2) % units);
   }
-  if (near > 0.4 * far) regrouper.deal(static_cast<int>(levels.size()) - 1, 0, 0);
+  return near <= 0.4 * far;
+}
+
+void Patches::regroup(const float* points, Index stride) {
+  Regrouper{*this, points, stride, {}}.deal(static_cast<int>(levels.size()) - 1, 0, 0);
 }
 
 FLASHSOM_END_TARGET

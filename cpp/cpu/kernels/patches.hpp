@@ -11,9 +11,10 @@ FLASHSOM_BEGIN_TARGET
 struct Patches {
   explicit Patches(const Grid& grid);
 
-  // A trained map's neighbours are alike, which is what keeps patches small. Where they are not, as
-  // in a map of random rows, this deals the units out again by their points.
-  void regroup_if_unordered(const float* points, Index stride);
+  // A trained map's neighbours are alike, which is what keeps patches small. Those of a map of
+  // random rows are not, and then regroup() deals the units out again by their points.
+  bool are_ordered(const float* points, Index stride) const;
+  void regroup(const float* points, Index stride);
 
   // A patch holds order[begin] to order[end - 1].
   struct Patch {

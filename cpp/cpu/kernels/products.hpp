@@ -36,6 +36,37 @@ FLASHSOM_INLINE Block<T> zero_block() {
   return {{zero, zero, zero, zero, zero, zero}};
 }
 
+// out[i] = ‖a - others[i]‖². `width` is a whole number of vectors. Several at once keep more loads
+// in flight.
+template <int kCount>
+FLASHSOM_INLINE void squared_gaps(const float* a, const float* const* others, Index width,
+                                  float* out) {
+  Block<float> totals = zero_block<float>();
+  Index f = 0;
+  for (; f + kLanes<float> <= width; f += kLanes<float>) {
+    const Floats own = load(a + f);
+    FLASHSOM_UNROLL
+    for (int i = 0; i < kCount; ++i) {
+      const Floats t = own - load(others[i] + f);
+      totals[i] = totals[i] + t * t;
+    }
+  }
+  FLASHSOM_UNROLL
+  for (int i = 0; i < kCount; ++i) {
+    if (f < width) {
+      const Vector<float> t = load_vector(a + f) - load_vector(others[i] + f);
+      totals[i].low += t * t;
+    }
+    out[i] = sum(totals[i]);
+  }
+}
+
+FLASHSOM_INLINE float squared_gap(const float* a, const float* b, Index width) {
+  float gap = 0;
+  squared_gaps<1>(a, &b, width, &gap);
+  return gap;
+}
+
 // In the next two, a panel holds one vector in each lane: panel[f] is their feature f. The rows are
 // `stride` apart. Rows, features and results all have room for a whole number of blocks.
 

@@ -1,5 +1,5 @@
-// The nominator for narrow rows on an ordered map: it scores only the leaves whose balls some row of
-// the tile reaches, and so pays when the tile's rows lie near each other.
+// The nominator for narrow rows on an ordered map: it scores only the leaves whose balls some row
+// of the tile reaches, and so pays when the tile's rows lie near each other.
 #pragma once
 
 #include "cpu/kernels/ball_walk.hpp"

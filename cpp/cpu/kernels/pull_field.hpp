@@ -73,7 +73,8 @@ class PullField {
   // at 1/128 of its argument, doubled seven times by e(2y) = e(y) · (e(y) + 2).
   void weigh(const GroupRange& groups, double weight) {
     constexpr int kTerms = sizeof(T) == 4 ? 7 : 13;
-    const auto factor = static_cast<T>(std::clamp<double>(weight / 128, std::numeric_limits<T>::min(), std::numeric_limits<T>::max()));
+    const auto factor = static_cast<T>(std::clamp<double>(
+        weight / 128, std::numeric_limits<T>::min(), std::numeric_limits<T>::max()));
     for (Index group = groups.begin; group < groups.end; ++group) {
       const Lanes<T> y = max(shares_[group] * factor, splat(T{-40} / 128));
       Lanes<T> e = splat<T>(1);

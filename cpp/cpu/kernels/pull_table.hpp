@@ -16,21 +16,22 @@ class PullTable {
   // Lines may be read this far past either end, and are zero there.
   static constexpr Index kMargin = kLanes<float>;
 
-  explicit PullTable(const Grid& grid)
-      : grid_(grid), length_(2 * Index{grid.cols} - 1 + kMargin) {}
+  explicit PullTable(const Grid& grid) : grid_(grid), length_(2 * Index{grid.cols} - 1 + kMargin) {}
 
   // Fills the table with gain · pull, or zero where the pull is below `negligible`, in (0, 1].
   void fill(Neighborhood kind, double sigma, double gain, double negligible) {
     const double radius = std::min<double>(reach(kind, sigma, negligible), grid_.rows + grid_.cols);
     rows_reached_ = std::min(static_cast<int>(radius / grid_.row_height() + 1e-9), grid_.rows - 1);
-    cols_reached_ = std::min(static_cast<int>(radius + (grid_.hexagonal() ? 0.5 : 0)), grid_.cols - 1);
+    cols_reached_ =
+        std::min(static_cast<int>(radius + (grid_.hexagonal() ? 0.5 : 0)), grid_.cols - 1);
     const int kinds = grid_.hexagonal() ? 3 : 1;
     const int count = 2 * cols_reached_ + 1;
     // By shift (none, right, left) and then by column offset.
     across_.resize(Index{kinds} * count);
     for (int shift = 0; shift < kinds; ++shift) {
       for (int at = 0; at < count; ++at) {
-        const double squared = grid_.squared_across(at - cols_reached_ + (shift == 2 ? -0.5 : 0.5 * shift));
+        const double squared =
+            grid_.squared_across(at - cols_reached_ + (shift == 2 ? -0.5 : 0.5 * shift));
         across_[shift * count + at] =
             kind == Neighborhood::kGaussian ? gaussian_factor(squared, sigma) : squared;
       }
@@ -40,8 +41,8 @@ class PullTable {
       const bool shifted = grid_.hexagonal() && down % 2 == 1;
       for (int parity = 0; parity <= static_cast<int>(shifted); ++parity) {
         const double* across = &across_[shifted ? Index{1 + parity} * count : 0];
-        fill_line(&values_[start(down, parity)], across, kind, grid_.squared_down(down), sigma, gain,
-                  negligible);
+        fill_line(&values_[start(down, parity)], across, kind, grid_.squared_down(down), sigma,
+                  gain, negligible);
       }
     }
   }
@@ -65,8 +66,8 @@ class PullTable {
     return kMargin + (grid_.hexagonal() ? 2 * down + parity : down) * length_ + grid_.cols - 1;
   }
 
-  void fill_line(T* line, const double* across, Neighborhood kind, double squared_down, double sigma,
-                 double gain, double negligible) const {
+  void fill_line(T* line, const double* across, Neighborhood kind, double squared_down,
+                 double sigma, double gain, double negligible) const {
     const int reached = cols_reached_;
     if (kind == Neighborhood::kGaussian) {
       const double factor = gaussian_factor(squared_down, sigma);

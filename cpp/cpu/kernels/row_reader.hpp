@@ -38,8 +38,12 @@ class LoadableRows {
     return row * view_.stride <= last_loadable_ ? values : static_cast<T*>(copy(values, spare));
   }
 
+  Index item_size() const { return item_; }
+  const char* address(Index row) const {
+    return static_cast<const char*>(view_.values) + row * view_.stride * item_;
+  }
   FLASHSOM_INLINE void prefetch(Index row) const {
-    const char* first = static_cast<const char*>(view_.values) + row * view_.stride * item_;
+    const char* first = address(row);
     for (Index at = 0; at < ahead_; at += 64) __builtin_prefetch(first + at);
     __builtin_prefetch(first + ahead_);
   }
@@ -53,6 +57,12 @@ class LoadableRows {
   Index ahead_;  // bytes; on a longer row the hardware takes over
   Index last_loadable_;
 };
+
+// kStep of a loadable row's values, zero where the factors are.
+template <class T>
+FLASHSOM_INLINE Doubles live_values(const T* row, const double* factors, Index f) {
+  return keep(load(factors + f) > 0.0, load_doubles(row + f));
+}
 
 // Throws for the first infinite cell that takes part, if there is one.
 void refuse_any_infinity(const RowView& view, const PaddedSpace& space);
@@ -77,6 +87,7 @@ class RowReader {
     return !is_angular(space_.metric) || normalise();
   }
   FLASHSOM_INLINE void prefetch(Index row) const { rows_.prefetch(row); }
+  const LoadableRows& source() const { return rows_; }
 
   // Both are zero in gaps and in features that are left out.
   const double* values() const { return values_.data(); }
@@ -92,7 +103,7 @@ class RowReader {
     double* values = values_.data();
     Doubles total = splat(0.0);
     for (Index f = 0, width = space_.width; f < width; f += kStep) {
-      const Doubles value = keep(load(factors + f) > 0.0, load_doubles(from + f));
+      const Doubles value = live_values(from, factors, f);
       store(values + f, value);
       total = total + value;
     }

@@ -91,7 +91,8 @@ ScoredMap::ScoredMap(const CpuCodebook& codebook, Team& team)
         store_doubles(&points[unit * width + f], keep(abs(t) > kNegligible, t));
         total = total + t * t;
       }
-      squares[unit] = static_cast<float>(sum(total)) + (targets.is_aimless(unit) ? aimless_extra : 0);
+      squares[unit] =
+          static_cast<float>(sum(total)) + (targets.is_aimless(unit) ? aimless_extra : 0);
     }
   });
   shortest = std::sqrt(std::ranges::min(squares));

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cpu/kernels/handles.hpp"
+#include "cpu/kernels/lookahead.hpp"
 #include "cpu/kernels/products.hpp"
 
 FLASHSOM_BEGIN_TARGET
@@ -44,10 +45,10 @@ struct ScoredMap {
 
 // What a tile of rows is scored against.
 enum class Score : std::uint8_t {
-  kSquare,      // ‖w‖² - 2 x·w
-  kGapSquare,   // Σ observed · w² - 2 x·w: a product in twice the features
-  kAbsolute,    // Σ |x - w|
-  kGreatest,    // max |x - w|
+  kSquare,     // ‖w‖² - 2 x·w
+  kGapSquare,  // Σ observed · w² - 2 x·w: a product in twice the features
+  kAbsolute,   // Σ |x - w|
+  kGreatest,   // max |x - w|
 };
 
 // Points in blocks of six, interleaved: six starting scores, then six values for each feature.
@@ -71,7 +72,8 @@ const Panel& whole_panel(const CpuCodebook& codebook, Score score, Team& team);
 
 // In each lane, the id of the least score offered.
 struct Nearest {
-  FLASHSOM_INLINE explicit Nearest(int first_id = 0) : least(splat(kInfinity<float>)), ids(splat(first_id)) {}
+  FLASHSOM_INLINE explicit Nearest(int first_id = 0)
+      : least(splat(kInfinity<float>)), ids(splat(first_id)) {}
 
   FLASHSOM_INLINE void offer(const Floats& scores, int id) {
     ids = select(scores < least, splat(id), ids);
@@ -108,9 +110,10 @@ FLASHSOM_INLINE void score_run(Block<float>& scores, const float* six, const Flo
 // The scores of a block's features after the first run.
 template <Score kScore>
 [[gnu::noinline]] void score_later_runs(const float* block, Index depth, const Floats* cells,
-                                        Floats* totals) {
+                                        Floats* totals, Lookahead* lookahead) {
   for (int i = 0; i < kBlock; ++i) totals[i] = splat(block[i]);
   for (Index f = kRun; f < depth; f += kRun) {
+    if (lookahead != nullptr) lookahead->advance();
     Block<float> run = zero_block<float>();
     score_run<kScore>(run, block + (f + 1) * kBlock, cells + f, std::min(kRun, depth - f), depth);
     FLASHSOM_UNROLL
@@ -122,7 +125,8 @@ template <Score kScore>
 // Scores one block for the rows in the lanes of `cells`. The absolute scores expect, after the
 // features, a mask for each that clears the sign, or the whole cell where it is missing.
 template <Score kScore = Score::kSquare>
-FLASHSOM_INLINE Block<float> score_block(const float* block, Index depth, const Floats* cells) {
+FLASHSOM_INLINE Block<float> score_block(const float* block, Index depth, const Floats* cells,
+                                         Lookahead* lookahead = nullptr) {
   Block<float> scores;
   Index first_run = depth;
   if (kScore == Score::kGreatest || depth <= kRun) {
@@ -130,7 +134,7 @@ FLASHSOM_INLINE Block<float> score_block(const float* block, Index depth, const 
     for (int i = 0; i < kBlock; ++i) scores[i] = splat(block[i]);
   } else {
     Block<float> later;
-    score_later_runs<kScore>(block, depth, cells, later.sums);
+    score_later_runs<kScore>(block, depth, cells, later.sums, lookahead);
     later.write(scores.sums);
     first_run = kRun;
   }

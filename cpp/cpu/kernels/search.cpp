@@ -75,25 +75,4 @@ void search(const CpuRows& rows, const CpuCodebook& codebook, const Results& res
   });
 }
 
-void all_distances(const CpuRows& rows, const CpuCodebook& codebook, double* out, Team& team) {
-  const Targets& targets = codebook.targets(team);
-  const Index units = codebook.grid.units();
-  const double cost = 8.0 * static_cast<double>(units) * (values_per_row(rows.view) + 16);
-  team.split(rows.view.count, cost, [&](Index begin, Index end) {
-    ExactRow dense(rows.view, rows.padded, targets);
-    std::optional<ExactSparseRow> sparse;
-    if (rows.view.sparse()) sparse.emplace(rows, codebook, team);
-    for (Index row = begin; row < end; ++row) {
-      double* line = out + row * units;
-      if (sparse && sparse->read(row)) {
-        for (Index unit = 0; unit < units; ++unit) line[unit] = sparse->distance(sparse->key(unit));
-      } else if (dense.read(row)) {
-        for (Index unit = 0; unit < units; ++unit) line[unit] = dense.distance(dense.key(unit));
-      } else {
-        std::fill_n(line, units, NAN);
-      }
-    }
-  });
-}
-
 FLASHSOM_END_TARGET

@@ -12,13 +12,19 @@ class Shortlist {
  public:
   // Room for every block is reserved, but only a collapsed map makes use of it.
   Shortlist(int k, Index blocks)
-      : k_(k), best_(k), kept_(blocks + 1), members_(blocks + 1), near_(blocks + 1),
-        nominees_(blocks * kBlock + 1), candidates_(blocks * kBlock + 1) {}
+      : k_(k),
+        best_(k),
+        kept_(blocks + 1),
+        members_(blocks + 1),
+        near_(blocks + 1),
+        nominees_(blocks * kBlock + 1),
+        candidates_(blocks * kBlock + 1) {}
 
   // The lanes in `idle` get no candidates.
   FLASHSOM_INLINE void start(const Floats& tolerance, LaneBits idle) {
     tolerance_ = tolerance;
-    for (int rank = 0; rank < k_; ++rank) best_[rank] = splat(std::numeric_limits<float>::max() / 2);
+    for (int rank = 0; rank < k_; ++rank)
+      best_[rank] = splat(std::numeric_limits<float>::max() / 2);
     for (; idle != 0; idle &= idle - 1) tolerance_.set(__builtin_ctz(idle), NAN);
     count_ = 0;
   }
@@ -39,7 +45,8 @@ class Shortlist {
     const bool single = k_ == 1;
     for (Index i = 0; i < blocks; ++i) {
       const Index at = which[i];
-      const Block<float> scores = score_block<kScore>(values + at * (depth + 1) * kBlock, depth, cells);
+      const Block<float> scores =
+          score_block<kScore>(values + at * (depth + 1) * kBlock, depth, cells);
       // The block is written down in any case and kept by counting it, which needs no branch.
       scores.write(kept[count].scores.sums);
       members[count] = ids + at * kBlock;

@@ -10,12 +10,13 @@ class Sieve {
  public:
   Sieve(BallWalk& walk, const ScoredMap& map, const Targets& targets, int k);
 
-  // `homes` has a unit near each row; a poor one costs only time. Returns the work done, as
-  // block_cost counts it.
-  Index nominate(Tile& tile, const TileRows& homes, LaneBits idle);
+  // `homes` has a unit near each row; a poor one costs only time. Without any, the balls are no use
+  // and every image is scored. Returns the work done, as block_cost counts it.
+  Index nominate(Tile& tile, const TileRows* homes, LaneBits idle);
   std::span<const int> candidates(int lane);
 
  private:
+  static constexpr int kAtOnce = 4;
   struct Measured {
     float squared;
     int unit;
@@ -26,7 +27,9 @@ class Sieve {
   };
 
   void start(LaneBits idle);
-  void measure(const Tile& tile, int lane, int unit);
+  void enqueue(int lane, int unit);
+  void measure_queue(const Tile& tile, int lane);
+  void note(int lane, int unit, float squared);
   void measure_around(const Tile& tile, int lane, int home);
   Index pass_images(std::span<const BallWalk::Reached> reached, Nearest& nearest);
 
@@ -36,11 +39,15 @@ class Sieve {
   const ScoredMap& map_;
   const Targets& targets_;
   const int k_;
-  const float error_;                                    // of a measured distance, relative
-  std::array<std::vector<float>, kTileRows> least_;      // the k least measures, rising
+  const float error_;                                // of a measured distance, relative
+  std::array<std::vector<float>, kTileRows> least_;  // the k least measures, rising
   std::array<std::vector<Measured>, kTileRows> measured_;
-  Buffer<LaneBits> measured_for_;  // by unit
+  std::array<std::vector<Measured>, kTileRows> waiting_;  // with their images' scores
+  Buffer<LaneBits> measured_for_;                         // by unit
+  std::array<int, kAtOnce> queue_{};
+  int queued_ = 0;
   Buffer<Passed> passed_;
+  std::vector<BallWalk::Reached> every_leaf_;
   std::vector<int> candidates_;
 };
 

@@ -23,7 +23,8 @@ struct Axis {
   }
 };
 
-// For the six units first + i · spacing: block[i] += Σ taps[source - unit] · values[source · stride]
+// For the six units first + i · spacing: block[i] += Σ taps[source - unit] · values[source ·
+// stride]
 FLASHSOM_INLINE void add_line(Block<double>& block, const Axis& axis, int first, int spacing,
                               const double* taps, const double* values, Index stride) {
   auto [source, left] = axis.sources(first, (kBlock - 1) * spacing + 1);
@@ -93,7 +94,8 @@ class Smoother {
            [&](int row) { stencil_row(row, values, stride, width, sink); });
       return;
     }
-    each(grid_.rows, 2 * line * grid_.cols, [&](int row) { along_row(row, values, stride, width); });
+    each(grid_.rows, 2 * line * grid_.cols,
+         [&](int row) { along_row(row, values, stride, width); });
     each(grid_.cols, 4 * lines * grid_.rows * static_cast<double>(width),
          [&](int col) { down_column(col, width, sink); });
   }
@@ -146,7 +148,8 @@ class Smoother {
         const int count = std::min<int>(kBlock, divide_up(grid_.rows - first, parities_));
         for (Index f = 0; f < width; f += kStep) {
           Block<double> block = zero_block<double>();
-          add_line(block, down_, first, parities_, taps_[0].middle(), between(parity, f, col), kStep);
+          add_line(block, down_, first, parities_, taps_[0].middle(), between(parity, f, col),
+                   kStep);
           emit(block, count, first * grid_.cols + col, parities_ * grid_.cols, f, sink);
         }
         if (first % 768 == 756) team_.check();
@@ -197,13 +200,15 @@ std::shared_ptr<CpuCodebook> smooth(const CpuSums& sums, const CpuCodebook& prev
   for (Index first = 0; first < width; first += strip) {
     const Index count = std::min(strip, width - first);
     if (sums.mass_per_feature) smoother.apply(&sums.mass[first], width, count, keep_denominator);
-    smoother.apply(&sums.totals[first], width, count, [&](Index unit, Index f, const Doubles& total) {
-      const Doubles mass = load(&denominators[unit * mass_width + (sums.mass_per_feature ? f : 0)]);
-      const Index at = unit * width + first + f;
-      Doubles weights = load(&space.origin[first + f]) + total / mass;
-      if (any(mass <= 0.0)) weights = select(mass > 0.0, weights, load(&previous.weights[at]));
-      store(&next->weights[at], keep(load(&space.factors[first + f]) > 0.0, weights));
-    });
+    smoother.apply(
+        &sums.totals[first], width, count, [&](Index unit, Index f, const Doubles& total) {
+          const Doubles mass =
+              load(&denominators[unit * mass_width + (sums.mass_per_feature ? f : 0)]);
+          const Index at = unit * width + first + f;
+          Doubles weights = load(&space.origin[first + f]) + total / mass;
+          if (any(mass <= 0.0)) weights = select(mass > 0.0, weights, load(&previous.weights[at]));
+          store(&next->weights[at], keep(load(&space.factors[first + f]) > 0.0, weights));
+        });
   }
   return next;
 }

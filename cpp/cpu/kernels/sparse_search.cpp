@@ -22,7 +22,11 @@ void list_largest(const double* weights, const PaddedSpace& space, int* out) {
 class SparseNominator {
  public:
   SparseNominator(const ExactSparseRow& row, int units, int k)
-      : row_(row), map_(row.map()), units_(units), scores_(map_.groups), uppers_(map_.groups),
+      : row_(row),
+        map_(row.map()),
+        units_(units),
+        scores_(map_.groups),
+        uppers_(map_.groups),
         least_(k) {}
 
   const std::vector<int>& nominate() {
@@ -83,7 +87,8 @@ class SparseNominator {
     for (std::size_t at = 0; at < entries.size(); ++at) {
       const auto x = static_cast<float>(entries[at].scaled * map_.scale);
       const Floats* column = &map_.columns[entries[at].column * groups];
-      const Floats* ahead = &map_.columns[entries[std::min(at + 4, entries.size() - 1)].column * groups];
+      const Floats* ahead =
+          &map_.columns[entries[std::min(at + 4, entries.size() - 1)].column * groups];
       for (Index group = 0; group < groups; ++group) {
         __builtin_prefetch(ahead + group);
         const Floats w = column[group];

@@ -1,4 +1,5 @@
-// The search of sparse rows. A unit's key for the zero row is known, and each stored value amends it.
+// The search of sparse rows. A unit's key for the zero row is known, and each stored value amends
+// it.
 #pragma once
 
 #include "cpu/kernels/exact.hpp"
@@ -13,7 +14,7 @@ struct SparseMap {
   // For Chebyshev: how many of each unit's largest features are listed.
   static constexpr Index kLargest = 64;
 
-  Index groups;                   // of kLanes<float> units
+  Index groups;  // of kLanes<float> units
   Index features;
   double scale = 1;               // brings the largest value in `columns` near 1
   std::vector<double> zero_keys;  // Σw² or Σ|w| in scaled space

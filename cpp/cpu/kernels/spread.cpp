@@ -14,6 +14,24 @@ Buffer<double> pad(const double* values, const PaddedSpace& space) {
   return padded;
 }
 
+// For rows that need no preparing. One with a gap or an infinity gets no finite result.
+template <class T>
+void reach_in_place(const LoadableRows& rows, const PaddedSpace& space, const double* point,
+                    Index begin, Index end, double* out) {
+  const double* factors = space.factors.data();
+  const Index width = space.width;
+  Buffer<double> spare(width);
+  for (Index row = begin; row < end; ++row) {
+    const T* values = rows.get<T>(row, spare.data());
+    Doubles reach = splat(0.0);
+    for (Index f = 0; f < width; f += kStep) {
+      const Doubles t = (live_values(values, factors, f) - load(point + f)) * load(factors + f);
+      reach = reach + t * t;
+    }
+    out[row] = sum(reach);
+  }
+}
+
 // The scatter matrix times up to kStep vectors, one in each lane.
 class ScatterProduct {
  public:
@@ -25,7 +43,8 @@ class ScatterProduct {
         vectors_(Buffer<Doubles>::zeros(depth_)) {
     for (Index f = 0; f < space_.features; ++f) {
       if (space_.factors[f] == 0) continue;
-      for (int lane = 0; lane < count; ++lane) vectors_[f].set(lane, vectors[lane * space_.features + f]);
+      for (int lane = 0; lane < count; ++lane)
+        vectors_[f].set(lane, vectors[lane * space_.features + f]);
       with_mean_ = with_mean_ + vectors_[f] * (mean_[f] * space_.factors[f]);
       with_ones_ = with_ones_ + vectors_[f];
     }
@@ -45,7 +64,8 @@ class ScatterProduct {
       if (weight == 0) continue;
       if (sparse.read(row)) {
         Doubles share = with_ones_ * -sparse.offset() - with_mean_;
-        for (const auto& entry : sparse.entries()) share = share + vectors_[entry.column] * entry.scaled;
+        for (const auto& entry : sparse.entries())
+          share = share + vectors_[entry.column] * entry.scaled;
         share = share * weight;
         for (const auto& entry : sparse.entries()) {
           product[entry.column] = product[entry.column] + share * entry.scaled;
@@ -59,7 +79,8 @@ class ScatterProduct {
     }
     flush(batch, product);
     for (Index f = 0; view_.sparse() && f < space_.features; ++f) {
-      if (space_.factors[f] > 0) product[f] = product[f] - of_mean * (mean_[f] * space_.factors[f]) - of_ones;
+      if (space_.factors[f] > 0)
+        product[f] = product[f] - of_mean * (mean_[f] * space_.factors[f]) - of_ones;
     }
     return product;
   }
@@ -119,7 +140,8 @@ void squared_reach(const CpuRows& rows, const double* fill, const double* point,
     const double offset = row.offset();
     double reach = squares + offset * (2 * total + static_cast<double>(space.live) * offset);
     for (const SparseRow::Entry& entry : row.entries()) {
-      reach += entry.scaled * (entry.scaled - 2 * (offset + from[entry.column] * space.factors[entry.column]));
+      reach += entry.scaled *
+               (entry.scaled - 2 * (offset + from[entry.column] * space.factors[entry.column]));
     }
     return reach;
   };
@@ -136,10 +158,18 @@ void squared_reach(const CpuRows& rows, const double* fill, const double* point,
   team.split(view.count, 12 * (values_per_row(view) + 16), [&](Index begin, Index end) {
     RowReader dense(view, space);
     SparseRow sparse(view, space);
+    const bool in_place = !view.sparse() && !is_angular(space.metric);
+    if (in_place && view.precision == Precision::kFloat32) {
+      reach_in_place<float>(dense.source(), space, from.data(), begin, end, out);
+    } else if (in_place) {
+      reach_in_place<double>(dense.source(), space, from.data(), begin, end, out);
+    }
     for (Index row = begin; row < end; ++row) {
-      // Near the point the sparse form cancels.
-      const double reach = sparse.read(row) ? sparse_reach(sparse) : -1;
-      out[row] = reach > 1e-7 * squares ? reach : dense.read(row) ? dense_reach(dense) : -1;
+      if (!in_place || !(out[row] < kInfinity<double>)) {
+        // Near the point the sparse form cancels.
+        const double reach = sparse.read(row) ? sparse_reach(sparse) : -1;
+        out[row] = reach > 1e-7 * squares ? reach : dense.read(row) ? dense_reach(dense) : -1;
+      }
       if (view.weight(row) == 0) out[row] = -1;
     }
   });
@@ -157,7 +187,8 @@ void scatter_times(const CpuRows& rows, const double* mean, const double* vector
         [&](Index begin, Index end) { return product.over(begin, end, team); });
     for (const Buffer<Doubles>& part : parts) {
       for (Index f = 0; f < features; ++f) {
-        for (int lane = 0; lane < lanes; ++lane) out[(first + lane) * features + f] += part[f][lane];
+        for (int lane = 0; lane < lanes; ++lane)
+          out[(first + lane) * features + f] += part[f][lane];
       }
     }
   }

@@ -97,9 +97,10 @@ Subspace::Subspace(const ScoredMap& map, int rank, Team& team)
                  std::move(members), team);
 }
 
-Floats Subspace::project(const Tile& tile, Floats* images) const {
+Floats Subspace::project(Tile& tile, Floats* images) const {
   for (Index at = 0; at < basis_.blocks(); ++at) {
-    score_block(basis_.block(at), basis_.depth, tile.cells()).write(images + at * kBlock);
+    score_block(basis_.block(at), basis_.depth, tile.cells(), &tile.lookahead())
+        .write(images + at * kBlock);
   }
   Floats inside = splat(0.0F);
   for (int i = 0; i < rank_; ++i) inside = inside + images[i] * images[i];

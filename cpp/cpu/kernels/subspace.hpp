@@ -13,7 +13,7 @@ class Subspace {
   Subspace(const ScoredMap& map, int rank, Team& team);
 
   // Writes the images of a tile's rows, and returns their squared lengths.
-  Floats project(const Tile& tile, Floats* images) const;
+  Floats project(Tile& tile, Floats* images) const;
 
   Index depth() const { return rank_ + 1; }
   // Two images are no farther apart, squared, than their points plus error() · (‖x‖ + ‖w‖)².

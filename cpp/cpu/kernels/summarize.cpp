@@ -13,18 +13,22 @@ class Moments {
   explicit Moments(const PaddedSpace& space) : space_(space), steps_(space.width / kStep) {
     const Doubles zero = splat(0.0);
     for (Index at = 0; at < steps_.size(); ++at) {
-      steps_[at] = {splat<double>(NAN), zero, zero, zero, splat(kInfinity<double>), splat(-kInfinity<double>)};
+      steps_[at] = {splat<double>(NAN),       zero, zero, zero, splat(kInfinity<double>),
+                    splat(-kInfinity<double>)};
     }
   }
 
-  FLASHSOM_INLINE void add(const RowReader& row, double weight) {
+  // `later` is a row to fetch meanwhile.
+  FLASHSOM_INLINE void add(const RowReader& row, double weight, const char* later) {
     total_weight_ += weight;
     const double* values = row.values();
     Step* steps = steps_.data();
     const Index count = steps_.size();
     if (row.complete() && pivots_set_) {
       complete_weight_ += weight;
+      const Index item = row.source().item_size();
       for (Index at = 0; at < count; ++at) {
+        __builtin_prefetch(later + at * kStep * item);
         const Doubles value = load(values + at * kStep);
         steps[at].add(value, value - steps[at].pivot, weight);
       }
@@ -32,7 +36,8 @@ class Moments {
     }
     pivots_set_ |= row.complete();
     for (Index at = 0; at < count; ++at) {
-      steps[at].add_some(load(values + at * kStep), keep(load(row.factors() + at * kStep) > 0.0, splat(weight)));
+      steps[at].add_some(load(values + at * kStep),
+                         keep(load(row.factors() + at * kStep) > 0.0, splat(weight)));
     }
   }
 
@@ -132,7 +137,7 @@ Summary summarize(const CpuRows& rows, Team& team) {
       if (stays_sparse && sparse.read(row)) {
         if (weight > 0) moments.add(sparse, weight);
       } else if (dense.read(row) && weight > 0) {
-        moments.add(dense, weight);
+        moments.add(dense, weight, dense.source().address(std::min(row + 2, end - 1)));
       }
       if ((row & mask) == mask) team.check();
     }

@@ -108,7 +108,7 @@ class RangeAdder {
       Doubles squares = splat(0.0);
       for (Index f = 0; f < width; f += kStep) {
         __builtin_prefetch(later + f);
-        const Doubles value = keep(load(factors + f) > 0.0, load_doubles(values + f));
+        const Doubles value = live_values(values, factors, f);
         const Doubles t = (value - load(weights + f)) * load(factors + f);
         squares = squares + t * t;
         // A gap adds nothing here, and is seen to below.
@@ -162,7 +162,8 @@ class RangeAdder {
     double* mass = &gap_mass_[(unit - first_) * width];
     for (Index f = 0; f < width; f += kStep) {
       const Doubles seen = keep(load(dense_.factors() + f) > 0.0, splat(weight));
-      if (to_totals) store(totals + f, load(totals + f) + (load(values + f) - load(origin + f)) * seen);
+      if (to_totals)
+        store(totals + f, load(totals + f) + (load(values + f) - load(origin + f)) * seen);
       store(mass + f, load(mass + f) + seen);
     }
   }
@@ -222,7 +223,9 @@ std::shared_ptr<CpuSums> sum_rows(const CpuRows& rows, const CpuCodebook& codebo
   const std::vector<int> bounds = share_units(rows, units, round_up(cached + 1, threads));
   std::vector<std::optional<RangeAdder>> adders(bounds.size() - 1);
   team.run(std::ssize(adders), threads, [&](Index range) {
-    adders[range].emplace(rows, codebook, *sums, bounds[range], bounds[range + 1], team).add_all(team);
+    adders[range]
+        .emplace(rows, codebook, *sums, bounds[range], bounds[range + 1], team)
+        .add_all(team);
   });
   for (const auto& adder : adders) sums->mass_per_feature |= adder->has_gaps();
   sums->mass = Buffer<double>(sums->mass_per_feature ? sums->totals.size() : units);

@@ -81,12 +81,15 @@ class TableForm : public Form {
   template <class Task>
   void by_groups(Index count, const Task& task) {
     const Index groups = units_.groups();
-    // The threads are already running, so less work pays than for starting them.
-    const int threads = job_.team.threads_for(4.0 * static_cast<double>(groups * kLanes<T> * count * step_cost_));
+    // The threads are already running, so less work pays than for starting them. But the table has
+    // to travel between their caches, which narrow rows do not pay for.
+    const auto cost = static_cast<double>(groups * kLanes<T> * count * step_cost_);
+    const int threads = step_cost_ < 96 ? 1 : job_.team.threads_for(4 * cost);
     const Index parts = threads == 1 ? 1 : std::min<Index>(groups, 4 * threads);
     job_.team.run(parts, threads, [&](Index part) {
       const FlushDenormals flush;
-      for (Index group = part * groups / parts; group < (part + 1) * groups / parts; ++group) task(group);
+      for (Index group = part * groups / parts; group < (part + 1) * groups / parts; ++group)
+        task(group);
     });
   }
 
@@ -112,9 +115,11 @@ class TableForm : public Form {
     Lanes<T>* products = products_.data() + moved.begin * block;
     for (Index group = moved.begin; group < moved.end; ++group, products += block) {
       const Lanes<T> h{pulls[group].low, pulls[group].high};
+      if (!any(h > 0)) continue;
       const Lanes<T> rest = splat<T>(1) - h;
       // Lanes past the last unit have no pull, so their infinity stays.
-      lengths[group] = rest * rest * lengths[group] + h * (rest * products[slot] * 2 + h * between[slot]);
+      lengths[group] =
+          rest * rest * lengths[group] + h * (rest * products[slot] * 2 + h * between[slot]);
       for (Index later = slot + 1; later < count; ++later) {
         products[later] = products[later] - (products[later] - between[later]) * h;
       }
@@ -154,7 +159,9 @@ class StreamedTable : public TableForm<T> {
     for (Index slot = 0; slot < block; ++slot) this->rows_[slot] = &values_[slot * this->stride_];
   }
 
-  bool take(Index row, Index slot) override { return reader_.read(row, &values_[slot * this->stride_]); }
+  bool take(Index row, Index slot) override {
+    return reader_.read(row, &values_[slot * this->stride_]);
+  }
   void write(double* weights) override { this->units_.write(weights); }
 
  private:
@@ -166,11 +173,13 @@ class StreamedTable : public TableForm<T> {
     }
   }
   void fill(Index group, Index count, Lanes<T>* products) override {
-    dot_rows(this->units_.panel(group), this->features_, values_.data(), this->stride_, count, products);
+    dot_rows(this->units_.panel(group), this->features_, values_.data(), this->stride_, count,
+             products);
   }
   void move(Index group, const Lanes<T>& kept, const Lanes<T>* shares, const T* const* rows,
             Index count) override {
-    this->lengths_[group] = this->units_.handicaps()[group] +
+    this->lengths_[group] =
+        this->units_.handicaps()[group] +
         blend_rows(this->units_.panel(group), this->features_, kept, shares, rows, count);
   }
 
@@ -193,12 +202,14 @@ class WholeTable : public TableForm<double> {
         numbers_(block) {
     step_cost_ = count_ / 8;
     FramedRows<double> reader(job);
-    for (Index row = 0; row < count_; ++row) takes_part_[row] = reader.read(row, &values_[row * stride_]);
+    for (Index row = 0; row < count_; ++row)
+      takes_part_[row] = reader.read(row, &values_[row * stride_]);
     const auto cost = static_cast<double>(2 * count_ * features_);
     job.team.split(count_, cost, [&](Index begin, Index end) {
       for (Index a = begin; a < end; ++a) {
         for (Index b = 0; b < count_; ++b) {
-          stored_rows_[a * depth_ + b] = dot(&values_[a * stride_], &values_[b * stride_], features_);
+          stored_rows_[a * depth_ + b] =
+              dot(&values_[a * stride_], &values_[b * stride_], features_);
         }
         stored_rows_[a * depth_ + count_ + a] = 1;
       }
@@ -227,7 +238,8 @@ class WholeTable : public TableForm<double> {
       for (Index group = begin; group < end; ++group) {
         const Doubles* stored = &stored_units_[group * depth_];
         std::copy_n(units_.panel(group), panel.size(), panel.data());
-        blend_rows(panel.data(), features_, stored[2 * count_], stored + count_, rows.data(), count_);
+        blend_rows(panel.data(), features_, stored[2 * count_], stored + count_, rows.data(),
+                   count_);
         units_.write(group, panel.data(), weights);
       }
     });
@@ -240,7 +252,8 @@ class WholeTable : public TableForm<double> {
     }
   }
   void fill(Index group, Index count, Doubles* products) override {
-    for (Index slot = 0; slot < count; ++slot) products[slot] = stored_units_[group * depth_ + numbers_[slot]] * 1;
+    for (Index slot = 0; slot < count; ++slot)
+      products[slot] = stored_units_[group * depth_ + numbers_[slot]] * 1;
   }
   void move(Index group, const Doubles& kept, const Doubles* shares, const double* const* rows,
             Index count) override {

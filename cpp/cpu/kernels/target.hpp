@@ -1,8 +1,9 @@
 // This folder is compiled once for each instruction set, each time into a namespace of its own.
 //
-// The wider instructions are switched on only between FLASHSOM_BEGIN_TARGET and FLASHSOM_END_TARGET,
-// which come after a file's includes. A compiler flag would also widen the inline functions of
-// shared headers, and the linker could hand that copy to a processor that cannot run it.
+// The wider instructions are switched on only between FLASHSOM_BEGIN_TARGET and
+// FLASHSOM_END_TARGET, which come after a file's includes. A compiler flag would also widen the
+// inline functions of shared headers, and the linker could hand that copy to a processor that
+// cannot run it.
 //
 // FLASHSOM_PORTABLE_LANES keeps each set's vector width but uses no wider instructions, so that any
 // machine can test every width.
@@ -34,15 +35,19 @@
 #define FLASHSOM_NARROW
 #elif defined(__clang__)
 #define FLASHSOM_WIDEN \
-  FLASHSOM_PRAGMA(clang attribute push(__attribute__((target(FLASHSOM_FEATURES))), apply_to = function))
+  FLASHSOM_PRAGMA(     \
+      clang attribute push(__attribute__((target(FLASHSOM_FEATURES))), apply_to = function))
 #define FLASHSOM_NARROW FLASHSOM_PRAGMA(clang attribute pop)
 #else
-#define FLASHSOM_WIDEN FLASHSOM_PRAGMA(GCC push_options) FLASHSOM_PRAGMA(GCC target(FLASHSOM_FEATURES))
+#define FLASHSOM_WIDEN \
+  FLASHSOM_PRAGMA(GCC push_options) FLASHSOM_PRAGMA(GCC target(FLASHSOM_FEATURES))
 #define FLASHSOM_NARROW FLASHSOM_PRAGMA(GCC pop_options)
 #endif
 
 #define FLASHSOM_BEGIN_TARGET FLASHSOM_WIDEN namespace flashsom::FLASHSOM_SET {
-#define FLASHSOM_END_TARGET } FLASHSOM_NARROW
+#define FLASHSOM_END_TARGET \
+  }                         \
+  FLASHSOM_NARROW
 
 #define FLASHSOM_INLINE [[gnu::always_inline]] inline
 #define FLASHSOM_UNROLL _Pragma("GCC unroll 16")

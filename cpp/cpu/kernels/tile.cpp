@@ -19,7 +19,8 @@ struct Conversion {
 FLASHSOM_INLINE Vector<float> to_point(const float* values, const Conversion& map, Index f) {
   using Bits = Vector<std::int32_t>;
   const Vector<float> multipliers = load_vector(&map.multipliers32[f]);
-  const Vector<float> point = (load_vector(values + f) - load_vector(&map.centre32[f])) * multipliers;
+  const Vector<float> point =
+      (load_vector(values + f) - load_vector(&map.centre32[f])) * multipliers;
   return Vector<float>(Bits(point) & (multipliers > 0));
 }
 
@@ -37,13 +38,15 @@ Tile::Tile(const RowView& view, const PaddedSpace& space, const ScoredMap& map, 
       in_place_(!view.sparse() && (prepared || !is_angular(space.metric)) &&
                 (view.precision == Precision::kFloat64 || map.fits_float32)),
       source_(view, map.width),
+      lookahead_(source_, map.features),
       reader_(view, space),
       spare_(kTileRows * map.width),
       cells_(2 * map.width) {}
 
 template <class T>
 void Tile::transpose_in(const T* const* rows) {
-  const Conversion map{map_.centre.data(), map_.multipliers.data(), map_.centre32.data(), map_.multipliers32.data()};
+  const Conversion map{map_.centre.data(), map_.multipliers.data(), map_.centre32.data(),
+                       map_.multipliers32.data()};
   float* points = points_.data();
   for (int half = 0; half < 2; ++half, rows += kSide) {
     Vector<float>* out = half == 0 ? &cells_[0].low : &cells_[0].high;
@@ -54,7 +57,8 @@ void Tile::transpose_in(const T* const* rows) {
       for (int row = 0; row < kSide; ++row) square[row] = to_point(rows[row], map, f);
       if (points != nullptr) {
         FLASHSOM_UNROLL
-        for (int row = 0; row < kSide; ++row) store_vector(points + (half * kSide + row) * width + f, square[row]);
+        for (int row = 0; row < kSide; ++row)
+          store_vector(points + (half * kSide + row) * width + f, square[row]);
       }
       transpose(square);
       Vector<float> part{};
@@ -102,9 +106,10 @@ LaneBits Tile::pack(const TileRows& rows) {
 }
 
 LaneBits Tile::mask_gaps(Score score) {
-  const Floats present = score == Score::kGapSquare
-                             ? splat(1.0F)
-                             : splat(std::bit_cast<float>(std::numeric_limits<std::int32_t>::max()));
+  const Floats present =
+      score == Score::kGapSquare
+          ? splat(1.0F)
+          : splat(std::bit_cast<float>(std::numeric_limits<std::int32_t>::max()));
   const Index features = map_.features;
   Floats squares = splat(0.0F);
   Ints missing = splat(0);

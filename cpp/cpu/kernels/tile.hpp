@@ -26,7 +26,13 @@ class Tile {
   // Zeroes the missing cells and appends the masks that `score` expects. Returns the lanes that
   // still cannot be scored.
   LaneBits mask_gaps(Score score);
-  void prefetch(Index row) const { source_.prefetch(row); }
+  // Starts on the rows of the next tile, which stay valid until it is packed. Long rows are fetched
+  // further by advancing lookahead().
+  FLASHSOM_INLINE void expect(std::span<const std::int32_t> rows) {
+    if (points_.size() > 0 && map_.features > 2 * kRun) return lookahead_.aim(rows);
+    for (const std::int32_t row : rows) source_.prefetch(row);
+  }
+  Lookahead& lookahead() { return lookahead_; }
 
   // From now on the rows' points are also kept whole, for point().
   void keep_points() { points_ = Buffer<float>(kTileRows * map_.width); }
@@ -49,6 +55,7 @@ class Tile {
   const ScoredMap& map_;
   const bool in_place_;
   LoadableRows source_;
+  Lookahead lookahead_;
   RowReader reader_;
   Buffer<double> spare_;
   Buffer<Floats> cells_;

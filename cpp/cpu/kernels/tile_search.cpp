@@ -109,7 +109,8 @@ void TileSearch::finish(const TileRows& rows, LaneBits idle) {
   for (int lane = 0; lane < kTileRows; ++lane) {
     if ((idle >> lane & 1) != 0) continue;
     const int unit = sole[lane];
-    deliver(rows[lane], (open >> lane & 1) != 0 ? shortlist_.candidates(lane) : std::span(&unit, 1));
+    deliver(rows[lane],
+            (open >> lane & 1) != 0 ? shortlist_.candidates(lane) : std::span(&unit, 1));
   }
 }
 
@@ -119,9 +120,9 @@ void TileSearch::finish_sieved(const TileRows& rows, LaneBits idle) {
   }
 }
 
-FLASHSOM_INLINE Index TileSearch::nominate_pruned(const TileRows& homes, LaneBits idle) {
+FLASHSOM_INLINE Index TileSearch::nominate_pruned(const TileRows* homes, LaneBits idle) {
   start(Score::kSquare, idle);
-  return sieve_ ? sieve_->nominate(tile_, homes, idle) : pruner_->nominate(tile_, homes);
+  return sieve_ ? sieve_->nominate(tile_, homes, idle) : pruner_->nominate(tile_, *homes);
 }
 
 Ints TileSearch::nearest_landmarks(const TileRows& rows) {
@@ -184,56 +185,73 @@ void TileSearch::search_plainly(std::span<const std::int32_t> rows) {
   search_put_aside();
 }
 
-std::vector<TileSearch::Homed> TileSearch::sort_by_home(std::span<const std::int32_t> rows,
-                                                        const std::int32_t* last_winners) {
+TileSearch::Sorted TileSearch::in_given_order(std::span<const std::int32_t> rows) {
+  const std::size_t padded = rows.size() + std::size_t{2} * kTileRows;
+  Sorted sorted{{rows.begin(), rows.end()}, std::vector<std::int32_t>(padded)};
+  sorted.rows.resize(padded, rows.back());
+  return sorted;
+}
+
+TileSearch::Sorted TileSearch::sort_by_home(std::span<const std::int32_t> rows,
+                                            const std::int32_t* last_winners) {
   const Index count = std::ssize(rows);
   Buffer<std::int32_t> homes(round_up(count, kTileRows));
   if (last_winners != nullptr) {
     for (Index at = 0; at < count; ++at) homes[at] = std::max(0, last_winners[rows[at]]);
   } else {
     for (Index first = 0; first < count; first += kTileRows) {
+      const Index next = std::min(count, first + kTileRows);
+      if (sieve_) tile_.expect(rows.subspan(next, std::min<Index>(kTileRows, count - next)));
       store(&homes[first], nearest_landmarks(tile_at(rows, first)));
       if (first % 256 == 0) team_.check();
     }
   }
   const BoundTree& tree = walk_->tree();
+  const int* slots = tree.slots.data();
   std::vector<std::int32_t> starts(tree.leaves.ids.size() + 1);
-  for (Index at = 0; at < count; ++at) ++starts[tree.slots[homes[at]] + 1];
+  for (Index at = 0; at < count; ++at) ++starts[slots[homes[at]] + 1];
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  std::vector<Homed> sorted(count);
-  for (Index at = 0; at < count; ++at) sorted[starts[tree.slots[homes[at]]]++] = {rows[at], homes[at]};
+  Sorted sorted = in_given_order(rows);
+  for (Index at = 0; at < count; ++at) {
+    const std::int32_t place = starts[slots[homes[at]]]++;
+    sorted.rows[place] = rows[at];
+    sorted.homes[place] = homes[at];
+  }
+  std::fill(sorted.homes.begin() + count, sorted.homes.end(), sorted.homes[count - 1]);
   return sorted;
 }
 
-void TileSearch::search_pruned(std::span<const std::int32_t> rows, const std::int32_t* last_winners) {
+void TileSearch::search_pruned(std::span<const std::int32_t> rows,
+                               const std::int32_t* last_winners) {
   prepare_to_prune();
-  const std::vector<Homed> sorted = sort_by_home(rows, last_winners);
-  const Index count = std::ssize(sorted);
+  // Where finding homes means scoring every image anyway, one pass in the rows' own order is less.
+  const bool homeless = sieve_ && last_winners == nullptr &&
+                        std::ssize(walk_->tree().landmarks.ids) >= codebook_.grid.units();
+  const Sorted sorted = homeless ? in_given_order(rows) : sort_by_home(rows, last_winners);
+  const Index count = std::ssize(rows);
   // What pruning has saved so far. Rows that use it up get the plain scan, and so earn some back.
   Index credit = 8 * plain_cost();
   for (Index first = 0; first < count; first += kTileRows) {
     TileRows tile{};
     TileRows homes{};
-    for (int lane = 0; lane < kTileRows; ++lane) {
-      const Homed& next = sorted[std::min(first + lane, count - 1)];
-      tile[lane] = next.row;
-      homes[lane] = next.home;
-      tile_.prefetch(sorted[std::min(first + kTileRows + lane, count - 1)].row);
-    }
+    std::copy_n(&sorted.rows[first], kTileRows, tile.begin());
+    std::copy_n(&sorted.homes[first], kTileRows, homes.begin());
     const LaneBits idle = pack(tile, count - first);
+    tile_.expect({&sorted.rows[first + kTileRows], kTileRows});
     if (idle == kAllLanes) continue;
     if (credit <= 0) {
       search_packed(Score::kSquare, tile, idle);
       credit += plain_cost() / 64;
       continue;
     }
-    credit += plain_cost() - nominate_pruned(homes, idle);
+    credit += plain_cost() - nominate_pruned(homeless ? nullptr : &homes, idle);
     if (sieve_) {
       finish_sieved(tile, idle);
     } else {
       finish(tile, idle);
     }
   }
+  tile_.expect({});
   search_put_aside();
 }
 
@@ -249,9 +267,8 @@ bool TileSearch::pruning_pays() {
       continue;
     }
     rows.fill(nearest_landmarks(rows)[0]);
-    work += nominate_pruned(rows, 0);
+    work += nominate_pruned(&rows, 0);
   }
-  if (std::getenv("TRACE")) std::fprintf(stderr, "probe %.3f\n", 1.0 * work / kTrials / plain_cost());
   // A tile of different rows needs about half as many leaves again as one row does, and sorting and
   // gathering the rows cost it about three blocks.
   const Index pruned = work / kTrials * (sieve_ ? 9 : 12) / 8 + 2 * block_cost(map_.features) + 40;

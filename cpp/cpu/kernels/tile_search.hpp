@@ -23,16 +23,18 @@ class TileSearch {
   bool pruning_pays();
 
  private:
-  struct Homed {
-    std::int32_t row;
-    std::int32_t home;
+  // Rows in the order of their homes' leaves. Both lists run on for two more tiles.
+  struct Sorted {
+    std::vector<std::int32_t> rows;
+    std::vector<std::int32_t> homes;
   };
 
   void prepare_to_prune();
   Ints nearest_landmarks(const TileRows& rows);
-  Index nominate_pruned(const TileRows& homes, LaneBits idle);
+  Index nominate_pruned(const TileRows* homes, LaneBits idle);
   Index plain_cost() const;
-  std::vector<Homed> sort_by_home(std::span<const std::int32_t> rows, const std::int32_t* last_winners);
+  static Sorted in_given_order(std::span<const std::int32_t> rows);
+  Sorted sort_by_home(std::span<const std::int32_t> rows, const std::int32_t* last_winners);
   LaneBits pack(const TileRows& rows, Index count);
   void start(Score score, LaneBits idle);
   void search_packed(Score score, const TileRows& rows, LaneBits idle);
