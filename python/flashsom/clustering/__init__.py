@@ -23,7 +23,7 @@ from flashsom.wrapper import MapWrapper, map_of
 
 METHODS = ("ward", "kmeans", "watershed")
 _MOST_CHOSEN = 30
-_SILHOUETTE_ROWS = 1000
+_SILHOUETTE_ROWS = 600
 
 
 class SOMClustering(ClusterMixin, MapWrapper):  # type: ignore[misc]
