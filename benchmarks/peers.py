@@ -13,14 +13,14 @@ import scipy.sparse
 from benchmarks.timing import best, once
 
 
-def fastersom_fit(X, start, sigmas, **options):
+def fastersom_fit(X, start, sigmas, device="cpu", **options):
     """Batch epochs with a geometric `sigmas`. Like ours, it ends with a pass for `labels_`."""
     import fastersom
 
     # Its schedule reaches sigma_final one epoch after the last.
     final = sigmas[-1] * sigmas[1] / sigmas[0]
     som = fastersom.SOM(
-        *start.shape[:2], len(sigmas), sigmas[0], final, init=start, device="cpu", **options
+        *start.shape[:2], len(sigmas), sigmas[0], final, init=start, device=device, **options
     )
     return som.fit(X).weights_.reshape(start.shape)
 
@@ -53,10 +53,10 @@ def ten_epochs_from_two(fit, X, start, sigmas):
     return best(lambda: fit(X, start, sigmas[:2]), 0.5).seconds * 11 / 3
 
 
-def fastersom_with(weights):
+def fastersom_with(weights, device="cpu"):
     import fastersom
 
-    return fastersom.SOM.from_weights(weights.copy(), *weights.shape[:2], device="cpu")
+    return fastersom.SOM.from_weights(weights.copy(), *weights.shape[:2], device=device)
 
 
 def faiss_index(weights):
