@@ -12,7 +12,7 @@ from flashsom.fitted_map import FittedMap
 from flashsom.labels import encode
 from flashsom.pairwise import as_map
 from flashsom.sources import Chunk, Source
-from flashsom.spaces import ANGULAR
+from flashsom.spaces import ANGULAR, takes_part
 from flashsom.tallies import cross_counts
 
 # Values held at once while looking for each unit's nearest row.
@@ -77,7 +77,7 @@ def _nearest_in_chunk(
     if isinstance(X, np.ndarray):
         plain = ~np.isnan(X[:, space.factors > 0] if not space.factors.all() else X).any(axis=1)
     if space.metric in ANGULAR:
-        wanted &= as_map(space, fitted.flat_weights[:1]).chunk_units(device, chunk) >= 0
+        wanted &= takes_part(space, device, chunk)
     nearest = _Nearest(np.full(units, np.inf), np.zeros(units, np.int64))
     # Without gaps the metrics are symmetric, so the units can search a map made of rows.
     searchers = Chunk(fitted.flat_weights)

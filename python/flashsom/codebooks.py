@@ -22,7 +22,7 @@ class Codebooks:
     @property
     def weights(self) -> NDArray[Any]:
         if self._weights is None:
-            self._weights = next(iter(self._handles.values())).download()
+            self._weights = [*self._handles.values()].pop().download()
         return self._weights
 
     def on(self, device: _core.Device) -> _core.Codebook:

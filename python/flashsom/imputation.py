@@ -11,7 +11,7 @@ from scipy import sparse
 from flashsom import _core
 from flashsom.dataset import Dataset
 from flashsom.fitted_map import FittedMap
-from flashsom.sources import Chunk, Source
+from flashsom.sources import Chunk, Source, open_source
 from flashsom.sources.matrices import Block, dense, is_frame, stack
 from flashsom.spaces import ANGULAR
 
@@ -20,6 +20,8 @@ def impute(fitted: FittedMap, source: Source, X: Any) -> Any:
     """A filled copy of `X`, which `source` reads, and of the same kind."""
     if isinstance(X, Dataset):
         return replace(X, X=impute(fitted, source, X.X).reshape(X.X.shape))
+    if hasattr(X, "map_partitions"):
+        return X.map_partitions(_impute_partition, fitted, meta=X._meta, enforce_metadata=False)
     job, layout = partial(_fill, fitted, source.layout.dtype), source.layout
     if sparse.issparse(X):
         return type(X)(stack(list(source.map(job))))
@@ -36,6 +38,10 @@ def impute(fitted: FittedMap, source: Source, X: Any) -> Any:
         gaps = X.select(pl.all().cast(pl.Float64).fill_nan(None).has_nulls()).row(0)
         return X.with_columns(pl.Series(X.columns[i], filled[:, i]) for i in np.flatnonzero(gaps))
     return filled.reshape(-1, *layout.image_shape) if layout.image_shape else filled
+
+
+def _impute_partition(frame: Any, fitted: FittedMap) -> Any:
+    return impute(fitted, open_source(frame), frame) if len(frame) else frame
 
 
 def _fill(fitted: FittedMap, dtype: np.dtype[Any], device: _core.Device, chunk: Chunk) -> Block:

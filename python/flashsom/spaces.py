@@ -14,15 +14,20 @@ ANGULAR = ("cosine", "correlation")
 WIDEST_EXTENT = 1e150
 
 
-def summarize(source: Source, space: _core.Space | None = None) -> _core.Summary:
-    """Column statistics in one pass, which also refuses infinity. No space means the plain rows."""
+def column_statistics(source: Source, space: _core.Space | None = None) -> _core.Summary:
+    """One pass, which also refuses infinity. No space means the plain rows."""
     space = space or _core.Space("euclidean", np.ones(source.layout.features))
-    summary = source.reduce(partial(_summarize, space))
+    return source.reduce(partial(_summarize, space))
+
+
+def summarize(source: Source, space: _core.Space | None = None) -> _core.Summary:
+    """`column_statistics` of data in which some row must take part."""
+    summary = column_statistics(source, space)
     if summary.total_weight == 0:
         cause = (
             f"Under metric={space.metric!r} a row needs a direction, and every row is "
             + ("zero." if space.metric == "cosine" else "constant.")
-            if space.metric in ANGULAR
+            if space and space.metric in ANGULAR
             else "Every cell is NaN, or in a row of zero weight."
         )
         raise ValueError(f"No row of X takes part: nothing is observed. {cause}")
@@ -79,6 +84,12 @@ def training_space(metric: str, factors: NDArray[np.float64], plain: _core.Summa
         return _core.Space(metric, factors)
     origin = np.minimum(np.fmax(0, plain.minimum), plain.maximum)
     return _core.Space(metric, factors, np.where(plain.weight > 0, origin, 0))
+
+
+def takes_part(space: _core.Space, device: _core.Device, chunk: Chunk) -> NDArray[np.bool_]:
+    """A job: whether each row has a winner, which is the same on any map."""
+    anywhere = device.upload(_core.Grid(1, 1), space, space.origin[None, None])
+    return device.predict(chunk.rows(device, space), anywhere) >= 0
 
 
 def _summarize(space: _core.Space, device: _core.Device, chunk: Chunk) -> _core.Summary:

@@ -61,6 +61,7 @@ def test_frames_unknown_sizes_empty_chunks_and_images_are_taken():
     assert_allclose(som.fit(da.from_array(X[chosen].reshape(-1, 2, 2), 50)).weights_, expected)
     assert som.image_shape_ == (2, 2)
     assert_allclose(som.fit(frame[frame.a > 4]).weights_, expected)
+    assert_array_equal(som.impute(frame)[list("abcd")].compute(), som.impute(frame.compute()))
     with pytest.raises(ValueError, match="feature names should match"):
         som.predict(frame[list("bacd")])
     with pytest.raises(ValueError, match=r"0 sample\(s\)"):

@@ -186,6 +186,9 @@ FORMS = {
     "some columns": lambda rows, _: np.hstack([rows, rows])[:, :4],
     "reversed": lambda rows, _: rows[::-1],
     "broadcast": lambda rows, _: np.broadcast_to(rows[0], rows.shape),
+    "sliding windows": lambda rows, _: np.lib.stride_tricks.sliding_window_view(
+        rows[:, 0].copy(), 4
+    ),
     "unaligned": lambda rows, _: np.frombuffer(b"x" + rows.tobytes(), offset=1).reshape(60, 4),
     "read-only": read_only,
     "mapped": mapped,

@@ -87,6 +87,15 @@ def test_an_initial_map_spans_sorted_data(small_chunks, monkeypatch, init):
     assert weights[..., 0].max() > 14
 
 
+@pytest.mark.parametrize("init", CHOICES["init"])
+def test_an_initial_map_finds_the_few_rows_that_take_part(small_chunks, monkeypatch, init):
+    monkeypatch.setattr(start, "SAMPLE_ROWS", 4)
+    rows = np.full((500, 4), np.nan)
+    rows[[77, 401]] = X[[77, 401]]
+    som = SOM((2, 2), init=init, random_state=0).fit(Sliceable(rows))
+    assert som.labels_[77] != som.labels_[401]
+
+
 def test_the_shape_and_the_scale_come_from_all_chunks(small_chunks):
     chunked, whole = (SOM(scale="range", epochs=0).fit(rows) for rows in (Sliceable(X), X))
     assert_allclose(chunked.weights_, whole.weights_, atol=1e-9)

@@ -175,6 +175,17 @@ def test_the_first_piece_fixes_the_shape_and_the_scale():
     assert_allclose(som.scale_, blobs().std(axis=0))
 
 
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+def test_a_column_joins_in_when_it_is_first_observed(method):
+    X = blobs()
+    early = np.where([0, 0, 1, 0, 0], np.nan, 2 * X)
+    som = SOM((2, 2), algorithm="online", scale="std", warm_start=True).fit(early)
+    som.partial_fit(np.full((1, 5), np.nan))
+    assert np.isnan(getattr(som, method)(early).weights_[..., 2]).all()
+    assert np.ptp(getattr(som, method)(X).weights_[..., 2]) > 0.1
+    assert_allclose(som.scale_, X.std(axis=0) * [2, 2, 1, 2, 2])
+
+
 def test_partial_fit_after_fit_does_not_heat_the_map_again():
     som = SOM((3, 3), algorithm="online", epochs=2).fit(blobs()).partial_fit(blobs())
     assert som.history_["learning_rate"][-1] == 0.01

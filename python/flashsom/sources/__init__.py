@@ -102,5 +102,4 @@ def _local_source(matrix: Matrix, devices: Sequence[_core.Device], purpose: Purp
     parts = [
         Part(start, stop, partial(matrix.read, start, stop)) for start, stop in pairwise(edges)
     ]
-    keep = whole or (purpose == "batch" and matrix.in_place)
-    return Source(matrix.layout, parts, devices, kept={} if keep else None)
+    return Source(matrix.layout, parts, devices, kept={} if whole else None)

@@ -40,7 +40,7 @@ class Source:
     parts: Sequence[Part]
     devices: Sequence[_core.Device]
     weights: NDArray[np.float64] | None = None
-    # The chunks read so far, where they cost no memory beyond what their devices remember.
+    # The chunks read so far, for data that is held from pass to pass.
     kept: dict[int, Chunk] | None = None
 
     def __len__(self) -> int:
@@ -108,9 +108,11 @@ class Source:
         blocks = list(self.map(partial(_take, which)))
         return Chunk(stack(blocks), 0, None if self.weights is None else self.weights[which])
 
-    def sample(self, count: int, seed: int) -> Chunk:
-        """About `count` rows from across the data, since files are often sorted."""
-        pool = None if self.weights is None else np.flatnonzero(self.weights)
+    def sample(self, count: int, seed: int, among: NDArray[np.bool_] | None = None) -> Chunk:
+        """Up to `count` rows that have weight, from across the data since files are often sorted."""
+        if self.weights is not None:
+            among = (self.weights > 0) & (True if among is None else among)
+        pool = None if among is None else np.flatnonzero(among)
         size = len(self) if pool is None else len(pool)
         # One row from each of `count` equal stretches takes no memory for the other rows.
         edges = np.linspace(0, size, min(count, size) + 1).astype(np.int64)
@@ -145,4 +147,4 @@ def _ahead(calls: Iterable[Callable[[], T]], threads: int) -> Iterator[T]:
     finally:
         for pool in pools:
             # Ctrl-C does not wait for a read that is under way.
-            pool.shutdown(wait=False, cancel_futures=True)
+            pool.shutdown(wait=not pending, cancel_futures=True)

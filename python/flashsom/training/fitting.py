@@ -8,7 +8,6 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from flashsom.codebooks import Codebooks
 from flashsom.fitted_map import FittedMap
 from flashsom.sources import Source
 from flashsom.spaces import summarize
@@ -17,7 +16,7 @@ from flashsom.training.online import OnlineTraining, StreamPosition
 from flashsom.training.progress import progress_bar
 from flashsom.training.run import History, Run, Watchers
 from flashsom.training.settings import Settings
-from flashsom.training.start import fresh_start, warm_start
+from flashsom.training.start import fresh_start, next_start, warm_start
 
 Callback: TypeAlias = Callable[[int, NDArray[Any]], object]
 
@@ -45,7 +44,7 @@ def fit(
 
         checkpoint = Checkpoint(checkpoint_path, source, plain, settings, earlier)
     run = (checkpoint and checkpoint.resume()) or Run(
-        warm_start(earlier, plain, settings)
+        warm_start(earlier, source, plain, settings)
         if earlier
         else fresh_start(source, plain, settings, seed),
         seed,
@@ -72,7 +71,7 @@ def fit_piece(
 ) -> Outcome:
     seed = settings.draw_seed() if position.seed is None else position.seed
     if earlier:
-        start = Codebooks(earlier.grid, earlier.space, earlier.weights)
+        start = next_start(earlier, source, settings)
     else:
         start = fresh_start(source, summarize(source), settings, seed)
     run = Run(start, seed)

@@ -1,6 +1,7 @@
 """Where training starts: the space, the shape and the initial map."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from flashsom import _core, spaces
 from flashsom.codebooks import Codebooks
 from flashsom.fitted_map import FittedMap
 from flashsom.memory import require_memory
-from flashsom.sources import Source, sizes
+from flashsom.sources import Chunk, Source, sizes
 from flashsom.training.settings import Settings
 
 MOST_AUTOMATIC_UNITS = 10_000
@@ -26,8 +27,8 @@ def fresh_start(source: Source, plain: _core.Summary, settings: Settings, seed: 
     device = source.device
     grid = None if settings.shape is None else settings.grid(settings.shape)
     units = MOST_AUTOMATIC_UNITS if grid is None else grid.units
-    count = max(units, min(SAMPLE_ROWS, 2 * sizes.CHUNK_BYTES // (8 * source.layout.features)))
-    rows = (source.chunk(0) if source.is_whole else source.sample(count, seed)).rows(device, space)
+    chunk = source.chunk(0) if source.is_whole else _sample(source, space, summary, units, seed)
+    rows = chunk.rows(device, space)
     if grid is None:
         spreads = device.main_spreads(rows, summary)
         grid = settings.grid(automatic_shape(summary.total_weight, spreads, settings))
@@ -36,9 +37,27 @@ def fresh_start(source: Source, plain: _core.Summary, settings: Settings, seed: 
     return Codebooks(grid, space, weights)
 
 
-def warm_start(earlier: FittedMap, plain: _core.Summary, settings: Settings) -> Codebooks:
-    space = spaces.training_space(settings.metric, earlier.space.factors, plain)
-    return _given_start(earlier.weights, space, settings, "the map that training goes on from")
+def warm_start(
+    earlier: FittedMap, source: Source, plain: _core.Summary, settings: Settings
+) -> Codebooks:
+    factors, weights = earlier.space.factors, earlier.weights
+    if (new := (factors == 0) & (plain.weight > 0)).any():
+        # A column that is observed for the first time joins in, from its mean.
+        fresh, summary = fresh_space(source, plain, settings)
+        factors, weights = (
+            np.where(new, fresh.factors, factors),
+            np.where(new, summary.mean, weights),
+        )
+    space = spaces.training_space(settings.metric, factors, plain)
+    return _given_start(weights, space, settings, "the map that training goes on from")
+
+
+def next_start(earlier: FittedMap, source: Source, settings: Settings) -> Codebooks:
+    """For a later piece of a stream, which costs a pass only while some column is unobserved."""
+    unseen = earlier.space.factors == 0
+    if unseen.any() and (plain := spaces.column_statistics(source)).weight[unseen].any():
+        return warm_start(earlier, source, plain, settings)
+    return earlier.codebooks
 
 
 def automatic_shape(
@@ -96,6 +115,17 @@ def fresh_space(
         space = spaces.training_space(settings.metric, factors * (summary.weight > 0), plain)
         summary = spaces.summarize(source, space)
     return space, summary
+
+
+def _sample(
+    source: Source, space: _core.Space, summary: _core.Summary, units: int, seed: int
+) -> Chunk:
+    count = max(units, min(SAMPLE_ROWS, 2 * sizes.CHUNK_BYTES // (8 * source.layout.features)))
+    among = None
+    # Where most rows take no part, a blind sample may hold too few that do.
+    if 2 * summary.total_weight < (len(source) if source.weights is None else source.weights.sum()):
+        among = np.asarray(source.collect(partial(spaces.takes_part, space), (), bool))
+    return source.sample(count, seed, among)
 
 
 def _given_start(
