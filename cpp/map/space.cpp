@@ -8,6 +8,12 @@
 
 namespace flashsom {
 
+void refuse_overflow() {
+  throw std::invalid_argument(
+      "A distance is too large for float64: rows and weights, divided by the scale, must stay "
+      "within about 1e150. Change the data's unit or use scale=.");
+}
+
 Space make_space(Metric metric, std::vector<double> factors, std::vector<double> origin) {
   if (std::cmp_greater(factors.size(), kMaxFeatures)) {
     throw std::invalid_argument("A map has at most " + std::to_string(kMaxFeatures) +

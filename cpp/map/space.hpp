@@ -33,6 +33,9 @@ struct Space {
   bool operator==(const Space&) const = default;
 };
 
+// Throws the std::invalid_argument for values whose squares are past float64.
+[[noreturn]] void refuse_overflow();
+
 // Throws std::invalid_argument unless the factors are finite, not negative and not all zero, and
 // the origin is finite and as long. An empty origin is zero.
 Space make_space(Metric metric, std::vector<double> factors, std::vector<double> origin = {});

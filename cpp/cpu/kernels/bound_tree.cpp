@@ -27,9 +27,10 @@ void project_units(const CpuCodebook& codebook, const Subspace& subspace, Index 
   const ScoredMap& map = scored_map(codebook, team);
   const Index units = codebook.grid.units();
   const RowView view = dense_view(codebook.targets(team).values, units, map.width, map.width);
+  const std::vector<double> gains(units, 1.0);
   const auto tile_cost = static_cast<double>(kTileRows * map.width * (subspace.depth() + 16));
   team.split(divide_up(units, kTileRows), tile_cost, [&](Index begin, Index end) {
-    Tile tile(view, codebook.padded, map, true);
+    Tile tile(view, codebook.padded, map, gains.data());
     Buffer<Floats> cells(subspace.depth());
     for (Index first = begin * kTileRows; first < end * kTileRows; first += kTileRows) {
       TileRows rows{};
@@ -133,6 +134,7 @@ BoundTree::BoundTree(const CpuCodebook& codebook, Team& team) {
   }
   leaves = in_ball_space(std::move(members));
 
+  // Scoring them may cost what 2·√units whole units do.
   const double affordable =
       2 * std::sqrt(units) * static_cast<double>(map.features) / static_cast<double>(depth);
   std::vector<int> spread(round_up(std::min(units, static_cast<Index>(affordable)), kBlock));

@@ -84,6 +84,9 @@ class CpuDevice : public Device {
       rows.winners_among = 0;
       rows.winners = Buffer<std::int32_t>(rows.view.count);
     }
+    if (rows.padded.metric == Metric::kCosine && !rows.view.sparse() && rows.gains.size() == 0) {
+      rows.gains = cosine_gains(rows, team);
+    }
     const Results results{1, nullptr, nullptr, rows.winners.data()};
     FLASHSOM_SET::search(rows, own(codebook), results, options_.prune, team);
     rows.winners_among = codebook.grid.units();

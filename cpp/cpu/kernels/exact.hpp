@@ -130,11 +130,15 @@ class Settler {
         if (key < best.first || (key == best.first && units[i] < best.second))
           best = {key, units[i]};
       }
+      if (!std::isfinite(best.first)) refuse_overflow();
       results_.put(row, 0, best.second, exact.distance(best.first));
       return;
     }
     if (std::ssize(ranked_) < count) ranked_.resize(count);
-    for (Index i = 0; i < count; ++i) ranked_[i] = {exact.key(units[i]), units[i]};
+    for (Index i = 0; i < count; ++i) {
+      ranked_[i] = {exact.key(units[i]), units[i]};
+      if (!std::isfinite(ranked_[i].first)) refuse_overflow();
+    }
     const auto first = ranked_.begin();
     if (count > Index{2} * results_.k) {
       std::nth_element(first, first + results_.k, first + count);

@@ -18,6 +18,9 @@ struct CpuRows : Rows {
   // The winners of the last batch epoch, on a map of `winners_among` units (0 before the first).
   Buffer<std::int32_t> winners;
   int winners_among = 0;
+  // In batch training of dense rows under the cosine: 1 / length, or NaN for a row that has gaps or
+  // no direction. Otherwise empty.
+  Buffer<double> gains;
 };
 
 // The units as rows are compared with them: under an angular metric, prepared like rows.

@@ -8,6 +8,7 @@ FLASHSOM_BEGIN_TARGET
 Summary summarize(const CpuRows& rows, Team& team);
 void squared_reach(const CpuRows& rows, const double* fill, const double* point, double* out,
                    Team& team);
+Buffer<double> cosine_gains(const CpuRows& rows, Team& team);
 void scatter_times(const CpuRows& rows, const double* mean, const double* vectors, Index count,
                    double* out, Team& team);
 

@@ -109,6 +109,7 @@ bool RowReader::normalise() {
   const double* scales = space_.scales.data();
   const double squared = direction_of(values, factors_, observed_, space_, values);
   if (squared == 0) return false;
+  if (!std::isfinite(squared)) refuse_overflow();
   const double gain =
       std::sqrt(static_cast<double>(observed_) / (static_cast<double>(space_.live) * squared));
   for (Index f = 0, width = space_.width; f < width; f += kStep) {

@@ -37,7 +37,10 @@ void find_centre(const Targets& targets, int units, const PaddedSpace& space, do
       for (const auto& unit : sample) total = total + (load(unit.second + f) - load(first + f));
       store(centre + f, load(first + f) + total * share);
     }
-    for (auto& unit : sample) unit.first = squared_gap(unit.second, centre, space);
+    for (auto& unit : sample) {
+      unit.first = squared_gap(unit.second, centre, space);
+      if (!std::isfinite(unit.first)) refuse_overflow();
+    }
     std::ranges::sort(sample);
     const double limit = 16 * sample[sample.size() / 2].first;
     while (sample.back().first > limit) sample.pop_back();
@@ -67,6 +70,7 @@ ScoredMap::ScoredMap(const CpuCodebook& codebook, Team& team)
       gaps[unit] = squared_gap(targets.unit(unit), centre.data(), space);
     }
   });
+  if (!std::isfinite(std::reduce(gaps.begin(), gaps.end()))) refuse_overflow();
   const double extent = std::sqrt(std::ranges::max(gaps));
   const double scale = std::isnormal(extent) ? std::ldexp(1.0, 16 - std::ilogb(extent)) : 1.0;
   aimless_extra = static_cast<float>(std::min((kRightAngle - 1) * scale * scale, 1e30));

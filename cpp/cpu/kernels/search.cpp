@@ -51,14 +51,16 @@ void search(const CpuRows& rows, const CpuCodebook& codebook, const Results& res
   } else {
     scored_map(codebook, team);
   }
-  prune = prune && may_prune(rows, codebook) &&
-          TileSearch(rows, codebook, results, team).pruning_pays();
   const std::int32_t* last_winners = rows.winners_among == units ? rows.winners.data() : nullptr;
+  TileSearch::Verdict verdict;
+  if (prune && may_prune(rows, codebook)) {
+    verdict = TileSearch(rows, codebook, results, team).try_pruning(last_winners);
+  }
 
   // A chunk is sorted on its own, so a pruned one needs a tile's worth of rows for each unit.
   const double row_cost = (values_per_row(view) + 4) * static_cast<double>(units + 32);
   const int threads = team.threads_for(row_cost * static_cast<double>(view.count));
-  const Index wanted = prune ? std::max<Index>(16384, kTileRows * units) : 8192;
+  const Index wanted = verdict.prune ? std::max<Index>(16384, kTileRows * units) : 8192;
   const Index chunks = round_up(std::max<Index>(1, view.count / wanted), threads);
   const Index size = round_up(divide_up(view.count, chunks), kTileRows);
   team.run(divide_up(view.count, size), threads, [&](Index chunk) {
@@ -67,8 +69,8 @@ void search(const CpuRows& rows, const CpuCodebook& codebook, const Results& res
     if (view.sparse()) which = search_sparse(rows, which, codebook, results, team);
     if (which.empty()) return;
     TileSearch searcher(rows, codebook, results, team);
-    if (prune) {
-      searcher.search_pruned(which, last_winners);
+    if (verdict.prune) {
+      searcher.search_pruned(which, verdict.from_last_winners ? last_winners : nullptr);
     } else {
       searcher.search_plainly(which);
     }

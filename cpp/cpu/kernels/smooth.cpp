@@ -126,6 +126,10 @@ class Smoother {
 
   void along_row(int row, const double* values, Index stride, Index width) {
     for (Index f = 0; f < width; f += kStep) {
+      // The next strip's sums are far apart in memory, so the hardware does not foresee them.
+      for (Index col = 0; stride > width && col < grid_.cols; ++col) {
+        __builtin_prefetch(values + stride * (row * Index{grid_.cols} + col) + f + width, 0, 2);
+      }
       for (int parity = 0; parity < parities_; ++parity) {
         const double* taps = taps_[2 + row % parities_ - parity].middle();
         double* out = between(parity, f, 0) + Index{row} * kStep;
@@ -175,6 +179,15 @@ class Smoother {
   Team& team_;
 };
 
+struct Keeper {
+  double* table;
+  Index stride;
+
+  FLASHSOM_INLINE void operator()(Index unit, Index f, const Doubles& sums) const {
+    store(table + unit * stride + f, sums);
+  }
+};
+
 }  // namespace
 
 std::shared_ptr<CpuCodebook> smooth(const CpuSums& sums, const CpuCodebook& previous,
@@ -183,33 +196,40 @@ std::shared_ptr<CpuCodebook> smooth(const CpuSums& sums, const CpuCodebook& prev
   const PaddedSpace& space = next->padded;
   const Index units = sums.units;
   const Index width = space.width;
-  // Features go through in strips of about 2 MB, so that the second pass finds the first in cache.
-  const Index strip = std::min(width, round_up(divide_up(1 << 18, units), kStep));
-  Smoother smoother(previous.grid, neighborhood, sigma, strip, team);
+  // Features go through in strips, so that the second pass finds the first in cache. With many
+  // strips each thread takes its own; with few, they share the lines of each.
+  const Index strip = std::min(width, round_up(divide_up(1 << 14, units), kStep));
+  const Index strips = divide_up(width, strip);
+  const int threads = team.threads_for(64.0 * static_cast<double>(units * width));
+  const Index parts = strips >= Index{4} * threads ? threads : 1;
 
-  const Index mass_width = sums.mass_per_feature ? strip : kStep;
-  Buffer<double> denominators(units * mass_width);
-  const auto keep_denominator = [&](Index unit, Index f, const Doubles& mass) {
-    store(&denominators[unit * mass_width + f], mass);
-  };
+  Buffer<double> unit_masses(sums.mass_per_feature ? 0 : units * kStep);
   if (!sums.mass_per_feature) {
     Buffer<double> mass(units * kStep);
     for (Index unit = 0; unit < units; ++unit) store(&mass[unit * kStep], splat(sums.mass[unit]));
-    smoother.apply(mass.data(), kStep, kStep, keep_denominator);
+    Smoother(previous.grid, neighborhood, sigma, kStep, team)
+        .apply(mass.data(), kStep, kStep, Keeper{unit_masses.data(), kStep});
   }
-  for (Index first = 0; first < width; first += strip) {
-    const Index count = std::min(strip, width - first);
-    if (sums.mass_per_feature) smoother.apply(&sums.mass[first], width, count, keep_denominator);
-    smoother.apply(
-        &sums.totals[first], width, count, [&](Index unit, Index f, const Doubles& total) {
-          const Doubles mass =
-              load(&denominators[unit * mass_width + (sums.mass_per_feature ? f : 0)]);
-          const Index at = unit * width + first + f;
-          Doubles weights = load(&space.origin[first + f]) + total / mass;
-          if (any(mass <= 0.0)) weights = select(mass > 0.0, weights, load(&previous.weights[at]));
-          store(&next->weights[at], keep(load(&space.factors[first + f]) > 0.0, weights));
-        });
-  }
+  team.run(parts, threads, [&](Index part) {
+    Smoother smoother(previous.grid, neighborhood, sigma, strip, team);
+    Buffer<double> feature_masses(sums.mass_per_feature ? units * strip : 0);
+    for (Index at = part * strips / parts; at < (part + 1) * strips / parts; ++at) {
+      const Index first = at * strip;
+      const Index count = std::min(strip, width - first);
+      if (sums.mass_per_feature) {
+        smoother.apply(&sums.mass[first], width, count, Keeper{feature_masses.data(), strip});
+      }
+      const auto divide = [&](Index unit, Index f, const Doubles& total) {
+        const Doubles mass = load(sums.mass_per_feature ? &feature_masses[unit * strip + f]
+                                                        : &unit_masses[unit * kStep]);
+        const Index cell = unit * width + first + f;
+        Doubles weights = load(&space.origin[first + f]) + total / mass;
+        if (any(mass <= 0.0)) weights = select(mass > 0.0, weights, load(&previous.weights[cell]));
+        store(&next->weights[cell], keep(load(&space.factors[first + f]) > 0.0, weights));
+      };
+      smoother.apply(&sums.totals[first], width, count, divide);
+    }
+  });
   return next;
 }
 

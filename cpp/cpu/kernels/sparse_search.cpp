@@ -135,6 +135,7 @@ SparseMap::SparseMap(const CpuCodebook& codebook, Team& team)
       if (chebyshev) list_largest(targets.unit(unit), space, &largest[unit * kLargest]);
     }
   });
+  if (!std::isfinite(std::reduce(zero_keys.begin(), zero_keys.end()))) refuse_overflow();
   const double most = std::ranges::max(zero_keys);
   if (std::isnormal(most)) scale = std::ldexp(1.0, -std::ilogb(squared ? std::sqrt(most) : most));
   for (Index unit = 0; unit < units && !chebyshev; ++unit) {

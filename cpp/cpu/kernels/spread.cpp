@@ -1,4 +1,4 @@
-// The passes over the rows that initial maps need: distances to one point, and the scatter matrix.
+// How the rows spread about a point: their distances from it, and their scatter matrix.
 #include "cpu/kernels/products.hpp"
 #include "cpu/kernels/slices.hpp"
 #include "cpu/kernels/sparse_row.hpp"
@@ -16,8 +16,9 @@ Buffer<double> pad(const double* values, const PaddedSpace& space) {
 
 // For rows that need no preparing. One with a gap or an infinity gets no finite result.
 template <class T>
-void reach_in_place(const LoadableRows& rows, const PaddedSpace& space, const double* point,
-                    Index begin, Index end, double* out) {
+void reach_from(const CpuRows& held, const double* point, Index begin, Index end, double* out) {
+  const PaddedSpace& space = held.padded;
+  const LoadableRows rows(held.view, space.width);
   const double* factors = space.factors.data();
   const Index width = space.width;
   Buffer<double> spare(width);
@@ -30,6 +31,11 @@ void reach_in_place(const LoadableRows& rows, const PaddedSpace& space, const do
     }
     out[row] = sum(reach);
   }
+}
+
+void reach_in_place(const CpuRows& rows, const double* point, Index begin, Index end, double* out) {
+  const bool single = rows.view.precision == Precision::kFloat32;
+  (single ? reach_from<float> : reach_from<double>)(rows, point, begin, end, out);
 }
 
 // The scatter matrix times up to kStep vectors, one in each lane.
@@ -159,11 +165,7 @@ void squared_reach(const CpuRows& rows, const double* fill, const double* point,
     RowReader dense(view, space);
     SparseRow sparse(view, space);
     const bool in_place = !view.sparse() && !is_angular(space.metric);
-    if (in_place && view.precision == Precision::kFloat32) {
-      reach_in_place<float>(dense.source(), space, from.data(), begin, end, out);
-    } else if (in_place) {
-      reach_in_place<double>(dense.source(), space, from.data(), begin, end, out);
-    }
+    if (in_place) reach_in_place(rows, from.data(), begin, end, out);
     for (Index row = begin; row < end; ++row) {
       if (!in_place || !(out[row] < kInfinity<double>)) {
         // Near the point the sparse form cancels.
@@ -173,6 +175,18 @@ void squared_reach(const CpuRows& rows, const double* fill, const double* point,
       if (view.weight(row) == 0) out[row] = -1;
     }
   });
+}
+
+Buffer<double> cosine_gains(const CpuRows& rows, Team& team) {
+  Buffer<double> gains(rows.view.count);
+  const Buffer<double> zero = Buffer<double>::zeros(rows.padded.width);
+  team.split(gains.size(), 12 * (values_per_row(rows.view) + 16), [&](Index begin, Index end) {
+    reach_in_place(rows, zero.data(), begin, end, gains.data());
+    for (double& gain : std::span(&gains[begin], end - begin)) {
+      gain = std::isnormal(gain) ? 1 / std::sqrt(gain) : NAN;
+    }
+  });
+  return gains;
 }
 
 void scatter_times(const CpuRows& rows, const double* mean, const double* vectors, Index count,

@@ -43,7 +43,8 @@ class RangeAdder {
                                   static_cast<unsigned>(units_));
       }
       const std::span<const std::int32_t> batch(own.data(), count);
-      if (rows_.view.sparse() || rows_.padded.metric != Metric::kEuclidean) {
+      if (rows_.view.sparse() ||
+          (rows_.padded.metric != Metric::kEuclidean && rows_.gains.size() == 0)) {
         for (Index at = 0; at < count; ++at) {
           dense_.prefetch(own[at + kAhead]);
           add(own[at]);
@@ -95,6 +96,7 @@ class RangeAdder {
     const std::int32_t* winners = rows_.winners.data();
     const double* all_weights = targets_.values;
     double* all_totals = sums_.totals.data();
+    const double* gains = rows_.gains.data();
     double* keys = keys_.data();
     const Index ahead = width * Index{sizeof(T)} > 1024 ? 1 : kAhead;
     const Index count = std::ssize(batch);
@@ -105,13 +107,14 @@ class RangeAdder {
       const double* weights = all_weights + winners[row] * width;
       double* totals = all_totals + winners[row] * width;
       const double weight = view.weight(row);
+      const double gain = gains != nullptr ? gains[row] : 1;
       Doubles squares = splat(0.0);
       for (Index f = 0; f < width; f += kStep) {
         __builtin_prefetch(later + f);
-        const Doubles value = live_values(values, factors, f);
+        const Doubles value = live_values(values, factors, f) * gain;
         const Doubles t = (value - load(weights + f)) * load(factors + f);
         squares = squares + t * t;
-        // A gap adds nothing here, and is seen to below.
+        // A gap, or under the cosine the whole of its row, adds nothing here and is seen to below.
         const Doubles more = (value - load(origin + f)) * weight;
         store(totals + f, load(totals + f) + keep(value == value, more));
       }
@@ -122,9 +125,10 @@ class RangeAdder {
       const double weight = view.weight(batch[at]);
       const int unit = winners[batch[at]];
       if (std::isnan(keys[at])) {
-        add(batch[at], false);
+        add(batch[at], gains != nullptr);
       } else if (weight > 0) {
-        tallies_[unit - first_].distance += weight * std::sqrt(keys[at]);
+        const double key = targets_.is_aimless(unit) ? kRightAngle : keys[at];
+        tallies_[unit - first_].distance += weight * (gains != nullptr ? key / 2 : std::sqrt(key));
         tallies_[unit - first_].dense_mass += weight;
       }
     }

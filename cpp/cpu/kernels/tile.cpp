@@ -8,57 +8,62 @@ FLASHSOM_BEGIN_TARGET
 
 namespace {
 
-// A ScoredMap's arrays, by pointers that stay in registers.
-struct Conversion {
-  const double* centre;
-  const double* multipliers;
-  const float* centre32;
-  const float* multipliers32;
+// The two ways to make points of rows. They hold pointers, which stay in registers.
+struct InFloat32 {
+  const float* const* rows;
+  const float* centre;
+  const float* multipliers;
+
+  FLASHSOM_INLINE Vector<float> point(int lane, Index f) const {
+    const Vector<float> factors = load_vector(multipliers + f);
+    const Vector<float> point = (load_vector(rows[lane] + f) - load_vector(centre + f)) * factors;
+    return Vector<float>(Vector<std::int32_t>(point) & (factors > 0));
+  }
 };
 
-FLASHSOM_INLINE Vector<float> to_point(const float* values, const Conversion& map, Index f) {
-  using Bits = Vector<std::int32_t>;
-  const Vector<float> multipliers = load_vector(&map.multipliers32[f]);
-  const Vector<float> point =
-      (load_vector(values + f) - load_vector(&map.centre32[f])) * multipliers;
-  return Vector<float>(Bits(point) & (multipliers > 0));
-}
+template <class T>
+struct InFloat64 {
+  const T* const* rows;
+  const double* gains;
+  const double* centre;
+  const double* multipliers;
 
-FLASHSOM_INLINE Vector<float> to_point(const double* values, const Conversion& map, Index f) {
-  const Doubles multipliers = load(&map.multipliers[f]);
-  return narrow(keep(multipliers > 0.0, (load(values + f) - load(&map.centre[f])) * multipliers));
-}
+  FLASHSOM_INLINE Vector<float> point(int lane, Index f) const {
+    const Doubles factors = load(multipliers + f);
+    const Doubles offset = load_doubles(rows[lane] + f) * gains[lane] - load(centre + f);
+    return narrow(keep(factors > 0.0, offset * factors));
+  }
+};
 
 }  // namespace
 
-Tile::Tile(const RowView& view, const PaddedSpace& space, const ScoredMap& map, bool prepared)
+Tile::Tile(const RowView& view, const PaddedSpace& space, const ScoredMap& map, const double* gains)
     : squares_(splat(0.0F)),
       view_(view),
       map_(map),
-      in_place_(!view.sparse() && (prepared || !is_angular(space.metric)) &&
-                (view.precision == Precision::kFloat64 || map.fits_float32)),
+      gains_(gains),
+      in_place_(!view.sparse() && (gains != nullptr || !is_angular(space.metric))),
       source_(view, map.width),
       lookahead_(source_, map.features),
       reader_(view, space),
       spare_(kTileRows * map.width),
       cells_(2 * map.width) {}
 
-template <class T>
-void Tile::transpose_in(const T* const* rows) {
-  const Conversion map{map_.centre.data(), map_.multipliers.data(), map_.centre32.data(),
-                       map_.multipliers32.data()};
+template <class Source>
+void Tile::transpose_in(Source source) {
   float* points = points_.data();
-  for (int half = 0; half < 2; ++half, rows += kSide) {
+  for (int half = 0; half < 2; ++half) {
     Vector<float>* out = half == 0 ? &cells_[0].low : &cells_[0].high;
     Vector<float> total{};
     for (Index f = 0, width = map_.width; f < width; f += kSide) {
       Square square;
       FLASHSOM_UNROLL
-      for (int row = 0; row < kSide; ++row) square[row] = to_point(rows[row], map, f);
+      for (int row = 0; row < kSide; ++row) square[row] = source.point(half * kSide + row, f);
       if (points != nullptr) {
         FLASHSOM_UNROLL
-        for (int row = 0; row < kSide; ++row)
+        for (int row = 0; row < kSide; ++row) {
           store_vector(points + (half * kSide + row) * width + f, square[row]);
+        }
       }
       transpose(square);
       Vector<float> part{};
@@ -74,12 +79,27 @@ void Tile::transpose_in(const T* const* rows) {
 }
 
 template <class T>
+void Tile::pack_in_float64(const std::array<const T*, kTileRows>& values, const TileRows& rows) {
+  std::array<double, kTileRows> gains{};
+  for (int lane = 0; lane < kTileRows; ++lane)
+    gains[lane] = gains_ != nullptr ? gains_[rows[lane]] : 1;
+  transpose_in(
+      InFloat64<T>{values.data(), gains.data(), map_.centre.data(), map_.multipliers.data()});
+}
+
+template <class T>
 void Tile::pack_in_place(const TileRows& rows) {
   std::array<const T*, kTileRows> pointers;
   for (int lane = 0; lane < kTileRows; ++lane) {
     pointers[lane] = source_.get<T>(rows[lane], &spare_[lane * map_.width]);
   }
-  transpose_in(pointers.data());
+  if constexpr (std::is_same_v<T, float>) {
+    if (gains_ == nullptr && map_.fits_float32) {
+      transpose_in(InFloat32{pointers.data(), map_.centre32.data(), map_.multipliers32.data()});
+      return;
+    }
+  }
+  pack_in_float64(pointers, rows);
 }
 
 LaneBits Tile::pack(const TileRows& rows) {
@@ -96,7 +116,7 @@ LaneBits Tile::pack(const TileRows& rows) {
       }
       pointers[lane] = row;
     }
-    transpose_in(pointers.data());
+    pack_in_float64(pointers, rows);
   } else if (view_.precision == Precision::kFloat32) {
     pack_in_place<float>(rows);
   } else {

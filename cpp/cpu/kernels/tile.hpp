@@ -18,8 +18,8 @@ inline float rounding_of_squares(Index features) {
 
 class Tile {
  public:
-  // With `prepared`, the rows need no normalising whatever the metric.
-  Tile(const RowView& view, const PaddedSpace& space, const ScoredMap& map, bool prepared = false);
+  // `gains`, where known, are what each dense row is multiplied by to prepare it.
+  Tile(const RowView& view, const PaddedSpace& space, const ScoredMap& map, const double* gains);
 
   // Returns the lanes that cannot be scored as they are: gaps, infinity, or beyond float32.
   LaneBits pack(const TileRows& rows);
@@ -47,12 +47,15 @@ class Tile {
   template <class T>
   void pack_in_place(const TileRows& rows);
   template <class T>
-  void transpose_in(const T* const* rows);
+  void pack_in_float64(const std::array<const T*, kTileRows>& values, const TileRows& rows);
+  template <class Source>
+  void transpose_in(Source source);
   LaneBits unscorable() const;
 
   Floats squares_;  // each row's squared length
   const RowView& view_;
   const ScoredMap& map_;
+  const double* gains_;
   const bool in_place_;
   LoadableRows source_;
   Lookahead lookahead_;

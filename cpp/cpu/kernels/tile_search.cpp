@@ -29,7 +29,7 @@ Index most_blocks(const Grid& grid) { return divide_up(grid.units(), kBlock / 2)
 TileSearch::TileSearch(const CpuRows& rows, const CpuCodebook& codebook, const Results& results,
                        Team& team)
     : shortlist_(results.k, most_blocks(codebook.grid)),
-      tile_(rows.view, rows.padded, scored_map(codebook, team)),
+      tile_(rows.view, rows.padded, scored_map(codebook, team), rows.gains.data()),
       rows_(rows),
       codebook_(codebook),
       results_(results),
@@ -255,24 +255,30 @@ void TileSearch::search_pruned(std::span<const std::int32_t> rows,
   search_put_aside();
 }
 
-bool TileSearch::pruning_pays() {
+TileSearch::Verdict TileSearch::try_pruning(const std::int32_t* last_winners) {
   constexpr Index kTrials = 8;
   prepare_to_prune();
   Index work = 0;
+  Index stale = 0;  // rows whose last winner has moved farther off than a landmark is
   for (Index trial = 0; trial < kTrials; ++trial) {
+    const Index row = (2 * trial + 1) * rows_.view.count / (2 * kTrials);
     TileRows rows{};
-    rows.fill(static_cast<std::int32_t>((2 * trial + 1) * rows_.view.count / (2 * kTrials)));
+    rows.fill(static_cast<std::int32_t>(row));
     if (tile_.pack(rows) != 0) {
       work += plain_cost();
       continue;
     }
     rows.fill(nearest_landmarks(rows)[0]);
     work += nominate_pruned(&rows, 0);
+    // The sieve mends a poor home by itself, for less than a second projection.
+    if (sieve_ || last_winners == nullptr || last_winners[row] < 0) continue;
+    exact_.read(row);
+    stale += static_cast<int>(exact_.key(last_winners[row]) > 1.05 * exact_.key(rows[0]));
   }
   // A tile of different rows needs about half as many leaves again as one row does, and sorting and
   // gathering the rows cost it about three blocks.
   const Index pruned = work / kTrials * (sieve_ ? 9 : 12) / 8 + 2 * block_cost(map_.features) + 40;
-  return pruned < plain_cost();
+  return {pruned < plain_cost(), last_winners != nullptr && 2 * stale < kTrials};
 }
 
 FLASHSOM_END_TARGET

@@ -19,8 +19,12 @@ class TileSearch {
   // Sorts the rows by where they are on the map, and skips what bounds rule out. `last_winners`,
   // indexed by row, may be null.
   void search_pruned(std::span<const std::int32_t> rows, const std::int32_t* last_winners);
-  // Tries a few rows, and says whether pruning would pay on all of them.
-  bool pruning_pays();
+  // Tries a few rows, to see what would pay on all of them.
+  struct Verdict {
+    bool prune = false;
+    bool from_last_winners = false;
+  };
+  Verdict try_pruning(const std::int32_t* last_winners);
 
  private:
   // Rows in the order of their homes' leaves. Both lists run on for two more tiles.
