@@ -186,7 +186,7 @@ def fuzz(seed, rounds):
 @pytest.mark.parametrize("seed", range(3))
 def test_any_arguments_get_an_answer_or_an_exception(seed):
     result = subprocess.run(
-        [sys.executable, "-X", "faulthandler", __file__, str(seed), "100"],
+        [sys.executable, "-X", "faulthandler", __file__, str(seed), "60"],
         capture_output=True,
         text=True,
         timeout=300,

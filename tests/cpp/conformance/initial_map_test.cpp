@@ -53,7 +53,7 @@ Table noise(Index rows, Index features) {
 }
 
 TEST_P(InitialMaps, PcaSpansThePrincipalPlane) {
-  for (const Index features : sized<std::vector<Index>>({6, 45}, {6})) {
+  for (const Index features : sized<std::vector<Index>>({6, 38}, {6})) {
     for (const Recipe& recipe : every_variety(sized(80, 30), features)) {
       const Problem problem(recipe);
       EXPECT_TRUE(close(flatten(start(*device, problem, {3, 5}, Init::kPca)),

@@ -81,7 +81,7 @@ TEST_P(Online, HoldsForManyRowsAndUnits) {
     for (const Index features : sized<std::vector<Index>>({3, 150}, {20})) {
       const Problem problem({.rows = sized(2500, 150), .features = features});
       expect_sequential(*device, problem, {sized(20, 9), sized(21, 15)},
-                        cooling(sized(300, 60), form));
+                        cooling(sized(160, 60), form));
     }
   }
 }

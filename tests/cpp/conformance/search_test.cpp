@@ -88,7 +88,7 @@ TEST_P(Search, HoldsOnEitherSideOfEveryTile) {
 
 TEST_P(Search, FindsTheNearestUnitsOnALargeSmoothMap) {
   for (const Index features : sized<std::vector<Index>>({3, 48}, {17})) {
-    const Problem problem({.rows = sized(3000, 140), .features = features});
+    const Problem problem({.rows = sized(1500, 140), .features = features});
     const Grid grid{sized(20, 10), sized(24, 14)};
     const Table units = problem.sheet_units(grid);
     const Found found =

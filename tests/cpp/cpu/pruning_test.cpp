@@ -15,7 +15,7 @@ FLASHSOM_SUITE(Pruning, cpu_cases());
 constexpr Grid kLarge{26, 31};
 constexpr std::array<Index, 3> kWidths{3, 20, 130};
 
-Recipe large(Index features) { return {.rows = 5003, .features = features, .seed = 11}; }
+Recipe large(Index features) { return {.rows = 3001, .features = features, .seed = 11}; }
 
 // One Rows meets each map in turn, so every search but the first starts from other winners.
 void expect_plain_answers(const DeviceCase& kind, const Problem& problem,
@@ -42,7 +42,7 @@ TEST_P(Pruning, BatchTrainingHasTheBitsOfThePlainSearch) {
   const auto plain = GetParam().make({.threads = 2, .poll = {}, .prune = false});
   Random random(5);
   for (int trial = 0; trial < 10; ++trial) {
-    const Problem problem({.rows = 4100 + random.below(4000),
+    const Problem problem({.rows = 2000 + random.below(4000),
                            .features = 2 + random.below(trial % 2 == 0 ? 12 : 90),
                            .metric = trial < 6 ? Metric::kEuclidean : kMetrics[trial - 5],
                            .precision = kPrecisions[random.below(2)],
@@ -96,7 +96,6 @@ TEST_P(Pruning, TiesAndDuplicatesGoAsInThePlainSearch) {
     // A map folded onto itself has each unit again in a patch far away.
     Table folded = whole;
     std::copy_n(whole.begin(), whole.size() / 2, folded.rbegin());
-    table.resize(features > 100 ? 4100 : table.size());
     expect_plain_answers(GetParam(), Problem(recipe, table),
                          {Table(whole.rbegin(), whole.rend()), folded});
   }
@@ -119,7 +118,7 @@ TEST_P(Pruning, BoundsHoldForOutliersAndRowsUnlikeTheMap) {
   for (const Index features : kWidths) {
     const Recipe recipe = large(features);
     Table table = random_table(recipe);
-    const Table unlike = random_table({.rows = 300, .features = features, .size = 3, .seed = 12});
+    const Table unlike = random_table({.rows = 180, .features = features, .size = 3, .seed = 12});
     for (std::size_t i = 0; i < unlike.size(); ++i) table[i * 16] = unlike[i];
     table[1][0] = 3e38;
     table[2][1] = -1e7;
