@@ -147,9 +147,24 @@ def test_damage_is_refused_by_its_line(table, text, message):
         read(table(text))
 
 
-def test_a_long_row_is_seen_where_pandas_starts_a_new_buffer(table):
-    with pytest.raises(ValueError, match="line 262146 has 3"):
-        read(table("x,y\n" + "1,2\n" * 2**18 + "1,2,3\n1,2\n"))
+@pytest.fixture
+def one_row_blocks(monkeypatch):
+    monkeypatch.setattr("flashsom.readers.blocks.BLOCK_CHARACTERS", 1)
+    monkeypatch.setattr("flashsom.readers.blocks._CHARACTERS_PER_COLUMN", 0)
+    monkeypatch.setattr("flashsom.readers.delimited.HEAD_ROWS", 4)
+
+
+@pytest.mark.parametrize("row", ["0,2,3", "1,2,3\n2,2,3", "1"])
+def test_a_row_of_the_wrong_length_is_seen_at_the_start_of_a_block(table, one_row_blocks, row):
+    with pytest.raises(ValueError, match="line 7 has"):
+        read(table("x,y\n" + "1.5,2\n" * 5 + row + "\n1,2\n"))
+
+
+@pytest.mark.parametrize("stray", ["", '5"'])
+def test_blocks_join_across_quoted_line_ends_and_blank_lines(table, one_row_blocks, stray):
+    data = read(table("x,k\n" + "1.5,a\n" * 4 + f'2,{stray}\n\n\n3,"b\nc"\nNA,d\n4,7\n'))
+    assert_array_equal(data.X[4:, 0], [2, 3, nan, 4])
+    assert data.annotations["k"][5] == "b\nc"
 
 
 @pytest.mark.parametrize(("separator", "cell"), [(";", "2,5"), (";", "2.5"), ("\t", "2,5")])

@@ -30,7 +30,9 @@ def run(args: argparse.Namespace) -> None:
     else:
         clusters = inputs.unit_clusters(som, args)
         tables = (_results(som, chunk, clusters) for chunk in matched)
-        count = write_table(args.output, tables, "\t" if suffix == ".tsv" else ",")
+        count = write_table(
+            args.output, tables, "\t" if suffix == ".tsv" else ",", rounded={"distance"}
+        )
     say(f"Mapped {count:,} rows, and wrote {args.output}")
 
 
@@ -42,7 +44,7 @@ def _results(som: "flashsom.SOM", chunk: Dataset, clusters: Any) -> pd.DataFrame
     )
     used = som.map_.space.factors > 0
     gaps = _gaps(chunk.X, used)
-    results = {"unit": units, "row": rows, "col": cols, "distance": distances.astype(np.float32)}
+    results = {"unit": units, "row": rows, "col": cols, "distance": distances}
     results["observed"] = used.sum() - gaps
     if clusters is not None:
         results["cluster"] = np.where(unplaced, -1, clusters.ravel()[units])

@@ -18,8 +18,10 @@ _FORMULA = re.compile(
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
 
-def write_table(path: Path, parts: Iterable[pd.DataFrame], separator: str) -> int:
-    """The first part sets the columns. Gives the number of rows."""
+def write_table(
+    path: Path, parts: Iterable[pd.DataFrame], separator: str, rounded: set[str]
+) -> int:
+    """The first part sets the columns; those in `rounded` get 7 digits. Gives the number of rows."""
     count = 0
     names: list[str] = []
     with (
@@ -34,23 +36,28 @@ def write_table(path: Path, parts: Iterable[pd.DataFrame], separator: str) -> in
                 warnings.warn(
                     f"Not written, as the first file lacks them: {listed(extra)}.", stacklevel=1
                 )
-            columns = [_cells(part[name]) if name in part else [""] * len(part) for name in names]
+            columns = [
+                _cells(part[name], name in rounded) if name in part else [""] * len(part)
+                for name in names
+            ]
             file.write("\n".join(map(separator.join, zip(*columns, strict=True))) + "\n")
             count += len(part)
     return count
 
 
-def _cells(column: "pd.Series[Any]") -> list[str]:
+def _cells(column: "pd.Series[Any]", rounded: bool) -> list[str]:
     """Each distinct value is formatted once, which is several times faster than `to_csv`."""
-    if column.dtype == np.float32:
+    if rounded:
         return ["" if value != value else f"{value:.7g}" for value in column.tolist()]
     try:
         codes, distinct = pd.factorize(column)
     except TypeError:  # Lists and records, from Parquet.
         return [_cell(value) for value in column]
+    # NumPy gives a float32 its own shortest digits, not those of the float64 that equals it.
+    values = np.asarray(distinct).astype(str) if column.dtype == np.float32 else distinct
     show = str if column.dtype.kind in "iufb" else _cell
     # The last entry serves the code -1 of an empty cell.
-    cells: list[str] = np.array([*map(show, distinct.tolist()), ""], object)[codes].tolist()
+    cells: list[str] = np.array([*map(show, values.tolist()), ""], object)[codes].tolist()
     return cells
 
 

@@ -15,6 +15,7 @@ from flashsom.cli.info import describe_grid
 from flashsom.cli.outputs import check_outputs
 from flashsom.cli.terminal import complain, say
 from flashsom.dataset import Dataset
+from flashsom.devices import open_devices
 from flashsom.mapfiles import esom, sompak
 from flashsom.mapfiles.plain import PlainMap
 from flashsom.readers import open_rows
@@ -28,6 +29,8 @@ _FEW_VALUES = 12
 def run(args: argparse.Namespace) -> None:
     check_outputs(args)
     _check_format(args)
+    if "device" in args:
+        open_devices(args.device, 1)
     if "warm_start" in args:
         som = inputs.load_map(args.warm_start, args)
         data = inputs.matched(open_rows(args.data, **inputs.options_for(som, args)), som, args)
@@ -45,7 +48,7 @@ def run(args: argparse.Namespace) -> None:
     som.fit(data, checkpoint=getattr(args, "checkpoint", None))
     seconds = time.perf_counter() - start
     som.save(args.output)
-    say(f"Trained a {describe_grid(som)} map in {seconds:.1f} s, and wrote {args.output}")
+    say(f"Trained the map ({describe_grid(som)}) in {seconds:.1f} s, and wrote {args.output}")
     units = " (in scaled units)" if som.scale is not None else ""
     say(f"  quantization error: {som.quantization_error(data):.4g}{units}")
     say(f"  topographic error: {som.topographic_error(data):.4f}")

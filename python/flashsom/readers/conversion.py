@@ -41,7 +41,7 @@ def to_dataset(table: Table, options: Options) -> Dataset:
                 f"{str(word)[:40]!r}. Mend it, or give `missing` or `exclude`.",
                 stacklevel=2,
             )
-    X = prepared(_features(frame[chosen], columns, table, options), options)
+    X = prepared(_features(frame, chosen, columns, table, options), options)
     if (infinite := np.isinf(X)).any():
         col = int(infinite.any(axis=0).argmax())
         problem = "the value is infinite. Give `missing='inf'` to leave such cells out."
@@ -63,13 +63,14 @@ def to_dataset(table: Table, options: Options) -> Dataset:
 
 
 def _features(
-    cells: pd.DataFrame, columns: Columns, table: Table, options: Options
+    cells: pd.DataFrame, chosen: list[int], columns: Columns, table: Table, options: Options
 ) -> NDArray[Any]:
-    dtypes = dict(zip(cells.columns.tolist(), cells.dtypes, strict=True))
+    every = cells.dtypes.tolist()
+    dtypes = {j: every[j] for j in chosen}
     text = {j: cells[j] for j, dtype in dtypes.items() if dtype.kind not in "iufb"}
     dtype = np.float32 if set(dtypes.values()) == {np.dtype(np.float32)} else np.float64
     if not text and len(dtypes) > 256:
-        return np.array(cells.to_numpy(dtype, na_value=np.nan), order="C")
+        return np.array(cells[chosen].to_numpy(dtype, na_value=np.nan), order="C")
     decimal = options.decimal or table.decimal or _decimal(text, columns, table)
     arrays = []
     for j in dtypes:
@@ -80,7 +81,7 @@ def _features(
         else:
             arrays.append(cells[j].to_numpy(dtype, na_value=np.nan))
     # Columns become rows in runs that stay in the cache.
-    X = np.empty(cells.shape, dtype)
+    X = np.empty((len(cells), len(chosen)), dtype)
     step = max(1024, (1 << 16) // max(1, len(arrays)))
     for start in range(0, len(X), step):
         for j, array in enumerate(arrays):
@@ -141,8 +142,13 @@ def _annotation(column: "pd.Series[Any]") -> "pd.Series[Any]":
     if column.dtype.kind != "O" or isinstance(column.dtype, pd.CategoricalDtype):
         return column
     try:
-        distinct = column.dropna().unique().tolist()
+        distinct = column.unique().tolist()
     except TypeError:  # Lists and records, from Parquet.
+        return column
+    # One look at all the text spares a million ids the loop below.
+    text = "\0".join(cell for cell in distinct if isinstance(cell, str))
+    padded = (f"{mark}\0" in text + "\0" or f"\0{mark}" in "\0" + text for mark in " \t\n")
+    if text.isascii() and not any(padded):
         return column
     tidy = {
         cell: clean or None

@@ -1,23 +1,22 @@
 """Tables in text: the dialect comes from the first lines, and pandas reads the rest."""
 
 import re
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 import numpy as np
 import pandas as pd
 
-from flashsom.readers import numerals
+from flashsom.readers import blocks, numerals
 from flashsom.readers.layout import HEAD_ROWS, Layout, Row, find_layout
 from flashsom.readers.limits import MAX_LINE_CHARACTERS
 from flashsom.readers.options import Options
 from flashsom.readers.separators import NONE, SPACES, find_separator, split
 from flashsom.readers.table import Table
-from flashsom.readers.text import DOS_END, lines, open_text
+from flashsom.readers.text import lines, open_text
 
 _HEAD_CHARACTERS = 1 << 22
 _CELLS_SEEN = 5000
@@ -100,21 +99,17 @@ class _Body:
             width = len(layout.names)
         # Rows may differ in their number of empty cells at the end.
         padded = max(width, widths[-1])
-        frame, cells = self._parse(layout, padded, decimal)
-        if frame is None or cells != len(frame) * padded:
-            padded = max(padded, self._check_widths(width, layout, frame))
-            if frame is None or padded > frame.shape[1]:
-                frame, _ = self._parse(layout, padded, decimal)
-        elif padded > width and frame.iloc[:, width:].notna().to_numpy().any():
-            self._check_widths(width, layout, frame)
+        frame, full = self._parse(layout, padded, decimal, whole=False)
+        if frame is None or not full or frame.iloc[:, width:].notna().to_numpy().any():
+            longest = self._check_widths(width, layout, frame)
+            if frame is None:
+                frame, _ = self._parse(layout, max(padded, longest), decimal, whole=True)
+                self._check_widths(width, layout, frame)
         if frame is None:
             raise ValueError("a quote is opened and never closed.")
         return self._without_blank_rows(frame.iloc[:, :width])
 
-    def _parse(
-        self, layout: Layout, width: int, decimal: str | None
-    ) -> tuple[pd.DataFrame | None, int]:
-        """The frame, or None if pandas meets a row that is too long; and the count of cells."""
+    def _parse(self, layout: Layout, width: int, decimal: str | None, whole: bool) -> blocks.Parsed:
         # pandas would drop the zeros of 007, and the last digits of a long id beside a gap.
         as_text = {
             j: object
@@ -122,34 +117,20 @@ class _Body:
             for j, cell in enumerate(row.cells)
             if _CODE.fullmatch(cell)
         }
-        mark = decimal or ("," if self.separator == ";" else ".")
-        with open_text(self.path, self.options.encoding) as file, warnings.catch_warnings():
-            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-            warnings.simplefilter("ignore", pd.errors.ParserWarning)
+        words = [word for word in self.options.missing_words if not numerals.is_number(word)]
+        with open_text(self.path, self.options.encoding) as file:
             for _ in range(self.above):
                 file.readline()
-            feed: Any = _Feed(file, self.separator)
-            try:
-                frame: pd.DataFrame = pd.read_csv(
-                    feed,
-                    sep=r"\s+" if self.separator == SPACES else self.separator,
-                    decimal=mark,
-                    header=None,
-                    names=range(width),
-                    index_col=False,
-                    dtype=as_text or None,
-                    skipinitialspace=True,
-                    keep_default_na=False,
-                    na_values=[*numerals.MISSING, *self._missing_text()],
-                )
-            except pd.errors.ParserError:
-                return None, 0
-        if feed.irregular:
-            return frame, -1
-        return frame, feed.marks + (0 if self.separator == SPACES else len(frame))
-
-    def _missing_text(self) -> list[str]:
-        return [word for word in self.options.missing_words if not numerals.is_number(word)]
+            return blocks.parse(
+                file,
+                self.separator,
+                width,
+                whole=whole,
+                decimal=decimal or ("," if self.separator == ";" else "."),
+                dtype=as_text or None,
+                keep_default_na=False,
+                na_values=[*numerals.MISSING, *words],
+            )
 
     def _check_widths(self, width: int, layout: Layout, frame: pd.DataFrame | None) -> int:
         """Refuse rows whose cells may have shifted. Gives the length of the longest row."""
@@ -181,50 +162,8 @@ class _Body:
     def _without_blank_rows(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Bare separators are no row, but a line of NAs is a row with nothing observed."""
         empty = np.flatnonzero(frame[0].isna())
-        empty = empty[frame.iloc[empty].isna().all(axis=1)]
-        if not len(empty):
+        for j in range(1, min(frame.shape[1], 8)):
+            empty = empty[frame[j].iloc[empty].isna()]
+        if not frame.iloc[empty].isna().to_numpy().all(axis=1).any():
             return frame
         return frame.drop(index=[i for i, row in enumerate(self.rows()) if not row.filled])
-
-
-class _Feed:
-    """Passes text to pandas, which pads short rows and cuts cells at a NUL without a word.
-
-    `marks` counts the separators outside quotes (with spaces, the cells), so that a file whose
-    rows all have the full width needs no second look.
-    """
-
-    def __init__(self, file: TextIO, separator: str) -> None:
-        self._file, self._separator = file, separator
-        self._in_quotes, self._after_space = False, True
-        self.marks = 0
-        self.irregular = False
-
-    def __iter__(self) -> Iterator[str]:
-        """pandas wants this of a file, but calls only `read`."""
-        return iter(self._file)
-
-    def read(self, size: int) -> bytes:
-        # Whole lines: pandas loses a line's first spaces where two blocks meet.
-        text = self._file.read(size) + self._file.readline(MAX_LINE_CHARACTERS)
-        block = text.replace(DOS_END, "").replace("\ufeff", "").encode()
-        if not block:
-            return block
-        if b"\0" in block:
-            self.irregular = True
-            return b""
-        data = np.frombuffer(block, np.uint8)
-        if self._separator == SPACES:
-            spaces = np.concatenate([[self._after_space], data <= ord(" ")])
-            marks, self._after_space = spaces[:-1] > spaces[1:], spaces[-1]
-        else:
-            marks = data == ord(self._separator)
-        self.marks += int(np.count_nonzero(marks))
-        if self._in_quotes or b'"' in block:
-            edges = np.flatnonzero(data == ord('"'))
-            if self._in_quotes:
-                edges = np.concatenate([[-1], edges])
-            self._in_quotes = len(edges) % 2 == 1
-            before = np.searchsorted(np.flatnonzero(marks), np.append(edges, len(data)), "right")
-            self.marks -= int(np.diff(before)[::2].sum())
-        return block

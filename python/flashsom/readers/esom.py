@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from flashsom._core import MAX_FEATURES, MAX_HELD_ROWS, MAX_UNITS
 from flashsom.readers.limits import declared
 from flashsom.readers.options import Options
-from flashsom.readers.records import Line, cells_of, numbered_lines, numbers_of
+from flashsom.readers.records import Line, cells_of, numbered_lines, numbers_of, plain_matrix
 from flashsom.readers.table import Table
 
 _ROLES = {"9": "the key", "0": "marked to be ignored", "3": "the class"}
@@ -56,6 +56,8 @@ class Sections:
             yield number, cells
 
     def matrix(self, count: int, width: int, options: Options) -> NDArray[np.float64]:
+        if len(self.body) == count and (plain := plain_matrix(self.body, width)) is not None:
+            return plain
         values = array("d")
         for number, cells in self.cells(count, width):
             values.extend(numbers_of(cells, number, options))
@@ -69,13 +71,19 @@ class Sections:
     ) -> Table:
         used = [j for j, kind in enumerate(types) if kind == "1"]
         notes: dict[int, list[str]] = {j: [] for j, kind in enumerate(types) if kind != "1"}
-        values = array("d")
-        for number, cells in self.cells(declared(count, "rows", MAX_HELD_ROWS), len(types)):
-            for j, column in notes.items():
-                column.append(cells[j])
-                cells[j] = "0"
-            values.extend(numbers_of(cells, number, options))
-        frame = pd.DataFrame(np.frombuffer(values).reshape(-1, len(types))[:, used], columns=used)
+        rows = declared(count, "rows", MAX_HELD_ROWS)
+        values = plain_matrix(self.body, len(types)) if len(self.body) == rows else None
+        if values is None:
+            numbers = array("d")
+            for number, cells in self.cells(rows, len(types)):
+                for j, column in notes.items():
+                    column.append(cells[j])
+                    cells[j] = "0"
+                numbers.extend(numbers_of(cells, number, options))
+            values = np.frombuffer(numbers).reshape(rows, -1)
+        else:
+            notes = {j: [line.split(maxsplit=j + 1)[j] for _, line in self.body] for j in notes}
+        frame = pd.DataFrame(values[:, used], columns=used)
         frame = pd.concat([frame, pd.DataFrame({j: _typed(c) for j, c in notes.items()})], axis=1)
         roles = {j: _ROLES[types[j]] for j in notes}
         return self.table(frame[list(range(len(types)))], names, roles)

@@ -49,7 +49,7 @@ _READERS: dict[str, Reader] = {
     ".svmlight": read_svmlight,
 }
 _FOREIGN = {".xls", ".ods", ".json", ".jsonl", ".h5", ".hdf5", ".nc", ".mat", ".zst", ".tar"}
-_CELLS_SEEN = 1 << 24
+_CELLS_SEEN = 1 << 20
 
 
 def pieces(paths: Paths, options: Options) -> Iterator[Dataset]:
@@ -121,6 +121,8 @@ def _reader(path: Path) -> Reader:
     suffix = format_suffix(path)
     if suffix in images.SUFFIXES:
         raise ValueError(f"{path} is one image. Give the folder that holds the images.")
+    if suffix == ".som":
+        raise ValueError(f"{path} is a map, where data is expected.")
     if suffix in _FOREIGN:
         raise ValueError(f"{path}: {suffix} files are not read. Save it as .csv, .xlsx or .npy.")
     return _READERS.get(suffix, read_delimited)
@@ -134,7 +136,9 @@ def _pinned(piece: Dataset) -> tuple[str | int, ...] | None:
 def _look_for_codes(piece: Dataset) -> None:
     X = piece.X
     if X.shape[1] and isinstance(X, np.ndarray | arrays.MappedRows) and X.dtype.itemsize > 1:
-        warn_of_codes(X[: max(1, _CELLS_SEEN // X.shape[1])], piece.feature_names)
+        # Of an array on disk, only the start is looked at.
+        rows = len(X) if type(X) is np.ndarray else max(1, _CELLS_SEEN // X.shape[1])
+        warn_of_codes(X[:rows], piece.feature_names)
 
 
 def _name_the_file(piece: Dataset, name: str) -> None:

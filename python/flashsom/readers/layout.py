@@ -12,6 +12,7 @@ from flashsom.readers.options import Options
 HEAD_ROWS = 2 * MAX_TITLE_LINES + 50
 # The layout of a wide table shows in its first columns.
 _COLUMNS_SEEN = 64
+_ROWS_SEEN = 30
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ class _Shape:
         self.lower = rows[len(rows) // 2 :]
         # In a very short table the lower half may still hold the header.
         digits = [row for row in self.lower if any(map(numerals.is_number, row.cells))]
-        self.lower = digits or self.lower
+        self.lower = (digits or self.lower)[-_ROWS_SEEN:]
         self.width = median_low(len(row.cells) for row in self.lower)
         self.used = sorted({j for row in self.lower for j, cell in enumerate(row.cells) if cell})
         self.numeric: list[int] = []
@@ -208,7 +209,7 @@ class _Shape:
 
     def _names_are_numbers(self, index: int) -> bool:
         """Whether a first row with numbers in it is a header, as years and wavelengths are."""
-        row, rest = self.rows[index], self.rows[index + 1 :]
+        row, rest = self.rows[index], self.rows[index + 1 :][:_ROWS_SEEN]
         numbers, words = self.numbers(row), self.words(row)
         values = list(numbers.values())
         ordered = _rising(values) or _rising(values[::-1])

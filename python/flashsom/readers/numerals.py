@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 
 MISSING = frozenset(["", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>"])
 
@@ -23,7 +24,9 @@ _FORMS = {
     )
     for mark, other in (".,", ",.")
 }
+_SIMPLE = {mark: re.compile(rf"-?[0-9]+(?:\{mark}[0-9]+)?") for mark in ".,"}
 _LONGEST = 400
+_VOTES = 200
 
 
 def is_missing(cell: str) -> bool:
@@ -31,8 +34,12 @@ def is_missing(cell: str) -> bool:
     return cell.strip().lower() in _MISSING_NUMBERS
 
 
+# The same cells of the first lines are looked at for the separator, the header and the mark.
+@lru_cache(1 << 13)
 def parse(cell: str, decimal: str) -> float | None:
     """The cell's value with that decimal mark, or None if it is not a number."""
+    if _SIMPLE[decimal].fullmatch(cell):
+        return float(cell.replace(",", "."))
     cell = (cell if cell.isascii() else cell.translate(_PLAIN)).strip()
     dressed = _DRESSED.fullmatch(cell) if len(cell) <= _LONGEST else None
     if not dressed:
@@ -72,6 +79,8 @@ def decimal_mark(cells: Iterable[str], usual: str | None) -> str | None:
         point, comma = parse(cell, "."), parse(cell, ",")
         if (point is None) != (comma is None):
             votes["." if comma is None else ","] += 1
+            if votes.total() == _VOTES:
+                break
         elif point != comma and (
             unsure is None or (usual and usual in unsure and usual not in cell)
         ):

@@ -5,6 +5,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from flashsom.readers import numerals
 from flashsom.readers.options import Options
 from flashsom.readers.text import lines, open_text
@@ -33,9 +36,18 @@ def cells_of(line: str, count: int) -> list[str]:
     return [cell.strip() for cell in tabbed] if len(tabbed) == count else line.split()
 
 
+def plain_matrix(body: list[Line], width: int) -> NDArray[np.float64] | None:
+    """The lines at NumPy's speed, if each is `width` plain numbers and no more."""
+    try:
+        values = np.loadtxt([line for _, line in body], comments=None, ndmin=2)
+    except ValueError:
+        return None
+    return values if values.shape == (len(body), width) else None
+
+
 def numbers_of(cells: list[str], number: int, options: Options) -> list[float]:
     try:
-        return [float(cell) for cell in cells]
+        return list(map(float, cells))
     except ValueError:
         return [_number(cell, number, j, options) for j, cell in enumerate(cells, 1)]
 

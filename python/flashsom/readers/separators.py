@@ -12,7 +12,7 @@ SPACES = " "
 # A table of one column is split at a control character that text does not hold.
 NONE = "\x1f"
 _DIGIT = re.compile(r"\d")
-_ROWS_SEEN = 40
+_ROWS_SEEN = 20
 _CELLS_SEEN = 64
 
 
@@ -45,7 +45,9 @@ class OverlongCellError(ValueError):
 
 
 def find_separator(head: list[str], decimal: str | None) -> str:
-    trials = {mark: _Trial(head, mark) for mark in ("\t", ";", "|", ",", SPACES)}
+    text = "".join(head)
+    trials = {mark: _Trial(head if mark in text else [], mark) for mark in "\t;|,"}
+    trials[SPACES] = _Trial(head, SPACES)
     spaces, comma = trials[SPACES], trials[","]
     for mark in "\t;|":
         if trials[mark].numeric:

@@ -15,7 +15,7 @@ from flashsom._core import MAX_FEATURES
 from flashsom.readers.delimited import read_delimited
 from flashsom.readers.limits import declared
 from flashsom.readers.options import Options
-from flashsom.readers.records import NAMES, cells_of, numbered_lines, numbers_of
+from flashsom.readers.records import NAMES, Line, cells_of, numbered_lines, numbers_of, plain_matrix
 from flashsom.readers.table import Table
 
 _FIRST_LINE = re.compile(r"[0-9]+(\s+(hexa|rect)(\s.*)?)?")
@@ -37,8 +37,23 @@ def read_entries(path: Path, options: Options) -> Entries:
     if not header:
         raise ValueError("it is empty.")
     dimension = declared(header[0], "features", MAX_FEATURES)
-    values, labels, numbers = array("d"), [], []
-    for number, line in lines:
+    body = list(lines)
+    if not body:
+        raise ValueError("it has a header but no rows.")
+    values = plain_matrix(body, dimension)
+    labels: list[str | None] = [None] * len(body)
+    if values is None:
+        values, labels = _with_labels(body, dimension, options)
+    named = (cells_of(line[3:], dimension) for line in comments if NAMES.match(line))
+    names = next((cells for cells in named if len(cells) == dimension), None)
+    return Entries(header, names, values, labels, [number for number, _ in body])
+
+
+def _with_labels(
+    body: list[Line], dimension: int, options: Options
+) -> tuple[NDArray[np.float64], list[str | None]]:
+    values, labels = array("d"), []
+    for number, line in body:
         cells = line.split()
         if len(cells) < dimension:
             raise ValueError(
@@ -46,12 +61,7 @@ def read_entries(path: Path, options: Options) -> Entries:
             )
         values.extend(numbers_of(cells[:dimension], number, options))
         labels.append(" ".join(cells[dimension:]) or None)
-        numbers.append(number)
-    if not numbers:
-        raise ValueError("it has a header but no rows.")
-    named = (cells_of(line[3:], dimension) for line in comments if NAMES.match(line))
-    names = next((cells for cells in named if len(cells) == dimension), None)
-    return Entries(header, names, np.frombuffer(values).reshape(-1, dimension), labels, numbers)
+    return np.frombuffer(values).reshape(-1, dimension), labels
 
 
 def read_sompak(path: Path, options: Options) -> Iterator[Table]:

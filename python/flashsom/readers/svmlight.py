@@ -35,8 +35,8 @@ def settle_indices(paths: list[Path], options: Options) -> Options:
 def _end_indices(path: Path, options: Options) -> Iterator[int]:
     """Indices rise along a line, after a label and a query id at most."""
     for _, line in numbered_lines(path, options, []):
-        cells = line.partition("#")[0].split()
-        for cell in cells[:3] + cells[-1:]:
+        pairs = line.partition("#")[0]
+        for cell in pairs.split(maxsplit=3)[:3] + pairs.rsplit(maxsplit=1)[-1:]:
             index, colon, _ = cell.partition(":")
             if colon and index.isascii() and index.isdigit() and len(index) < 20:
                 yield int(index)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from flashsom.readers.columns import listed
 from flashsom.readers.options import Options
 
-_CELLS_SEEN = 1 << 17
+_CELLS_SEEN = 1 << 15
 _LEAST_ROWS_SEEN = 200
 # A sensor that saturates repeats a value too, but with all its digits.
 _ROUND = re.compile(r"-?\d+(\.\d\d?)?|.*e\+\d+")
