@@ -18,6 +18,8 @@ struct CudaLimits {
   Index batch_bytes = Index{256} << 20;
   // Of rows that one Rows keeps on the card, free memory permitting. The rest are streamed.
   Index kept_bytes = Index{1} << 62;
+  // Of shared memory for one block's weights in online training, if the card has as much.
+  Index shared_bytes = Index{1} << 62;
 };
 
 // The toolkit and the architectures that the kernels were compiled for.

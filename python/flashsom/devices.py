@@ -18,7 +18,7 @@ def open_devices(device: str | Sequence[str], n_jobs: int | None) -> list[_core.
     if isinstance(device, str) and device == "auto":
         try:
             return [_core.Device("cuda:0", threads)]
-        except RuntimeError:
+        except (RuntimeError, MemoryError):
             return [_core.Device("cpu", threads)]
     return [_core.Device(name, threads) for name in _gpu_names(device)]
 

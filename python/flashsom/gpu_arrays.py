@@ -47,7 +47,8 @@ class _CuPy:
 
     def as_rows(self, X: Any, dtype: str) -> Any:
         X = X.astype(dtype, copy=False)
-        return X if X.strides[1] == X.itemsize else self.module.ascontiguousarray(X)
+        forwards = X.strides[0] >= 0 and X.strides[1] == X.itemsize
+        return X if forwards else self.module.ascontiguousarray(X)
 
     def empty(self, shape: tuple[int, int], dtype: str) -> Any:
         return self.module.empty(shape, dtype)

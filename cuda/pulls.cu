@@ -1,0 +1,36 @@
+#include "launch.cuh"
+#include "pulls.hpp"
+
+namespace flashsom::gpu {
+namespace {
+
+template <class Real>
+__global__ void fill_pulls(Grid grid, Neighborhood kind, const PullStage* stages, Index count,
+                           double negligible, Real* out) {
+  const Index item = thread_item();
+  if (item >= count) return;
+  const PullStage stage = stages[item / pull_entries(grid)];
+  const int entry = static_cast<int>(item % pull_entries(grid));
+  const double value = pull(kind, grid.squared_across(0.5 * (entry % (2 * grid.cols))),
+                            grid.squared_down(entry / (2 * grid.cols)), stage.sigma);
+  out[item] = static_cast<Real>(value < negligible ? 0 : stage.rate * value);
+}
+
+}  // namespace
+
+template <class Real>
+Buffer<Real> tabulate_pulls(Card& card, const Grid& grid, Neighborhood kind,
+                            const std::vector<PullStage>& stages, double negligible) {
+  const Index count = static_cast<Index>(stages.size()) * pull_entries(grid);
+  Buffer<Real> out(card, count);
+  launch(card, threads_for(count), fill_pulls<Real>, grid, kind,
+         Buffer<PullStage>(card, stages).data(), count, negligible, out.data());
+  return out;
+}
+
+template Buffer<float> tabulate_pulls(Card&, const Grid&, Neighborhood,
+                                      const std::vector<PullStage>&, double);
+template Buffer<double> tabulate_pulls(Card&, const Grid&, Neighborhood,
+                                       const std::vector<PullStage>&, double);
+
+}  // namespace flashsom::gpu

@@ -1,0 +1,89 @@
+"""A pytest plugin that gives flashsom the host emulation for its GPUs, and arrays that live on it.
+
+FLASHSOM_EMULATED_CORE=.../emulated_core.so PYTHONPATH=tests/cuda/python pytest -p emulated_gpu
+"""
+
+import contextlib
+import ctypes
+import importlib.util
+import os
+import sys
+import types
+
+import numpy as np
+import pytest
+
+import flashsom
+
+CUDA = 2
+spec = importlib.util.spec_from_file_location(
+    "flashsom._core", os.environ["FLASHSOM_EMULATED_CORE"]
+)
+sys.modules[spec.name] = flashsom._core = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(flashsom._core)
+
+capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+
+
+def as_if_on_gpu(capsule, stream):
+    """A host array's DLPack capsule, relabelled. The device follows the pointer to the data."""
+    assert stream > 2, "the consumer must name its own stream, or nothing orders its work"
+    ctypes.c_int32.from_address(capsule_pointer(capsule, b"dltensor") + 8).value = CUDA
+    return capsule
+
+
+class ndarray:
+    """As much of CuPy's array as flashsom uses. Like the real one, it never becomes NumPy's."""
+
+    __module__ = "cupy"
+    device = contextlib.nullcontext()
+
+    def __init__(self, values):
+        self._values = values
+        self.shape, self.strides = values.shape, values.strides
+        self.dtype, self.itemsize = values.dtype, values.itemsize
+
+    def __array__(self, dtype=None, copy=None):
+        raise TypeError("Implicit conversion to a NumPy array is not allowed.")
+
+    def __dlpack_device__(self):
+        return CUDA, 0
+
+    def __dlpack__(self, *, stream):
+        return as_if_on_gpu(self._values.__dlpack__(), stream)
+
+    def __getitem__(self, key):
+        return ndarray(self._values[key._values if isinstance(key, ndarray) else key])
+
+    def reshape(self, *shape):
+        return ndarray(self._values.reshape(*shape))
+
+    def astype(self, dtype, copy):
+        return ndarray(self._values.astype(dtype, copy=copy))
+
+    def get(self):
+        return self._values.copy()
+
+
+cupy = sys.modules["cupy"] = types.ModuleType("cupy")
+cupy.ndarray, cupy.float32 = ndarray, np.float32
+cupy.asarray = lambda values: ndarray(np.array(values))
+cupy.ascontiguousarray = lambda array: ndarray(np.ascontiguousarray(array._values))
+cupy.empty = lambda shape, dtype: ndarray(np.empty(shape, dtype))
+
+
+@pytest.fixture(autouse=True)
+def tensors_on_the_emulation(request, monkeypatch):
+    """Real PyTorch tensors in host memory, which claim to be on the GPU."""
+    if "torch" not in request.node.name:
+        return
+    torch = pytest.importorskip("torch")
+    export = torch.Tensor.__dlpack__
+    monkeypatch.setattr(torch.Tensor, "cuda", torch.Tensor.clone)
+    monkeypatch.setattr(torch.Tensor, "__dlpack_device__", lambda _: (CUDA, 0))
+    monkeypatch.setattr(
+        torch.Tensor, "__dlpack__", lambda self, stream: as_if_on_gpu(export(self), stream)
+    )
+    monkeypatch.setattr(torch.cuda, "device", contextlib.nullcontext)
