@@ -1,7 +1,7 @@
 """A trained map, and the searches on it."""
 
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -43,8 +43,11 @@ class FittedMap:
 
     def positions(self, units: Any) -> NDArray[np.float64]:
         """Each unit's x, y, and NaN for -1."""
-        table = np.vstack([self.grid.positions().reshape(-1, 2), [np.nan, np.nan]])
-        return table.take(units, axis=0)
+        return self._places.take(units, axis=0)
+
+    @cached_property
+    def _places(self) -> NDArray[np.float64]:
+        return np.vstack([self.grid.positions().reshape(-1, 2), [np.nan, np.nan]])
 
     def chunk_units(self, device: _core.Device, chunk: Chunk) -> NDArray[np.int64]:
         return device.predict(*self._held(device, chunk))
@@ -64,7 +67,7 @@ class FittedMap:
 
     def transform(self, source: Source) -> Any:
         if gpu := self._on_gpu(source):
-            return gpu[0].lookup(self.grid.positions().reshape(-1, 2), self.predict(source))
+            return gpu[0].lookup(self._places[:-1], self.predict(source))
         return source.collect(self._chunk_positions, (2,), np.float64)
 
     def embed(self, source: Source) -> Any:

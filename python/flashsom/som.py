@@ -193,7 +193,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
     def predict(self, X: Any) -> Any:
         """Each row's unit, `row * cols + col`, or -1 for a row that takes no part."""
-        return self._fitted.predict(self._source(X))
+        return self._fitted.predict(self._source(X, None, "search"))
 
     def transform(self, X: Any) -> Any:
         """`(n, 2)`: the x, y of each row's winner."""
@@ -205,11 +205,11 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
     def winners(self, X: Any, k: int = 1) -> tuple[Any, Any]:
         """`(distances, units)`, each `(n, k)`, nearest first."""
-        return self._fitted.winners(self._source(X), k)
+        return self._fitted.winners(self._source(X, None, "search"), k)
 
     def distances(self, X: Any) -> Any:
         """`(n, rows, cols)`: each row's distance to every unit."""
-        return self._fitted.distances(self._source(X))
+        return self._fitted.distances(self._source(X, None, "search"))
 
     def quantization_error(self, X: Any, sample_weight: ArrayLike | None = None) -> float:
         """The mean distance from a row to its winner."""
@@ -303,7 +303,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         self,
         X: Any,
         sample_weight: ArrayLike | None = None,
-        purpose: Purpose = "search",
+        purpose: Purpose = "measure",
     ) -> Source:
         """`X` as a source, checked against what the map was trained on."""
         source = open_source(

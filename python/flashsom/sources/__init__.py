@@ -30,7 +30,10 @@ __all__ = [
     "read_if_named",
 ]
 
-Purpose: TypeAlias = Literal["search", "batch", "online"]
+# A "search" hands the core's results over as they are, while a "measure" works on them further and
+# must keep its intermediates small.
+Purpose: TypeAlias = Literal["measure", "search", "batch", "online"]
+_TRAINING = ("batch", "online")
 
 
 def open_source(
@@ -39,10 +42,10 @@ def open_source(
     *,
     device: str | Sequence[str] = "cpu",
     n_jobs: int | None = None,
-    purpose: Purpose = "search",
+    purpose: Purpose = "measure",
     read_options: Mapping[str, Any] | None = None,
 ) -> Source:
-    """A search takes a chunk at a time; training holds the rows whole where that is cheap."""
+    """The rows are one chunk where the purpose gains by it and memory allows."""
     source: Source
     if type(X) is not np.ndarray and is_gpu_array(X):
         gpu = GpuMatrix(X)
@@ -52,7 +55,7 @@ def open_source(
     elif type(X).__module__.startswith(("dask.", "dask_expr.")):
         from flashsom.sources.dask_source import open_dask
 
-        source = open_dask(X, device, n_jobs, training=purpose != "search")
+        source = open_dask(X, device, n_jobs, training=purpose in _TRAINING)
     else:
         devices = open_devices(device, n_jobs)[: 1 if purpose == "online" else None]
         source = _local_source(as_matrix(read_if_named(X, read_options)), devices, purpose)
@@ -92,9 +95,11 @@ def read_if_named(X: Any, options: Mapping[str, Any] | None) -> Any:
 
 def _local_source(matrix: Matrix, devices: Sequence[_core.Device], purpose: Purpose) -> Source:
     size = matrix.count * matrix.row_bytes
-    # Online training takes rows in memory whole, or its order of rows would depend on their dtype.
-    whole = purpose != "search" and (
-        size <= sizes.HELD_BYTES or (matrix.in_memory and (matrix.in_place or purpose == "online"))
+    whole = (
+        (purpose != "measure" and matrix.in_memory and matrix.in_place)
+        or (purpose in _TRAINING and size <= sizes.HELD_BYTES)
+        # The order in which online training takes rows must not depend on their dtype.
+        or (purpose == "online" and matrix.in_memory)
     )
     if whole and not matrix.in_place:
         require_memory(size, "Converting X", "Pass it as float32 rows, or as a .npy file.")

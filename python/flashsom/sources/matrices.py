@@ -38,6 +38,8 @@ class Matrix:
         self.block_dtype = FLOAT32 if single or stored.itemsize <= 2 else FLOAT64
         image_shape = tuple(map(int, X.shape[1:])) if len(X.shape) > 2 else None
         self.layout = Layout(features, FLOAT32 if single else FLOAT64, None, image_shape)
+        # Whether reading makes views, not copies.
+        self.in_place = self._is_native()
 
     def _stored_dtype(self) -> np.dtype[Any]:
         dtype = getattr(self.X, "dtype", None)
@@ -47,9 +49,7 @@ class Matrix:
     def row_bytes(self) -> float:
         return self.layout.features * self.block_dtype.itemsize
 
-    @property
-    def in_place(self) -> bool:
-        """Whether reading makes views, not copies."""
+    def _is_native(self) -> bool:
         X = self.X
         return (
             isinstance(X, np.ndarray)
@@ -96,8 +96,7 @@ class SparseMatrix(Matrix):
     def row_bytes(self) -> float:
         return float(self.X.nnz / self.count * (self.block_dtype.itemsize + 4) + 8)
 
-    @property
-    def in_place(self) -> bool:
+    def _is_native(self) -> bool:
         return bool(self.X.dtype == self.block_dtype)
 
     def read(self, start: int, stop: int) -> Block:
@@ -111,7 +110,6 @@ class SparseMatrix(Matrix):
 class Frame(Matrix):
     """A pandas or polars DataFrame."""
 
-    in_place = False
     in_memory = True
 
     def __init__(self, X: Any) -> None:

@@ -86,6 +86,9 @@ class Source:
 
     def collect(self, job: Job[Any], row_shape: tuple[int, ...], dtype: DTypeLike) -> Any:
         """The job's arrays, which have a row for each row, as one array. Lazy for Dask input."""
+        if not row_shape and self.is_whole:
+            # One value a row needs no check of memory, which would slow a call on a single row.
+            return job(self.device, self.chunk(0))
         return self.collect_each(lambda device, chunk: (job(device, chunk),), row_shape, dtype)[0]
 
     def collect_each(
@@ -109,7 +112,7 @@ class Source:
         return Chunk(stack(blocks), 0, None if self.weights is None else self.weights[which])
 
     def sample(self, count: int, seed: int, among: NDArray[np.bool_] | None = None) -> Chunk:
-        """Up to `count` rows that have weight, from across the data since files are often sorted."""
+        """Up to `count` rows that have weight, from across the data, which may be sorted."""
         if self.weights is not None:
             among = (self.weights > 0) & (True if among is None else among)
         pool = None if among is None else np.flatnonzero(among)
