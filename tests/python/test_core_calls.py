@@ -3,6 +3,7 @@
 Run as a script with a seed, this file is the fuzzer; the test gives it a process of its own.
 """
 
+import contextlib
 import pickle
 import subprocess
 import sys
@@ -90,7 +91,7 @@ def valid_calls(rng):
         return lambda *parts: kind.__new__(kind).__setstate__(state(parts))
 
     def summary_state(parts):
-        return dict(zip(summary.__getstate__(), parts, strict=True))
+        return dict(zip(summary.__getstate__(), [*parts[:-1], float(parts[-1])], strict=True))
 
     stages = (np.array([3, 60]), np.array([sigma, 0.5]), np.array([pick(rng, [0, 1, 0.3]), 0.1]))
     return [
@@ -132,6 +133,14 @@ def valid_calls(rng):
     ]
 
 
+def accepted_calls(rng):
+    """Draws again where the core refuses the extreme values that the handles are made from."""
+    for _ in range(100):
+        with contextlib.suppress(ValueError):
+            return valid_calls(rng)
+    raise AssertionError("The core refuses everything.")
+
+
 def misshapen(rng, array):
     unaligned = np.frombuffer(b"\0" + array.tobytes(), array.dtype, offset=1)
     return pick(
@@ -161,9 +170,9 @@ def fuzz(seed, rounds):
     """Counts the calls that were answered and those that were refused."""
     rng = np.random.default_rng(seed)
     answered = refused = 0
-    others = valid_calls(rng)
+    others = accepted_calls(rng)
     for round_ in range(rounds):
-        calls = valid_calls(rng)
+        calls = accepted_calls(rng)
         for (function, valid), (_, foreign) in zip(calls, others, strict=True):
             for changes in [0, 1, 1, 2]:
                 arguments = list(valid)
