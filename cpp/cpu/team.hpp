@@ -19,6 +19,7 @@ class Team {
   Team& operator=(const Team&) = delete;
   ~Team();
 
+  int threads() const { return options_.threads; }
   // How many threads pay for work of this many multiply-adds.
   int threads_for(double cost) const;
 

@@ -120,7 +120,7 @@ BoundTree::BoundTree(const CpuCodebook& codebook, Team& team) {
                  std::move(members), team);
   };
 
-  if (!ordered) patches.regroup(points.values, points.stride);
+  if (!ordered) patches.regroup(points.values, points.stride, team);
   for (int level = static_cast<int>(patches.levels.size()) - 1; level >= 1; --level) {
     levels.push_back(balls_of(patches, level, points, depth, leaf_radii, team));
   }

@@ -1,4 +1,4 @@
-// An online run: chooses the form, and feeds it the plan's rows block by block.
+// An online run: chooses the form, and feeds it the plan's rows in order.
 #include <chrono>
 
 #include "cpu/kernels/online_form.hpp"
@@ -40,25 +40,21 @@ class Run {
   explicit Run(const OnlineJob& job)
       : job_(job),
         form_(cheapest_form(job)),
-        source_(job.rows.view, job.rows.padded.width),
+        leg_(std::clamp<Index>((Index{1} << 20) / job.start.weights.size(), 1, 16) * 192),
         order_(job.rows.view.count) {}
 
   ErrorTotal epoch(Index number) {
     const OnlinePlan& plan = job_.plan;
     const Index first = number * std::ssize(order_);
     const Index count = std::min(std::ssize(order_), plan.steps() - first);
-    const Index block = form_->block();
     epoch_order(plan, number, order_);
     ErrorTotal error;
     for (Index at = 0; at < count;) {
       steps_.clear();
-      for (; at < count && std::ssize(steps_) < block; ++at) {
-        source_.prefetch(order_[std::min(at + block, count - 1)]);
+      for (const Index end = std::min(count, at + leg_); at < end; ++at) {
         while (plan.ends[stage_] <= first + at) ++stage_;
         const double weight = job_.rows.view.weight(order_[at]);
-        if (weight == 0 || !form_->take(order_[at], std::ssize(steps_))) continue;
-        steps_.push_back({weight, stage_});
-        error.weight += weight;
+        if (weight > 0) steps_.push_back({order_[at], weight, stage_});
       }
       form_->train(steps_, error);
       report(first + at);
@@ -70,7 +66,6 @@ class Run {
 
  private:
   void report(Index steps_done) {
-    job_.team.check();
     if (!job_.plan.on_progress) return;
     const auto now = std::chrono::steady_clock::now();
     if (now - reported_ < std::chrono::milliseconds(100)) return;
@@ -80,7 +75,7 @@ class Run {
 
   const OnlineJob& job_;
   std::unique_ptr<Form> form_;
-  LoadableRows source_;
+  Index leg_;  // steps between reports: a few milliseconds' worth
   std::vector<std::int32_t> order_;
   std::vector<Step> steps_;
   Index stage_ = 0;

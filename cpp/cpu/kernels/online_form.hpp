@@ -9,13 +9,25 @@ FLASHSOM_BEGIN_TARGET
 
 class Form : public Handle {
  public:
-  // How many steps it takes at once.
-  virtual Index block() const = 0;
-  // Reads the row of a block's step. False for a row that takes no part.
-  virtual bool take(Index row, Index slot) = 0;
-  virtual void train(std::span<const Step> steps, ErrorTotal& error) = 0;
+  // Takes the steps block by block. Every member of the gang reads the rows for itself, which is
+  // quicker than fetching them from another's cache.
+  void train(std::span<const Step> steps, ErrorTotal& error);
   // Units × features, in the data's units.
   virtual void write(double* weights) = 0;
+
+ protected:
+  // `step_cost` is in float32 multiply-adds, and `block` is how many steps it takes at once.
+  Form(const OnlineJob& job, double step_cost, Index groups, Index block)
+      : job_(job), block_(block), gang_(job.team, step_cost, groups / 2) {}
+
+  // Has a member read the row of a block's step. False for a row that takes no part.
+  virtual bool take(int member, Index row, Index slot) = 0;
+  // Returns Σ weight · distance to the winner, in the frame.
+  virtual double train_block(Gang::Member& member, std::span<const Step> steps) = 0;
+
+  const OnlineJob& job_;
+  const Index block_;
+  Gang gang_;
 };
 
 std::unique_ptr<Form> direct_form(const OnlineJob& job, Precision precision);

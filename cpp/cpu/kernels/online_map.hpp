@@ -2,6 +2,10 @@
 // the lanes. A group is the kLanes<T> units of one Lanes.
 #pragma once
 
+#include <bit>
+#include <span>
+
+#include "cpu/gang.hpp"
 #include "cpu/kernels/handles.hpp"
 #include "cpu/kernels/products.hpp"
 #include "device/online_frame.hpp"
@@ -9,6 +13,7 @@
 FLASHSOM_BEGIN_TARGET
 
 struct Step {
+  Index row;
   double weight;
   Index stage;
 };
@@ -45,7 +50,7 @@ class FramedRows {
     }
     return true;
   }
-  const RowReader& reader() const { return reader_; }
+  Index observed() const { return reader_.observed(); }
 
  private:
   RowReader reader_;
@@ -53,35 +58,70 @@ class FramedRows {
   double scale_;
 };
 
-// A panel of `depth` Lanes for each group. Lanes past the last unit are zero.
+struct GroupRange {
+  Index begin = 0;
+  Index end = 0;
+};
+
+// Groups are dealt to shards in turn, so that every step moves about as many of each. A shard's
+// groups are stored together, from `first` up to `end`; where a group is stored is its place.
+struct Shard {
+  Index number;
+  Index first;
+  Index end;
+  int shift;  // log₂ of the number of shards
+
+  Index step() const { return Index{1} << shift; }
+  Index group_at(Index place) const { return ((place - first) << shift) + number; }
+  // The place of the shard's first group that is not below this one.
+  Index place_from(Index group) const { return first + ((group - number + step() - 1) >> shift); }
+};
+
+// A panel of `depth` Lanes in each place. Lanes past the last unit are zero.
 template <class T>
 class FramedUnits {
  public:
-  explicit FramedUnits(const OnlineJob& job)
+  static Index groups_of(const OnlineJob& job) {
+    return divide_up(job.start.grid.units(), kLanes<T>);
+  }
+
+  FramedUnits(const OnlineJob& job, int shards)
       : job_(job),
         units_(job.start.grid.units()),
-        groups_(divide_up(units_, kLanes<T>)),
         depth_(round_up(job.rows.view.features, kBlock)),
-        values_(Buffer<Lanes<T>>::zeros(groups_ * depth_)),
-        handicaps_(Buffer<Lanes<T>>::zeros(groups_)) {
-    for (Index unit = 0; unit < units_; ++unit) {
-      Lanes<T>* own = panel(unit / kLanes<T>);
-      for (Index f = 0; f < job.rows.view.features; ++f)
-        own[f].set(unit % kLanes<T>, initial(unit, f));
+        handicaps_(Buffer<Lanes<T>>::zeros(groups_of(job) + kEmptyPlaces * (shards - 1))),
+        values_(Buffer<Lanes<T>>::zeros(handicaps_.size() * depth_)) {
+    for (int number = 0; number < shards; ++number) {
+      // Empty places keep one member's prefetching out of the next one's memory.
+      if (number > 0) groups_.resize(groups_.size() + kEmptyPlaces, groups_of(job));
+      const Index first = places();
+      for (Index group = number; group < groups_of(job); group += shards) groups_.push_back(group);
+      shards_.push_back({number, first, places(), std::countr_zero(static_cast<unsigned>(shards))});
     }
-    for (Index unit = units_; unit < groups_ * kLanes<T>; ++unit) {
-      handicaps_[groups_ - 1].set(unit % kLanes<T>, kInfinity<T>);
+    for (Index place = 0; place < places(); ++place) {
+      for (int lane = 0; lane < kLanes<T>; ++lane) {
+        const Index unit = groups_[place] * kLanes<T> + lane;
+        if (unit >= units_) handicaps_[place].set(lane, kInfinity<T>);
+        for (Index f = 0; unit < units_ && f < job.rows.view.features; ++f) {
+          panel(place)[f].set(lane, initial(unit, f));
+        }
+      }
+      job.team.check();
     }
   }
 
-  Index groups() const { return groups_; }
+  Index places() const { return std::ssize(groups_); }
   Index depth() const { return depth_; }
-  Lanes<T>* panel(Index group) { return &values_[group * depth_]; }
-  // Zero, or infinity past the last unit.
+  std::span<const Shard> shards(const Gang::Member& member) const {
+    return {&shards_[member.first], static_cast<std::size_t>(member.end - member.first)};
+  }
+  Lanes<T>* panel(Index place) { return &values_[place * depth_]; }
+  // By place: zero, or infinity past the last unit.
   const Lanes<T>* handicaps() const { return handicaps_.data(); }
 
   // Writes a group's rows of the units × features weights. What has not moved keeps its bits.
-  void write(Index group, const Lanes<T>* panel, double* weights) const {
+  void write(Index place, const Lanes<T>* panel, double* weights) const {
+    const Index group = groups_[place];
     const Index features = job_.rows.view.features;
     for (Index unit = group * kLanes<T>; unit < std::min(units_, (group + 1) * kLanes<T>); ++unit) {
       for (Index f = 0; f < features; ++f) {
@@ -95,10 +135,12 @@ class FramedUnits {
     }
   }
   void write(double* weights) {
-    for (Index group = 0; group < groups_; ++group) write(group, panel(group), weights);
+    for (Index place = 0; place < places(); ++place) write(place, panel(place), weights);
   }
 
  private:
+  static constexpr Index kEmptyPlaces = 16;
+
   double original(Index unit, Index f) const {
     return job_.start.weights[unit * job_.start.padded.width + f];
   }
@@ -108,33 +150,30 @@ class FramedUnits {
 
   const OnlineJob& job_;
   Index units_;
-  Index groups_;
   Index depth_;
-  Buffer<Lanes<T>> values_;
+  std::vector<Shard> shards_;
+  std::vector<Index> groups_;  // by place
   Buffer<Lanes<T>> handicaps_;
+  Buffer<Lanes<T>> values_;
 };
 
-template <class T>
-struct Winner {
-  T score;
-  int unit;
-};
-
-// The least score so far in each lane. Groups come in rising order, so ties go to the lowest unit.
+// The least score so far in each lane of a shard. Groups come in rising order, so ties go to the
+// lowest unit.
 template <class T>
 class RunningLeast {
  public:
-  FLASHSOM_INLINE explicit RunningLeast(Index first_group)
+  FLASHSOM_INLINE explicit RunningLeast(const Shard& shard)
       : least_(splat(kInfinity<T>)),
-        next_(splat(static_cast<T>(first_group * kLanes<T>)).low),
+        step_(splat(static_cast<T>(shard.step() * kLanes<T>)).low),
+        next_(splat(static_cast<T>(shard.number * kLanes<T>)).low),
         firsts_{next_, next_} {}
 
   FLASHSOM_INLINE void offer(const Lanes<T>& scores) {
     firsts_ = select(scores < least_, Lanes<T>{next_, next_}, firsts_);
     least_ = min(scores, least_);
-    next_ += kLanes<T>;
+    next_ += step_;
   }
-  FLASHSOM_INLINE Winner<T> winner() const {
+  FLASHSOM_INLINE Winner winner() const {
     const Lanes<T> least = fold<Fold::kLeast>(least_);
     const Lanes<T> units =
         select(least_ == least, firsts_ + lane_numbers<T>(), splat(kInfinity<T>));
@@ -143,6 +182,7 @@ class RunningLeast {
 
  private:
   Lanes<T> least_;
+  Vector<T> step_;
   Vector<T> next_;
   Lanes<T> firsts_;  // the first unit of the group that holds it
 };

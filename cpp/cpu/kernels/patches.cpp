@@ -67,6 +67,7 @@ struct Regrouper {
   Patches& tree;
   const float* points;
   Index stride;
+  Team& team;
   std::vector<std::pair<float, int>> along;
 
   const float* point(int unit) const { return points + unit * stride; }
@@ -85,6 +86,7 @@ struct Regrouper {
         }
         along[i] = {static_cast<float>(sum(total)), units[i]};
       }
+      if (count > 64) team.check();
       std::nth_element(along.begin(), along.begin() + left, along.end());
       std::ranges::fill(axis, 0.0F);
       for (Index i = 0; i < count; ++i) {
@@ -138,8 +140,8 @@ bool Patches::are_ordered(const float* points, Index stride) const {
   return near <= 0.4 * far;
 }
 
-void Patches::regroup(const float* points, Index stride) {
-  Regrouper{*this, points, stride, {}}.deal(static_cast<int>(levels.size()) - 1, 0, 0);
+void Patches::regroup(const float* points, Index stride, Team& team) {
+  Regrouper{*this, points, stride, team, {}}.deal(static_cast<int>(levels.size()) - 1, 0, 0);
 }
 
 FLASHSOM_END_TARGET

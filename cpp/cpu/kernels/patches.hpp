@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cpu/kernels/products.hpp"
+#include "cpu/team.hpp"
 #include "map/grid.hpp"
 
 FLASHSOM_BEGIN_TARGET
@@ -14,7 +15,7 @@ struct Patches {
   // A trained map's neighbours are alike, which is what keeps patches small. Those of a map of
   // random rows are not, and then regroup() deals the units out again by their points.
   bool are_ordered(const float* points, Index stride) const;
-  void regroup(const float* points, Index stride);
+  void regroup(const float* points, Index stride, Team& team);
 
   // A patch holds order[begin] to order[end - 1].
   struct Patch {

@@ -6,11 +6,6 @@
 
 FLASHSOM_BEGIN_TARGET
 
-struct GroupRange {
-  Index begin = 0;
-  Index end = 0;
-};
-
 template <class T>
 class PullField {
  public:

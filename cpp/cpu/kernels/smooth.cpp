@@ -32,7 +32,10 @@ FLASHSOM_INLINE void add_line(Block<double>& block, const Axis& axis, int first,
     const int end = std::min(axis.count, source + left);
     left -= end - source;
     for (; source < end; ++source) {
-      block.add(taps + source - first, -spacing, load(values + source * stride));
+      // Hides that the taps overlap, or GCC passes them on through memory instead of loading them.
+      const double* six = taps + source - first;
+      asm("" : "+r"(six));
+      block.add(six, -spacing, load(values + source * stride));
     }
   }
 }
