@@ -38,7 +38,7 @@ def main() -> None:
     results = search.cv_results_
     tried = [(each["shape"][0], each["sigma"][1]) for each in results["params"]]
     errors = pd.DataFrame(
-        {name: -results[f"mean_test_{name}"] for name in measures},
+        {name: abs(results[f"mean_test_{name}"]) for name in measures},
         pd.MultiIndex.from_tuples(tried, names=["side", "final sigma"]),
     )
     errors.to_csv("choosing.csv")

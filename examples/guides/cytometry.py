@@ -40,7 +40,7 @@ def simulate_blood(cells: int = 5_000) -> list[Path]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("files", nargs="*", help="two or more FCS files (default: simulated)")
+    parser.add_argument("files", nargs="*", help="FCS files (default: simulated)")
     parser.add_argument("--markers", nargs="+", help="the markers that tell cell types apart")
     parser.add_argument("--cofactor", type=float, default=150, help="5 for mass cytometry")
     parser.add_argument("--clusters", type=int, default=5)
@@ -49,7 +49,7 @@ def main() -> None:
     cells = flashsom.read(
         arguments.files or simulate_blood(), columns=arguments.markers, cofactor=arguments.cofactor
     )
-    sample = cells.annotations["file"]
+    sample = cells.annotations.get("file", ["all"] * len(cells))
     som = flashsom.SOM((10, 10), lattice="hexagonal", random_state=0).fit(cells)
     metaclusters = flashsom.SOMClustering(som, arguments.clusters, prefit=True).fit(cells)
 

@@ -196,6 +196,12 @@ def test_labels_come_from_a_loaded_map_or_an_annotation(tmp_path):
     assert legend(plot.labels(ruler(2), rows, "kind")) == ["p", "q"]
 
 
+@pytest.mark.parametrize("name", ["labels", "pies", "mesh", "embedding"])
+def test_labels_come_from_a_column_that_is_not_a_feature(name, som, data):
+    X, y = data
+    assert legend(PLOTS[name](som, X.assign(kind=y), "kind")) == sorted(NAMES[:3])
+
+
 def test_labels_over_a_picture_add_only_text_that_stands_out():
     ax = plot.heatmap(ruler(2), [[0, 1]], cmap="gray")
     plot.labels(ruler(2), [["dark", "light"]], ax=ax)

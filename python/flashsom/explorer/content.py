@@ -18,7 +18,7 @@ from flashsom.plot.subjects import (
     clusters_of,
     counts_by_label,
     feature_names,
-    row_values,
+    labelled,
 )
 from flashsom.som import SOM
 
@@ -26,21 +26,24 @@ _DIGITS = 4
 # The nearest rows get what the map leaves of this, which keeps a page under 5 MB.
 _PAGE_BYTES = 4_500_000
 _MOST_WEIGHTS = 2_000_000
+_MOST_FEATURES = 5_000
 _MOST_LISTED = 50
 _MOST_LABELS = 1_000
 
 
 def page_content(som: SOM, X: Any, labels: Any, clusters: Clusters | None) -> dict[str, Any]:
     grid, layout = som.map_.grid, Layout(som.map_.grid)
+    X, labels = labelled(som, X, labels)
     source = som._source(X)
     distances, units = (np.asarray(found)[:, 0] for found in som.map_.winners(source, 1))
     if (units < 0).all():
         raise ValueError("No row of X has a winner, so there is nothing to report.")
-    labels = row_values(X, labels)
     hits = np.bincount(units[units >= 0], minlength=grid.units)
     groups = clusters_of(som, clusters, X)
     names = feature_names(som)
-    shown = choose_features(som, None, max(_MOST_LISTED, _MOST_WEIGHTS // grid.units))
+    shown = choose_features(
+        som, None, int(np.clip(_MOST_WEIGHTS // grid.units, _MOST_LISTED, _MOST_FEATURES))
+    )
     listed = choose_features(som, None, _MOST_LISTED)
     content = {
         "summary": _summary(som, len(shown), distances),

@@ -33,8 +33,8 @@ def write(text: Text, words: str) -> None:
     text.set(text=words, **LITERAL)
 
 
-def new_figure(width: float, height: float) -> Figure:
-    layout = ConstrainedLayoutEngine(w_pad=0.08, h_pad=0.06, compress=True)
+def new_figure(width: float, height: float, compress: bool = True) -> Figure:
+    layout = ConstrainedLayoutEngine(w_pad=0.08, h_pad=0.06, compress=compress)
     return plt.figure(figsize=(width, height), layout=layout)
 
 

@@ -34,8 +34,7 @@ class _Bricks(Sheet):
         self.ax.set_aspect(aspect / self.layout.row_height)
 
     def _extent(self) -> Floats:
-        rows, cols = self.layout.units.shape
-        return np.array([cols, rows * self._aspect])
+        return np.array([self.layout.extent[0], len(self.layout.units) * self._aspect])
 
     def _corners(self) -> Floats:
         return np.sign(self.layout.corners) * (0.5, self.layout.row_height / 2)

@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from scipy.spatial import KDTree
 
 from flashsom.clustering import SOMClustering
 from flashsom.plot.colors import Categories
 from flashsom.plot.keys import name_of, shorten
+from flashsom.plot.layout import Layout
 from flashsom.plot.sheet import Sheet
-from flashsom.plot.subjects import Clusters, clusters_of, per_unit, row_values
+from flashsom.plot.subjects import Clusters, clusters_of, labelled, per_unit
 from flashsom.som import SOM
 from flashsom.unit_graph import components, lattice_links
 from flashsom.wrapper import map_of
@@ -19,7 +21,7 @@ _MOST_NAMES = 100
 
 
 def _name_regions(sheet: Sheet, categories: Categories) -> None:
-    """Write each name in the middle of its largest patch of cells, for the largest patches."""
+    """Write each name deep inside its largest patch of cells, for the largest patches."""
     grid, codes = sheet.layout.grid, categories.codes
     positions = grid.positions().reshape(-1, 2)
     links = lattice_links(grid)
@@ -31,9 +33,13 @@ def _name_regions(sheet: Sheet, categories: Categories) -> None:
     by_size = np.argsort(-size, kind="stable")
     by_size = by_size[codes[by_size] >= 0]
     largest = np.sort(np.unique(codes[by_size], return_index=True)[1])
+    once = Layout(grid)
+    to_border = KDTree(once.borders(codes).mean(axis=1)).query(positions)[0]
+    depth = np.minimum(to_border, np.abs(positions[:, None] - once.bounds).min(axis=(1, 2)))
     for unit in by_size[largest[:_MOST_NAMES]]:
-        members = positions[patch == patch[unit]]
-        middle = members[np.linalg.norm(members - members.mean(axis=0), axis=1).argmin()]
+        own = patch == patch[unit]
+        inner = positions[own & (depth >= 0.8 * depth[own].max())]
+        middle = inner[np.linalg.norm(inner - positions[own].mean(axis=0), axis=1).argmin()]
         sheet.write_over(middle, shorten(categories.names[codes[unit]], 20))
 
 
@@ -57,7 +63,8 @@ def labels(
     picture of the map, only the text is added.
     """
     som = map_of(som)
-    if (y := row_values(X, y)) is not None:
+    X, y = labelled(som, X, y)
+    if y is not None:
         # Calibrating with codes keeps the colours that the same labels have in other plots.
         categories = Categories.of(y, len(y))
         codes = som.calibrate(

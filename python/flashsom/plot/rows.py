@@ -11,7 +11,7 @@ from flashsom.plot.colors import INK, PALETTE, SEQUENTIAL
 from flashsom.plot.dots import draw_dots, drawing_order
 from flashsom.plot.shaded import shade
 from flashsom.plot.sheet import Sheet
-from flashsom.plot.subjects import Clusters, row_values
+from flashsom.plot.subjects import Clusters, labelled
 from flashsom.som import SOM
 from flashsom.wrapper import map_of
 
@@ -31,6 +31,7 @@ def embedding(
 ) -> Axes:
     """Draw each row at its position from `som.embed`, coloured by a label or measurement `y`."""
     som = map_of(som)
+    X, y = labelled(som, X, y)
     points = np.asarray(som.embed(X), dtype=float)
     sheet = Sheet(som, ax, borders, tile)
     sheet.backdrop()
@@ -40,7 +41,7 @@ def embedding(
     spread = np.random.default_rng(0).uniform(-0.35, 0.35, (len(rows), 2))
     flat = np.equal(som.map_.grid.shape[::-1], 1)
     dots = sheet.layout.repeat(points[rows] + spread * flat)
-    draw_dots(sheet, dots, np.tile(rows, copies), row_values(X, y), len(points), PALETTE[0])
+    draw_dots(sheet, dots, np.tile(rows, copies), y, len(points), PALETTE[0])
     return sheet.ax
 
 

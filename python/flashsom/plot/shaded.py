@@ -22,14 +22,16 @@ from flashsom.plot.subjects import (
     clusters_of,
     counts_by_label,
     feature_names,
+    labelled,
     per_unit,
-    row_values,
 )
 from flashsom.som import SOM
 from flashsom.wrapper import map_of
 
 Panels = Axes | Sequence[Axes] | NDArray[Any]
 _MOST_PANELS = 36
+_LONGEST_TITLE = 28
+_MOST_COUNTS = 120
 
 
 class Shading(TypedDict, total=False):
@@ -88,12 +90,13 @@ def _panels(
         wide = extent[0] > 2.5 * extent[1]
         width, height = extent / extent.max() * (3.2 if wide else 2.4 if count <= 6 else 1.7)
         width, height = (width + 0.3, height + 0.8) if wide else (width + 0.8, height + 0.4)
-        width = max(width, 1.6)
+        width = max(width, 0.075 * min(max(map(len, titles)), _LONGEST_TITLE) + 0.2)
         if ncols is None:
             lines = max(1, round(np.sqrt(count * width / height / (1.6 if count > 3 else 2.4))))
             ncols = -(-count // lines)
         lines = -(-count // ncols)
-        figure = new_figure(ncols * width, lines * height)
+        # Narrow maps that were pushed together would leave no room for their titles.
+        figure = new_figure(ncols * width, lines * height, compress=extent[0] > 0.8 * extent[1])
         places = figure.add_gridspec(lines, ncols)
         axes = [figure.add_subplot(places[i]) for i in range(count)]
     else:
@@ -101,7 +104,7 @@ def _panels(
         if len(axes) < count:
             raise ValueError(f"There are {count} panels to draw, but ax holds {len(axes)} Axes.")
     for panel, title in zip(axes, titles, strict=False):
-        panel.set_title(shorten(title, 28), fontsize=FONT_SIZE, pad=4, y=1, **LITERAL)
+        panel.set_title(shorten(title, _LONGEST_TITLE), fontsize=FONT_SIZE, pad=4, y=1, **LITERAL)
     return axes[0].figure, axes[:count]
 
 
@@ -188,7 +191,7 @@ def hits(
     tile: bool = False,
     **shading: Unpack[Shading],
 ) -> Any:
-    """Shade each unit by the rows that it wins, with the count where it fits; empty ones are grey.
+    """Shade each unit by the rows that it wins, with counts on a small map; empty ones are grey.
 
     With a group for each row in `by`, return a Figure with a panel for each group, showing the
     share of the group's rows on one scale.
@@ -202,11 +205,12 @@ def hits(
         options: Shading = {"label": "rows", **shading}
         shade(sheet, np.ma.masked_equal(counts, 0), **options)
         words = {int(unit): str(counts[unit]) for unit in np.flatnonzero(counts)}
-        if sheet.holds(words.values()):
+        if len(words) <= _MOST_COUNTS and sheet.holds(words.values()):
             sheet.write_in_cells(words)
         return sheet.ax
+    X, by = labelled(som, X, by)
     units = np.asarray(som.predict(X))
-    groups = Categories.of(row_values(X, by), len(units))
+    groups = Categories.of(by, len(units))
     if not 0 < len(groups.names) <= 2 * _MOST_PANELS:
         raise ValueError(f"by must have 1 to {2 * _MOST_PANELS} groups, not {len(groups.names)}.")
     unit, group, counts = counts_by_label(som, units, groups)

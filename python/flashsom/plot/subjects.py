@@ -28,15 +28,17 @@ def per_unit(som: SOM, values: ArrayLike, name: str) -> NDArray[Any]:
     return array.ravel()
 
 
-def row_values(X: Any, y: Any) -> Any:
-    """`y` itself, or the annotation or column of `X` that it names."""
+def labelled(som: SOM, X: Any, y: Any) -> tuple[Any, Any]:
+    """`X` and `y`, where `y` may name an annotation or a column, which need not be a feature."""
     if not isinstance(y, str):
-        return y
+        return X, y
     table = X.annotations if isinstance(X, Dataset) else X
     columns = list(getattr(table, "columns", []))
     if y not in columns:
         raise ValueError(f"There is no column {y!r} to label the rows with, only {columns[:20]}.")
-    return table[y]
+    if table is X and y not in feature_names(som):
+        X = table[[column for column in columns if column != y]]
+    return X, table[y]
 
 
 def counts_by_label(
