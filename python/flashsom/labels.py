@@ -16,12 +16,15 @@ def encode(labels: Any, count: int, name: str = "y") -> tuple[NDArray[np.intp], 
     import pandas as pd
 
     labels = to_host(labels)
+    if hasattr(labels, "has_nulls") and labels.has_nulls():
+        labels = labels.to_list()
     if isinstance(labels, list | tuple):
-        # NumPy would make text of numbers and NaN that stand among words.
-        labels = pd.Series(labels)
+        # Any other dtype makes text of numbers among words, or floats of integers beside a gap.
+        labels = pd.Series(labels, dtype=object)
     elif not isinstance(labels, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
         labels = np.asarray(labels)
-        labels = labels.astype(labels.dtype.newbyteorder("="), copy=False)
+        native = labels.dtype.newbyteorder("=")
+        labels = labels.astype(np.float32 if native == np.float16 else native, copy=False)
     if labels.shape not in ((count,), (count, 1)):
         raise ValueError(
             f"{name} needs one value for each of {count} rows, but has shape {labels.shape}."
@@ -32,4 +35,4 @@ def encode(labels: Any, count: int, name: str = "y") -> tuple[NDArray[np.intp], 
         given = pd.Categorical(labels)
         return given.codes.astype(np.intp), given.categories.rename(title)
     codes, values = pd.factorize(labels, sort=True)
-    return codes, pd.Index(values, name=title)
+    return codes, pd.Index(values, name=title).infer_objects()

@@ -367,6 +367,23 @@ def test_labels_come_back_as_they_came(classes, kind):
     assert list(som.hits(rows, by=y).index) == classes
 
 
+@pytest.mark.parametrize(
+    ("y", "expected"),
+    [
+        ([3, None, 7], [3, 3, 7]),
+        (pl.Series([3, None, 7]), [3, 3, 7]),
+        (pd.array([3, None, 7]), [3, 3, 7]),
+        (["a", np.nan, 7], ["a", "a", 7]),
+        (np.array([0.5, np.nan, 7], ">f2"), [0.5, 0.5, 7.0]),
+        (np.array([b"a", b"b", b"c"]), [b"a", b"b", b"c"]),
+        (np.array([[True], [False], [True]]), [True, False, True]),
+    ],
+)
+def test_labels_keep_their_type_beside_gaps_and_other_types(y, expected):
+    labels = SOM.from_weights([[[0], [1], [2]]]).calibrate(np.c_[:3], y)[0].tolist()
+    assert repr(labels) == repr(expected)
+
+
 @pytest.mark.parametrize("weights", [-1, 0, np.nan, np.inf, [1, 2], np.ones((60, 1))])
 def test_bad_sample_weights_are_refused(make, weights):
     with pytest.raises(ValueError, match=r"sample.weight"):

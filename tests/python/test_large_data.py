@@ -229,6 +229,14 @@ def test_a_checkpoint_of_other_data_or_parameters_is_refused(tmp_path):
     assert path.read_bytes() == before
 
 
+def test_a_checkpoint_serves_the_same_rows_read_another_way(small_chunks, tmp_path):
+    path = tmp_path / "made empty, as by mkstemp"
+    path.touch()
+    weights = SOM(init="uniform").fit(X, checkpoint=path).weights_
+    resumed = SOM(init="uniform", n_jobs=1).fit(Sliceable(X), checkpoint=path)
+    assert_array_equal(resumed.weights_, weights)
+
+
 def test_a_checkpoint_never_replaces_another_kind_of_file(tmp_path):
     SOM().fit(X).save(tmp_path / "map.som")
     with pytest.raises(ValueError, match="not a flashsom checkpoint"):

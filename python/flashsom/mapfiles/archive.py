@@ -22,6 +22,8 @@ VERSION = 1
 RECORD = "record.json"
 MAX_RECORD_BYTES = 1 << 28
 MAX_UNPACKED_BYTES = 1 << 38
+# zipfile unpacks the others without regard to the declared size.
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 
 FilePath: TypeAlias = str | os.PathLike[str]
 Arrays: TypeAlias = dict[str, NDArray[Any]]
@@ -63,10 +65,13 @@ def read_archive(path: FilePath, kind: str) -> Iterator[tuple[dict[str, Any], Ar
     with Path(path).open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
+                if any(member.compress_type not in _METHODS for member in archive.infolist()):
+                    raise ValueError("it uses a compression other than deflate")
                 sizes = [member.file_size for member in archive.infolist()]
                 _check_sizes(archive.getinfo(RECORD).file_size, sum(sizes))
                 require_memory(2 * sum(sizes), f"Opening {path}", "Use a larger machine.")
-                record = json.loads(archive.read(RECORD))
+                with archive.open(RECORD) as text:
+                    record = json.loads(text.read(archive.getinfo(RECORD).file_size))
                 if record["format"] != f"flashsom {kind}":
                     raise ValueError(f"it is a {record['format']}")
                 if record["version"] <= VERSION:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from flashsom import _core
 from flashsom.codebooks import Codebooks
@@ -23,6 +24,7 @@ INTERVAL_SECONDS = 3.0
 # Saving a very large map may take this share of the time at most.
 _TIME_SHARE = 0.1
 _ROWS_COMPARED = 64
+_ROUNDING = 1e-12
 
 
 class Checkpoint:
@@ -40,16 +42,19 @@ class Checkpoint:
             "data": _data_fingerprint(source, plain),
             "parameters": _parameter_fingerprint(settings, earlier),
         }
+        self.moments = np.array([plain.mean, np.sqrt(plain.variance)])
         self._due = 0.0
         self._saved_epochs: int | None = None
         if not self.path.parent.is_dir():
             raise FileNotFoundError(f"The folder of the checkpoint {self.path} does not exist.")
 
     def resume(self) -> Run | None:
-        if not self.path.exists():
+        if not self.path.exists() or self.path.stat().st_size == 0:
             return None
         with read_archive(self.path, "checkpoint") as (record, arrays):
             other = [name for name, value in self.fingerprints.items() if record[name] != value]
+            if not other and not self._has_moments(arrays["moments"]):
+                other = ["data"]
             if not other:
                 weights = arrays["weights"]
                 space = _core.Space(self.settings.metric, arrays["factors"], arrays["origin"])
@@ -74,20 +79,27 @@ class Checkpoint:
             "weights": run.codebooks.weights,
             "factors": run.codebooks.space.factors,
             "origin": run.codebooks.space.origin,
+            "moments": self.moments,
             "errors": np.reshape(run.errors, (-1, 2)),
         }
         write_archive(self.path, "checkpoint", self.fingerprints | {"seed": run.seed}, arrays)
         self._saved_epochs = run.epochs_done
 
+    def _has_moments(self, saved: NDArray[np.float64]) -> bool:
+        """Means and deviations see a changed cell, but their last bits depend on the processor."""
+        margin = _ROUNDING * abs(self.moments).sum(axis=0)
+        return not np.any(abs(saved - self.moments) > margin)
+
 
 def _data_fingerprint(source: Source, plain: _core.Summary) -> str:
-    """The statistics see a change in any cell, and the few rows see a change of order."""
+    """What is exact on any device. The few rows see a change of order."""
     count = len(source)
-    statistics = [plain.weight, plain.mean, plain.variance, plain.minimum, plain.maximum]
     which = np.unique(np.linspace(0, count - 1, _ROWS_COMPARED).astype(np.int64))
     space = _core.Space("euclidean", np.ones(source.layout.features))
     rows = list(source.map(partial(_gather, which, space)))
-    return _digest([count, source.layout.dtype.name], [*statistics, *rows, source.weights])
+    # Zeros and NaNs have several patterns of bits.
+    cells = np.nan_to_num(np.vstack([plain.minimum, plain.maximum, *rows]), nan=np.inf) + 0.0
+    return _digest([count, source.layout.dtype.name], [cells, source.weights])
 
 
 def _gather(which: Any, space: _core.Space, device: _core.Device, chunk: Chunk) -> Any:
