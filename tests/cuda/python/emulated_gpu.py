@@ -67,11 +67,17 @@ class ndarray:
         return self._values.copy()
 
 
-cupy = sys.modules["cupy"] = types.ModuleType("cupy")
+cupy = types.ModuleType("cupy")
 cupy.ndarray, cupy.float32 = ndarray, np.float32
 cupy.asarray = lambda values: ndarray(np.array(values))
 cupy.ascontiguousarray = lambda array: ndarray(np.ascontiguousarray(array._values))
 cupy.empty = lambda shape, dtype: ndarray(np.empty(shape, dtype))
+
+
+@pytest.fixture(autouse=True)
+def cupy_on_the_emulation(request, monkeypatch):
+    if "cupy" in request.node.name:
+        monkeypatch.setitem(sys.modules, "cupy", cupy)
 
 
 @pytest.fixture(autouse=True)
