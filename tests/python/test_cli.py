@@ -135,6 +135,7 @@ def test_a_bad_later_file_leaves_the_old_output_whole(run, frame):
         ("train t.csv -o a.wts --scale none --lattice hexagonal", "--lattice hexagonal"),
         ("train t.csv -o a.som --shape big", "20x30"),
         ("train t.csv -o a.som --columns xb", "no column 'xb'"),
+        ("train t.som -o a.som", "is a map"),
         ("map t.csv t.csv -o a.csv", "t.csv"),
         ("map t.som t.csv -o a.csv --columns yb xa", "order"),
         ("plot t.som -o a.png --kind hits", "needs DATA"),

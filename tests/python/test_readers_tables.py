@@ -50,6 +50,10 @@ def test_tables_as_people_save_them_give_the_clean_numbers(table, text):
     assert data.feature_names == ["x", "y"]
 
 
+def test_a_header_is_found_by_number_below_any_preamble(table):
+    assert_array_equal(read(table('gain;"5\n' * 301 + "k,x,y\n" + BODY), header=301).X, X)
+
+
 def test_a_row_of_totals_is_left_out_aloud(table):
     with pytest.warns(UserWarning, match=r"totals \(line 5\)"):
         assert_array_equal(read(table("k,x,y\n" + BODY + "Total,4.5,72\n")).X, X)

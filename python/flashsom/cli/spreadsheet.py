@@ -21,7 +21,7 @@ _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 def write_table(
     path: Path, parts: Iterable[pd.DataFrame], separator: str, rounded: set[str]
 ) -> int:
-    """The first part sets the columns; those in `rounded` get 7 digits. Gives the number of rows."""
+    """The first part sets the columns; those in `rounded` get 7 digits. Gives the row count."""
     count = 0
     names: list[str] = []
     with (

@@ -41,7 +41,11 @@ def run(args: argparse.Namespace) -> None:
         som = flashsom.SOM(scale="std")
     given = {name: getattr(args, name) for name in som.get_params() if name in args}
     if Path(given.get("init", "")).suffix:
-        given["init"] = flashsom.load(given["init"]).weights_
+        first = flashsom.load(given["init"])
+        names = inputs.feature_names(first)
+        if names and data.feature_names and names != data.feature_names:
+            raise ValueError(f"The `init` map has other features: {listed(names)}. Give `columns`.")
+        given["init"] = first.weights_
         given.setdefault("shape", given["init"].shape[:2])
     som.set_params(**given | {"warm_start": "warm_start" in args})
     start = time.perf_counter()

@@ -4,6 +4,7 @@ pandas pads a short row, cuts a cell at a NUL, and drops the end of a long row w
 buffer, all without a word. A block is one buffer, and its cells are counted.
 """
 
+import io
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -37,7 +38,10 @@ def parse(file: TextIO, separator: str, width: int, *, whole: bool, **arguments:
     waiting: deque[Future[Parsed]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         for block in _blocks(file, size):
-            waiting.append(pool.submit(_parse_block, block, separator, width, arguments))
+            # Skipping spaces costs pandas a quarter more, and matters little where they are rare.
+            spaced = whole or f"{separator} ".encode() in block[: 1 << 16]
+            settings = arguments | {"skipinitialspace": spaced}
+            waiting.append(pool.submit(_parse_block, block, separator, width, settings))
             if len(waiting) > threads:
                 parts.append(waiting.popleft().result())
         parts += [future.result() for future in waiting]
@@ -62,30 +66,27 @@ def _blocks(file: TextIO, size: int) -> Iterator[bytes]:
         yield b"".join([block, *rest])
 
 
-class _Once:
-    """A file of one read. pandas would decode a BytesIO and encode it again."""
+class _Bytes:
+    """A file that pandas takes as it is. It would decode a BytesIO and encode it again."""
 
     def __init__(self, block: bytes) -> None:
-        self._left = iter([block])
+        self._file = io.BytesIO(block)
+        self.read = self._file.read
 
     def __iter__(self) -> Iterator[bytes]:
-        return self._left
-
-    def read(self, _size: int) -> bytes:
-        return next(self._left, b"")
+        return iter(self._file)
 
 
 def _parse_block(block: bytes, separator: str, width: int, arguments: dict[str, Any]) -> Parsed:
     if b"\0" in block:
         return None, False
-    source: Any = _Once(block)
+    source: Any = _Bytes(block)
     try:
         frame = pd.read_csv(
             source,
             sep=r"\s+" if separator == SPACES else separator,
             header=None,
             names=range(width),
-            skipinitialspace=True,
             low_memory=False,
             **arguments,
         )

@@ -41,7 +41,7 @@ def to_dataset(table: Table, options: Options) -> Dataset:
                 f"{str(word)[:40]!r}. Mend it, or give `missing` or `exclude`.",
                 stacklevel=2,
             )
-    X = prepared(_features(frame, chosen, columns, table, options), options)
+    X = prepared(_features(frame, chosen, columns, table, options), options, copy=False)
     if (infinite := np.isinf(X)).any():
         col = int(infinite.any(axis=0).argmax())
         problem = "the value is infinite. Give `missing='inf'` to leave such cells out."

@@ -26,7 +26,7 @@ _CODE = re.compile(r"0\d+|\d{16,}")
 
 def read_delimited(path: Path, options: Options) -> Iterator[Table]:
     with open_text(path, options.encoding) as file:
-        head = _head(file)
+        head = _head(file, options.lines_above)
     separator = options.separator or find_separator(head, options.decimal)
     rows = list(split(head, separator))
     layout = find_layout(rows, options, spaced=separator == SPACES)
@@ -37,13 +37,15 @@ def read_delimited(path: Path, options: Options) -> Iterator[Table]:
     yield Table(frame, layout.names, body.place, decimal=decimal, usual_decimal=usual)
 
 
-def _head(file: TextIO) -> list[str]:
-    head: list[str] = []
+def _head(file: TextIO, above: int) -> list[str]:
+    """The first lines, with blanks for those that are known to stand above the header."""
+    rest = lines(file)
+    head = ["\n" for _ in islice(rest, above)]
     size = 0
-    for line in islice(lines(file), HEAD_ROWS):
+    for line in islice(rest, HEAD_ROWS):
         head.append(line)
         size += len(line)
-        if size > (_HEAD_CHARACTERS if len(head) >= 20 else 2 * MAX_LINE_CHARACTERS):
+        if size > (_HEAD_CHARACTERS if len(head) >= above + 20 else 2 * MAX_LINE_CHARACTERS):
             break
     return head
 

@@ -27,9 +27,10 @@ def read_excel(path: Path, options: Options) -> Iterator[Table]:
             sheets = [str(name) for name in book.sheet_names]
             name = _choose(options.sheet, sheets, _filled_sheets(book.book))
             cells = book.parse(name, header=None, dtype=object, keep_default_na=False)
-    head = cells.head(HEAD_ROWS).fillna("#N/A").to_numpy()
+    head = cells.iloc[options.lines_above :].head(HEAD_ROWS).fillna("#N/A").to_numpy()
     layout = find_layout(
-        [Row(i, [str(c).strip() for c in row]) for i, row in enumerate(head)], options
+        [Row(i, [str(c).strip() for c in row]) for i, row in enumerate(head, options.lines_above)],
+        options,
     )
     body = cells.iloc[layout.body[0].above :]
     body = body[(body != "").any(axis=1)]

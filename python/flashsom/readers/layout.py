@@ -42,7 +42,9 @@ def find_layout(head: list[Row], options: Options, *, spaced: bool = False) -> L
     """`spaced` says that spaces separate the cells, so that a title has many of them."""
     rows = [row for row in head if row.filled]
     if not rows:
-        raise ValueError("it is empty.")
+        raise ValueError(
+            "it has nothing from `header` on." if options.lines_above else "it is empty."
+        )
     if (width := max(len(row.cells) for row in rows)) > MAX_TABLE_COLUMNS:
         raise ValueError(f"it has {width:,} columns; the limit is {MAX_TABLE_COLUMNS:,}.")
     shape = _Shape(rows, options.missing_words, spaced)

@@ -64,6 +64,10 @@ class Options:
         return cls(**values)
 
     @property
+    def lines_above(self) -> int:
+        return self.header if isinstance(self.header, int) else 0
+
+    @property
     def missing_words(self) -> set[str]:
         return {item for item in self.missing if isinstance(item, str)}
 

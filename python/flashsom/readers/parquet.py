@@ -15,7 +15,9 @@ def read_parquet(path: Path, options: Options) -> Iterator[Table]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    with pq.ParquetFile(path, buffer_size=1 << 18, pre_buffer=False) as file:
+    with pq.ParquetFile(
+        path, buffer_size=1 << 18, pre_buffer=False, page_checksum_verification=True
+    ) as file:
         schema = file.schema_arrow
         if not file.metadata.num_rows or not len(schema):
             raise ValueError("it has no rows.")

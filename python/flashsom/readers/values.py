@@ -22,11 +22,11 @@ def changes_values(options: Options) -> bool:
     return bool(options.missing_codes) or options.cofactor is not None
 
 
-def prepared(X: NDArray[Any], options: Options) -> NDArray[Any]:
-    """`X` with NaN for the codes in `missing`, then arcsinh(x / cofactor). It is not written to."""
+def prepared(X: NDArray[Any], options: Options, *, copy: bool = True) -> NDArray[Any]:
+    """`X` with NaN for the codes in `missing`, then arcsinh(x / cofactor)."""
     if not changes_values(options):
         return X
-    result = X.astype(np.result_type(X.dtype, np.float32))
+    result = X.astype(np.result_type(X.dtype, np.float32), copy=copy)
     for code in options.missing_codes:
         # A code such as -99.9 matches at the precision in which the file holds it.
         with np.errstate(over="ignore"):
