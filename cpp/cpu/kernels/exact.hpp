@@ -32,11 +32,12 @@ class ExactRow : public RowReader {
     const Metric metric = space().metric;
     if (metric == Metric::kManhattan) return walk<Metric::kManhattan>(weights);
     if (metric == Metric::kChebyshev) return walk<Metric::kChebyshev>(weights);
-    if (metric != Metric::kEuclidean) {
-      if (!complete()) return key_of_observed_angle(targets_.weights + unit * targets_.width);
-      if (targets_.is_aimless(unit)) return kRightAngle;
-    }
-    return walk<Metric::kEuclidean>(weights);
+    if (metric == Metric::kEuclidean) return walk<Metric::kEuclidean>(weights);
+    const double key = !complete() ? key_of_observed_angle(targets_.weights + unit * targets_.width)
+                       : targets_.is_aimless(unit) ? kRightAngle
+                                                   : walk<Metric::kEuclidean>(weights);
+    // Units that are parallel to the row differ by their roundings alone, and must tie.
+    return key < 1e-28 ? 0 : key;
   }
   FLASHSOM_INLINE double distance(double key) const {
     return distance_of_key(key, observed(), space());
@@ -69,8 +70,7 @@ class ExactRow : public RowReader {
           load(values() + f) * load(factors() + f) * row_gain - load(&direction_[f]) * unit_gain;
       total = total + t * t;
     }
-    // With one or two cells observed many units are parallel to the row, and must tie.
-    return sum(total) < 1e-28 ? 0 : sum(total);
+    return sum(total);
   }
 
   const Targets& targets_;

@@ -107,13 +107,15 @@ double direction_of(const double* values, const double* factors, Index observed,
 bool RowReader::normalise() {
   double* values = values_.data();
   const double* scales = space_.scales.data();
-  const double squared = direction_of(values, factors_, observed_, space_, values);
+  const bool centred = space_.metric == Metric::kCorrelation;
+  const double squared = direction_of(values, factors_, observed_, space_, spare_.data());
   if (squared == 0) return false;
   if (!std::isfinite(squared)) refuse_overflow();
-  const double gain =
-      std::sqrt(static_cast<double>(observed_) / (static_cast<double>(space_.live) * squared));
+  // For a complete row under the cosine these are the bits that cosine_gains gives.
+  const double gain = std::sqrt(static_cast<double>(observed_) / static_cast<double>(space_.live)) /
+                      std::sqrt(squared);
   for (Index f = 0, width = space_.width; f < width; f += kStep) {
-    store(values + f, load(values + f) * load(scales + f) * gain);
+    store(values + f, (centred ? load(&spare_[f]) * load(scales + f) : load(values + f)) * gain);
   }
   return true;
 }

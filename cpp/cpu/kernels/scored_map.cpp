@@ -71,7 +71,7 @@ ScoredMap::ScoredMap(const CpuCodebook& codebook, Team& team)
     }
   });
   if (!std::isfinite(std::reduce(gaps.begin(), gaps.end()))) refuse_overflow();
-  const double extent = std::sqrt(std::ranges::max(gaps));
+  const double extent = is_angular(space.metric) ? 1 : std::sqrt(std::ranges::max(gaps));
   const double scale = std::isnormal(extent) ? std::ldexp(1.0, 16 - std::ilogb(extent)) : 1.0;
   aimless_extra = static_cast<float>(std::min((kRightAngle - 1) * scale * scale, 1e30));
   for (Index f = 0; f < width; ++f) {

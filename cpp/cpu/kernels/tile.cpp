@@ -30,8 +30,9 @@ struct InFloat64 {
 
   FLASHSOM_INLINE Vector<float> point(int lane, Index f) const {
     const Doubles factors = load(multipliers + f);
-    const Doubles offset = load_doubles(rows[lane] + f) * gains[lane] - load(centre + f);
-    return narrow(keep(factors > 0.0, offset * factors));
+    // Masking between the two also rounds the prepared value, as RowReader does.
+    const Doubles prepared = keep(factors > 0.0, load_doubles(rows[lane] + f) * gains[lane]);
+    return narrow((prepared - load(centre + f)) * factors);
   }
 };
 
