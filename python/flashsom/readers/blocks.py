@@ -48,7 +48,8 @@ def parse(file: TextIO, separator: str, width: int, *, whole: bool, **arguments:
     frames = [frame for frame, _ in parts if frame is not None]
     if len(frames) < len(parts):
         return None, False
-    joined = pd.concat([frame for frame in frames if len(frame)], ignore_index=True)
+    frames = [frame for frame in frames if len(frame)]
+    joined = frames[0] if len(frames) == 1 else pd.concat(frames, ignore_index=True)
     return joined, all(full for _, full in parts)
 
 

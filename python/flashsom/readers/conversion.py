@@ -70,7 +70,7 @@ def _features(
     text = {j: cells[j] for j, dtype in dtypes.items() if dtype.kind not in "iufb"}
     dtype = np.float32 if set(dtypes.values()) == {np.dtype(np.float32)} else np.float64
     if not text and len(dtypes) > 256:
-        return np.array(cells[chosen].to_numpy(dtype, na_value=np.nan), order="C")
+        return np.array(cells.iloc[:, chosen].to_numpy(dtype, na_value=np.nan), order="C")
     decimal = options.decimal or table.decimal or _decimal(text, columns, table)
     arrays = []
     for j in dtypes:

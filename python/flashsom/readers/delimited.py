@@ -109,7 +109,7 @@ class _Body:
                 self._check_widths(width, layout, frame)
         if frame is None:
             raise ValueError("a quote is opened and never closed.")
-        return self._without_blank_rows(frame.iloc[:, :width])
+        return self._without_blank_rows(frame if frame.shape[1] == width else frame.iloc[:, :width])
 
     def _parse(self, layout: Layout, width: int, decimal: str | None, whole: bool) -> blocks.Parsed:
         # pandas would drop the zeros of 007, and the last digits of a long id beside a gap.
@@ -166,6 +166,6 @@ class _Body:
         empty = np.flatnonzero(frame[0].isna())
         for j in range(1, min(frame.shape[1], 8)):
             empty = empty[frame[j].iloc[empty].isna()]
-        if not frame.iloc[empty].isna().to_numpy().all(axis=1).any():
+        if not len(empty) or not frame.iloc[empty].isna().to_numpy().all(axis=1).any():
             return frame
         return frame.drop(index=[i for i, row in enumerate(self.rows()) if not row.filled])
