@@ -27,11 +27,15 @@ __device__ Direction direction_of(const Matrix& rows, int observed, const Scaled
   // Squares are taken relative to the largest, where they neither overflow nor vanish.
   const double shrink = 1 / fmax(high - shift, shift - low);
   double squares = 0;
+  double rest = 0;
   for (int f = Team::lane(); f < rows.features; f += Team::kLanes) {
     const double value = (scaled(f) - shift) * shrink;
-    if (!std::isnan(value)) squares += value * value;
+    if (std::isnan(value)) continue;
+    squares += value * value;
+    rest += value;
   }
-  return {shift, shrink / sqrt(Team::sum(squares))};
+  rest = centred ? Team::sum(rest) / observed : 0;
+  return {shift, rest / shrink, shrink / sqrt(Team::sum(squares) - observed * rest * rest)};
 }
 
 // 1 - cos is half the squared chord between the directions, and that form does not cancel.

@@ -9,12 +9,15 @@
 
 namespace flashsom::gpu {
 
-// (x * factor - shift) * gain has length one. The gain is zero where there is no direction.
+// (x * factor - shift - residue) * gain has length one. The gain is zero where there is no
+// direction. The residue is what rounding left of the mean, for rows that vary in their last
+// digits.
 struct Direction {
   double shift = 0;
+  double residue = 0;
   double gain = 0;
 
-  __device__ double of(double scaled) const { return (scaled - shift) * gain; }
+  __device__ double of(double scaled) const { return (scaled - shift - residue) * gain; }
 };
 
 struct RowTraits {

@@ -107,6 +107,25 @@ TEST_P(GpuEdges, SearchesRowsFarOutsideFloat16AndFloat32) {
   EXPECT_TRUE(finds_nearest(*device, Problem(recipe, table), units));
 }
 
+TEST_P(GpuEdges, CorrelatesRowsThatVaryOnlyInTheirLastDigits) {
+  const Recipe recipe{.rows = 30,
+                      .features = 7,
+                      .metric = Metric::kCorrelation,
+                      .precision = Precision::kFloat64,
+                      .offset = 1e9,
+                      .size = 1e-6};
+  Table table = random_table(recipe);
+  Table units = table;
+  for (std::size_t row = 0; row < table.size(); ++row) {
+    table[row][row % 7] = NAN;
+    for (double& value : units[row]) value -= recipe.offset;
+  }
+  const Problem problem(recipe, table);
+  const Found found =
+      search(*device, *problem.hold(*device), *problem.upload(*device, {1, 30}, units));
+  EXPECT_TRUE(close(found.distances, Vector(30, 0), 1e-20));
+}
+
 TEST_P(GpuEdges, SumsRowsAroundEachPieceAndBand) {
   for (const Index count : {1, 2, 63, 64, 65, 127, 128, 129, 257}) {
     for (const int unit_count : {1, 2, 8}) {
