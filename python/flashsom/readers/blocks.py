@@ -56,7 +56,10 @@ def parse(file: TextIO, separator: str, width: int, *, whole: bool, **arguments:
 def _blocks(file: TextIO, size: int) -> Iterator[bytes]:
     """Each ends at a line's end, outside quotes."""
     while text := file.read(size) + file.readline(MAX_LINE_CHARACTERS):
-        block = text.replace(DOS_END, "").replace("\ufeff", "").encode()
+        # Looking for a character is ten times as quick as replacing one that is not there.
+        block = (
+            (text.replace(DOS_END, "") if DOS_END in text else text).replace("\ufeff", "").encode()
+        )
         quotes = (
             np.count_nonzero(np.frombuffer(block, np.uint8) == ord('"')) if b'"' in block else 0
         )
