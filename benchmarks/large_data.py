@@ -130,9 +130,9 @@ def dask(folder, epochs):
                 lambda: som.set_params(n_jobs=1).fit(rows).labels_.compute(),
             ]
         )
-        before = _loopback_bytes()
-        som.fit(rows)
-        moved = (_loopback_bytes() - before) / epochs
+        marks = []
+        som.set_params(epochs=3).fit(rows, callback=lambda *_: marks.append(_loopback_bytes()))
+        moved = marks[2] - marks[1]
     print(
         f"{X.shape} on 100×100, {epochs} epochs: one process {alone:.2f} s, two workers "
         f"{shared:.2f} s: {alone / shared:.0%} of its speed (at least 80%); "
@@ -149,11 +149,13 @@ def epoch(folder, epochs):
     mapped = cells_file(folder / "epoch.npy", 10**7, 50)
     mapped[::20].sum()
     som, marks = SOM((32, 32), epochs=epochs, random_state=0, verbose=False), []
-    som.fit(mapped, callback=lambda *_: marks.append(time.perf_counter()))
-    seconds = np.diff(marks).mean()
+    clocks = time.perf_counter, time.process_time
+    som.fit(mapped, callback=lambda *_: marks.append([clock() for clock in clocks]))
+    seconds, busy = np.diff(marks, axis=0).mean(axis=0)
     print(
         f"{mapped.shape} on 32×32 from a cached file: {mapped.nbytes / 1e9:.1f} GB and "
-        f"{seconds:.2f} s an epoch; an estimate for 10⁹ rows: {100 * seconds:.0f} s an epoch"
+        f"{seconds:.2f} s an epoch ({busy:.2f} s of processor time); an estimate for 10⁹ rows: "
+        f"{100 * seconds:.0f} s an epoch"
     )
 
 
