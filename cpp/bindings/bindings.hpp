@@ -3,6 +3,7 @@
 
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <memory>
@@ -33,6 +34,25 @@ inline void require(bool condition, const char* message) {
   if (!condition) throw std::invalid_argument(message);
 }
 
+// Releases the GIL. Python ends a daemon thread that asks for it back during shutdown by unwinding
+// its stack, which would abort the process from a destructor; such a thread waits here instead.
+class WithoutGil {
+ public:
+  WithoutGil() : state_(PyEval_SaveThread()) {}
+  WithoutGil(const WithoutGil&) = delete;
+  WithoutGil& operator=(const WithoutGil&) = delete;
+  ~WithoutGil() {
+    try {
+      PyEval_RestoreThread(state_);
+    } catch (...) {
+      for (;;) pause();
+    }
+  }
+
+ private:
+  PyThreadState* state_;
+};
+
 // The time in which native work runs on some rows: the GIL is released, and they are its alone.
 class Working {
  public:
@@ -48,7 +68,7 @@ class Working {
   }
 
   std::unique_ptr<HeldRows, Release> claim_;
-  py::gil_scoped_release release_;
+  WithoutGil release_;
 };
 
 template <class T>

@@ -111,13 +111,13 @@ void distances_into(Device& device, HeldRows& held, const Codebook& codebook,
 }  // namespace
 
 std::shared_ptr<Device> open_cuda_device(int ordinal, const DeviceOptions& options) {
-  const py::gil_scoped_release release;
+  const WithoutGil release;
   return make_cuda_device(ordinal, options);
 }
 
 void bind_cuda(py::module_& module, DeviceClass& device) {
   module.attr("CUDA_BUILD") = cuda_build();
-  module.def("cuda_devices", cuda_devices, py::call_guard<py::gil_scoped_release>());
+  module.def("cuda_devices", cuda_devices, py::call_guard<WithoutGil>());
   device
       .def("hold_dlpack", hold_dlpack, "X"_a, py::arg("space").none(false),
            "weights"_a = py::none())

@@ -50,7 +50,7 @@ Array<double> download_codebook(const Codebook& codebook) {
   Array<double> weights(
       {Index{codebook.grid.rows}, Index{codebook.grid.cols}, codebook.space->features()});
   double* out = weights.mutable_data();
-  const py::gil_scoped_release release;
+  const WithoutGil release;
   codebook.download(out);
   return weights;
 }

@@ -89,7 +89,7 @@ Array<double> distances_of_units(const Space& space, const Array<double>& weight
   check_units(b, weights.shape(0));
   Array<double> result(a.size());
   double* out = result.mutable_data();
-  const py::gil_scoped_release release;
+  const WithoutGil release;
   unit_distances(space, weights.data(), weights.shape(0), a.data(), b.data(), a.size(), out);
   return result;
 }

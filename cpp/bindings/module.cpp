@@ -1,4 +1,5 @@
 // The module, and the opening of devices.
+#include <pthread.h>
 #include <pybind11/stl.h>
 
 #include <charconv>
@@ -13,12 +14,16 @@ namespace {
 
 using namespace py::literals;
 
+// The one thread that Python gives signals to. In a forked child it is the one that forked.
+std::atomic<unsigned long> main_thread;
+
 // Taking the GIL can mean waiting for another thread, so signals are looked at 20 times a second.
 void check_signals() {
   thread_local auto last = std::chrono::steady_clock::now();
   const auto now = std::chrono::steady_clock::now();
   if (now - last < std::chrono::milliseconds(50)) return;
   last = now;
+  if (PyThread_get_thread_ident() != main_thread) return;
   const py::gil_scoped_acquire gil;
   if (PyErr_CheckSignals() != 0) throw py::error_already_set();
 }
@@ -44,6 +49,9 @@ std::shared_ptr<Device> open_device(const std::string& name, int threads, bool p
 }
 
 void bind_all(py::module_& module) {
+  main_thread =
+      py::module_::import("threading").attr("main_thread")().attr("ident").cast<unsigned long>();
+  pthread_atfork(nullptr, nullptr, [] { main_thread = PyThread_get_thread_ident(); });
   module.attr("MAX_UNITS") = kMaxUnits;
   module.attr("MAX_FEATURES") = kMaxFeatures;
   module.attr("MAX_HELD_ROWS") = kMaxHeldRows;

@@ -55,7 +55,7 @@ std::unique_ptr<HeldRows> hold_sparse(Device& device, const py::array& values,
 std::shared_ptr<Codebook> upload(Device& device, const Grid& grid, const SpacePointer& space,
                                  const Array<double>& weights) {
   check_weights(weights, grid.units(), *space);
-  const py::gil_scoped_release release;
+  const WithoutGil release;
   return device.upload(grid, space, weights.data());
 }
 
@@ -122,7 +122,7 @@ std::unique_ptr<HeldRows> hold_view(Device& device, RowView view, Index stored_v
     view.weights = values.data();
     held->owners = py::make_tuple(owners, values);
   }
-  const py::gil_scoped_release release;
+  const WithoutGil release;
   check_view(view, stored_values);
   held->rows = device.hold(view, space);
   return held;

@@ -41,7 +41,7 @@ std::shared_ptr<Sums> upload_sums(Device& device, const Array<double>& totals,
   require(totals.ndim() == 2 && mass.ndim() == 2 && mass.shape(0) == totals.shape(0) &&
               (mass.shape(1) == 1 || mass.shape(1) == totals.shape(1)),
           "Expected totals (units, features), and mass (units, 1) or (units, features).");
-  const py::gil_scoped_release release;
+  const WithoutGil release;
   return device.upload_sums(totals.shape(0), totals.shape(1), totals.data(), mass.data(),
                             mass.shape(1) != 1);
 }
@@ -58,7 +58,7 @@ std::shared_ptr<Codebook> smooth(Device& device, const Sums& sums, const Codeboo
   check_sigma(sigma);
   require(sums.units == previous.grid.units() && sums.features == previous.space->features(),
           "The sums and the codebook differ in shape.");
-  const py::gil_scoped_release release;
+  const WithoutGil release;
   return device.smooth(sums, previous, neighborhood, sigma);
 }
 

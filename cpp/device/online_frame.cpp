@@ -14,7 +14,7 @@ double median(std::vector<double> values) {
   return *middle;
 }
 
-// Rows spread over the data, in scaled space and with column means in their gaps.
+// Rows spread over the data, in scaled space and with their gaps.
 std::vector<double> sample_rows(Device& device, Rows& rows, const Summary& summary, Index wanted) {
   const RowView& view = rows.view;
   std::vector<Index> which;
@@ -28,7 +28,7 @@ std::vector<double> sample_rows(Device& device, Rows& rows, const Summary& summa
   device.gather(rows, which, sample.data());
   for (double* row = sample.data(); row != sample.data() + sample.size(); row += view.features) {
     for (Index f = 0; f < view.features; ++f) {
-      row[f] = std::isnan(row[f]) ? 0 : (row[f] - summary.mean[f]) * rows.space->factors[f];
+      row[f] = (row[f] - summary.mean[f]) * rows.space->factors[f];
     }
   }
   return sample;
@@ -49,9 +49,9 @@ double squared_spacing(Device& device, Rows& rows, const Summary& summary, Index
     double nearest_of_eighth = INFINITY;
     for (Index other = 0; other < count; ++other) {
       const double* a = &sample[probe * features];
-      const double squared =
-          std::transform_reduce(a, a + features, &sample[other * features], 0.0, std::plus(),
-                                [](double x, double y) { return (x - y) * (x - y); });
+      const double squared = std::transform_reduce(
+          a, a + features, &sample[other * features], 0.0, std::plus(),
+          [](double x, double y) { return std::isnan(x - y) ? 0 : (x - y) * (x - y); });
       if (squared == 0) continue;
       nearest = std::min(nearest, squared);
       if (other % 8 == 0) nearest_of_eighth = std::min(nearest_of_eighth, squared);
@@ -111,7 +111,8 @@ OnlineFrame measure_frame(Device& device, Rows& rows, const Grid& grid, const do
   // An update of a gentle step must still be some hundred roundings long.
   const double usual_weight = std::min(1.0, summary.total_weight / static_cast<double>(view.count));
   const double gentle = median(plan.rates) / 8 * usual_weight;
-  const bool keeps_updates = gentle > 0x1p-17 * std::sqrt(coarseness);
+  // A few rows say little of the map, and a short run is all set-up anyway.
+  const bool keeps_updates = plan.steps() >= 256 && gentle > 0x1p-17 * std::sqrt(coarseness);
   const bool plain = space.metric == Metric::kEuclidean && !frame.gaps;
   frame.direct_in_float32 = keeps_updates && coarseness < (angular ? 64 : 1e5);
   frame.table_in_float32 = plain && keeps_updates && coarseness < 64;

@@ -28,12 +28,14 @@ void check_plan(const OnlinePlan& plan) {
   }
 }
 
-void epoch_order(const OnlinePlan& plan, Index epoch, std::vector<std::int32_t>& order) {
+void epoch_order(const OnlinePlan& plan, Index epoch, std::vector<std::int32_t>& order,
+                 const std::function<void()>& poll) {
   std::iota(order.begin(), order.end(), 0);
   if (!plan.shuffle) return;
   Random random(plan.seed, static_cast<std::uint64_t>(plan.first_epoch) + epoch);
   for (Index left = std::ssize(order); left > 1; --left) {
     std::swap(order[left - 1], order[random.below(left)]);
+    if (left % (1 << 20) == 0 && poll) poll();
   }
 }
 

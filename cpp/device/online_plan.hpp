@@ -34,6 +34,7 @@ struct OnlinePlan {
 void check_plan(const OnlinePlan& plan);
 
 // Fills `order`, whose size is the number of rows, for an epoch counted from this run's start.
-void epoch_order(const OnlinePlan& plan, Index epoch, std::vector<std::int32_t>& order);
+void epoch_order(const OnlinePlan& plan, Index epoch, std::vector<std::int32_t>& order,
+                 const std::function<void()>& poll = nullptr);
 
 }  // namespace flashsom

@@ -11,22 +11,12 @@ namespace {
 // Direct differences of six rows from kStep units at a time, for the metrics that sum squares.
 class SquareDistances {
  public:
-  SquareDistances(const PaddedSpace& space, const Targets& targets, Index units, Team& team)
-      : space_(space), units_(units), panels_(divide_up(units, kStep) * space.features) {
-    const Index features = space.features;
-    scaled_ = std::any_of(space.factors.data(), space.factors.data() + features,
-                          [](double factor) { return factor != 0 && factor != 1; });
-    team.split(divide_up(units, kStep), 256.0 * static_cast<double>(features),
-               [&](Index begin, Index end) {
-                 for (Index unit = begin * kStep; unit < end * kStep; ++unit) {
-                   const double* weights = targets.unit(std::min(unit, units - 1));
-                   for (Index f = 0; f < features; ++f) {
-                     panels_[unit / kStep * features + f].set(static_cast<int>(unit % kStep),
-                                                              weights[f]);
-                   }
-                 }
-               });
-  }
+  SquareDistances(const CpuCodebook& codebook, Team& team)
+      : space_(codebook.padded),
+        units_(codebook.grid.units()),
+        scaled_(std::ranges::any_of(codebook.space->factors,
+                                    [](double factor) { return factor != 0 && factor != 1; })),
+        panels_(codebook.panels(team)) {}
 
   // `rows` has room for a whole number of blocks, and each of `lines` gets one row's distances.
   void measure(const double* rows, std::span<double* const> lines) const {
@@ -67,8 +57,8 @@ class SquareDistances {
 
   const PaddedSpace& space_;
   Index units_;
-  bool scaled_ = false;
-  Buffer<Doubles> panels_;
+  bool scaled_;
+  const Buffer<Doubles>& panels_;
 };
 
 }  // namespace
@@ -81,7 +71,7 @@ void all_distances(const CpuRows& rows, const CpuCodebook& codebook, double* out
   std::optional<SquareDistances> squares;
   if ((space.metric == Metric::kEuclidean || is_angular(space.metric)) && !rows.view.sparse() &&
       std::ranges::count(targets.aimless, true) == 0) {
-    squares.emplace(space, targets, units, team);
+    squares.emplace(codebook, team);
   }
   const double cost = 4.0 * kBatch * static_cast<double>(units) * (values_per_row(rows.view) + 16);
   team.split(divide_up(rows.view.count, kBatch), cost, [&](Index begin, Index end) {

@@ -56,6 +56,25 @@ const Targets& CpuCodebook::targets(Team& team) const {
   });
 }
 
+const Buffer<Doubles>& CpuCodebook::panels(Team& team) const {
+  return lazy_panels.get([&] {
+    const Targets& all = targets(team);
+    const Index units = grid.units();
+    const Index features = padded.features;
+    auto panels = std::make_shared<Buffer<Doubles>>(divide_up(units, kStep) * features);
+    team.split(divide_up(units, kStep), 256.0 * static_cast<double>(features),
+               [&](Index begin, Index end) {
+                 for (Index unit = begin * kStep; unit < end * kStep; ++unit) {
+                   const double* values = all.unit(std::min(unit, units - 1));
+                   Doubles* panel = panels->data() + unit / kStep * features;
+                   for (Index f = 0; f < features; ++f)
+                     panel[f].set(static_cast<int>(unit % kStep), values[f]);
+                 }
+               });
+    return panels;
+  });
+}
+
 CpuSums::CpuSums(Index unit_count, Index feature_count)
     : width(round_up(feature_count, kStep)), totals(unit_count * width) {
   units = unit_count;

@@ -1,6 +1,7 @@
 // The CPU's rows, codebook and sums. Tables of units are float64, `padded.width` apart.
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "cpu/kernels/row_reader.hpp"
@@ -47,15 +48,17 @@ struct CpuCodebook : Codebook {
   void assign(const double* dense, Team& team);
   void download(double* dense) const override;
   const Targets& targets(Team& team) const;
+  // The targets in lanes: for each kStep units, one Doubles a feature. The last unit fills up.
+  const Buffer<Doubles>& panels(Team& team) const;
 
   const PaddedSpace padded;
   Buffer<double> weights;  // zero in the features that are left out
 
   // What the searches derive from the weights.
   Lazy<Targets> lazy_targets;
+  Lazy<Buffer<Doubles>> lazy_panels;
   Lazy<ScoredMap> scored;
-  Lazy<Panel> whole_panel;
-  Lazy<Panel> gap_panel;
+  std::array<Lazy<Panel>, 3> whole_panels;  // for square, gap and direct scores
   Lazy<BoundTree> tree;
   Lazy<SparseMap> sparse;
 };

@@ -47,7 +47,7 @@ class Run {
     const OnlinePlan& plan = job_.plan;
     const Index first = number * std::ssize(order_);
     const Index count = std::min(std::ssize(order_), plan.steps() - first);
-    epoch_order(plan, number, order_);
+    epoch_order(plan, number, order_, [this] { job_.team.check(); });
     ErrorTotal error;
     for (Index at = 0; at < count;) {
       steps_.clear();

@@ -137,7 +137,7 @@ const ScoredMap& scored_map(const CpuCodebook& codebook, Team& team) {
 
 const Panel& whole_panel(const CpuCodebook& codebook, Score score, Team& team) {
   const ScoredMap& map = scored_map(codebook, team);
-  return (score == Score::kGapSquare ? codebook.gap_panel : codebook.whole_panel).get([&] {
+  return codebook.whole_panels[std::min(static_cast<int>(score), 2)].get([&] {
     // Blocks come in a scattered order. In the map's order each would beat the one before for
     // some row, and so be kept for the final look.
     const int units = codebook.grid.units();

@@ -47,6 +47,7 @@ struct ScoredMap {
 enum class Score : std::uint8_t {
   kSquare,     // ‖w‖² - 2 x·w
   kGapSquare,  // Σ observed · w² - 2 x·w: a product in twice the features
+  kDistance,   // √Σ (x - w)², which unlike the first two does not cancel far from the centre
   kAbsolute,   // Σ |x - w|
   kGreatest,   // max |x - w|
 };
@@ -100,7 +101,9 @@ FLASHSOM_INLINE void score_run(Block<float>& scores, const float* six, const Flo
       FLASHSOM_UNROLL
       for (int i = 0; i < kBlock; ++i) {
         const Floats size = keep(mask, *cells - six[i]);
-        scores[i] = kScore == Score::kAbsolute ? scores[i] + size : max(scores[i], size);
+        if constexpr (kScore == Score::kDistance) scores[i] = scores[i] + size * size;
+        if constexpr (kScore == Score::kAbsolute) scores[i] = scores[i] + size;
+        if constexpr (kScore == Score::kGreatest) scores[i] = max(scores[i], size);
       }
     }
     six += kBlock;
@@ -122,7 +125,7 @@ template <Score kScore>
   }
 }
 
-// Scores one block for the rows in the lanes of `cells`. The absolute scores expect, after the
+// Scores one block for the rows in the lanes of `cells`. The direct scores expect, after the
 // features, a mask for each that clears the sign, or the whole cell where it is missing.
 template <Score kScore = Score::kSquare>
 FLASHSOM_INLINE Block<float> score_block(const float* block, Index depth, const Floats* cells,
@@ -139,6 +142,10 @@ FLASHSOM_INLINE Block<float> score_block(const float* block, Index depth, const 
     first_run = kRun;
   }
   score_run<kScore>(scores, block + kBlock, cells, first_run, depth);
+  if constexpr (kScore == Score::kDistance) {
+    FLASHSOM_UNROLL
+    for (int i = 0; i < kBlock; ++i) scores[i] = sqrt(scores[i]);
+  }
   return scores;
 }
 

@@ -63,8 +63,8 @@ class Shortlist {
     count_ = count;
   }
 
-  // Ends the scan. Returns the lanes with other than one candidate; the rest have it in `sole`.
-  FLASHSOM_INLINE LaneBits close(Ints& sole) {
+  // Ends the scan, and returns how many candidates each lane has. A lane with one has it in `sole`.
+  FLASHSOM_INLINE Ints close(Ints& sole) {
     const Floats limit = this->limit();
     Index near = 0;
     for (Index at = 0; at < count_; ++at) {
@@ -86,7 +86,7 @@ class Shortlist {
     }
     sole = total;
     listed_ = -1;
-    return ~bits(found == 1);
+    return found;
   }
 
   // One lane's candidates, after close().

@@ -35,6 +35,7 @@ class Moments {
       return;
     }
     pivots_set_ |= row.complete();
+    has_gaps_ |= !row.complete();
     for (Index at = 0; at < count; ++at) {
       steps[at].add_some(load(values + at * kStep),
                          keep(load(row.factors() + at * kStep) > 0.0, splat(weight)));
@@ -64,7 +65,8 @@ class Moments {
       const double weight = step.weight[lane] + complete_weight_;
       if (weight == 0) continue;
       const double shift = step.total[lane] / weight;
-      summary.weight[f] = weight;
+      // Callers know complete rows by their columns having exactly the total weight.
+      summary.weight[f] = has_gaps_ ? std::min(weight, total_weight_) : total_weight_;
       summary.minimum[f] = step.least[lane];
       summary.maximum[f] = step.most[lane];
       summary.mean[f] = std::clamp(step.pivot[lane] + shift, step.least[lane], step.most[lane]);
@@ -117,6 +119,7 @@ class Moments {
   double total_weight_ = 0;
   double complete_weight_ = 0;
   bool pivots_set_ = false;
+  bool has_gaps_ = false;
   Count sparse_;
   std::vector<Count> stored_;  // the rest of the sparse rows hold zero
 };

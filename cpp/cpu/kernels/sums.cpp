@@ -116,7 +116,7 @@ class RangeAdder {
         squares = squares + t * t;
         // A gap, or under the cosine the whole of its row, adds nothing here and is seen to below.
         const Doubles more = (value - load(origin + f)) * weight;
-        store(totals + f, load(totals + f) + keep(value == value, more));
+        store(totals + f, load(totals + f) + keep(abs(value) < kInfinity<double>, more));
       }
       keys[at] = sum(squares);
     }

@@ -36,6 +36,10 @@ TileSearch::TileSearch(const CpuRows& rows, const CpuCodebook& codebook, const R
       team_(team),
       map_(scored_map(codebook, team)),
       kth_length_(map_.kth_length(results.k)),
+      // Past an eighth of the map, settling costs more than a second scan.
+      most_to_settle_(rows.padded.metric == Metric::kEuclidean
+                          ? codebook.grid.units() / 8 + 4 * results.k
+                          : codebook.grid.units()),
       exact_(rows.view, rows.padded, codebook.targets(team)),
       settler_(results) {}
 
@@ -65,9 +69,8 @@ FLASHSOM_INLINE void TileSearch::start(Score score, LaneBits idle) {
     const float error = rounding(score == Score::kSquare ? features : 2 * features);
     shortlist_.start(unit * (length * 2.0F + unit) * (2 * error), idle);
   } else {
-    const float error = score == Score::kAbsolute
-                            ? rounding(features) * std::sqrt(static_cast<float>(features))
-                            : rounding(1);
+    const float terms = score == Score::kAbsolute ? static_cast<float>(features) : 1;
+    const float error = rounding(score == Score::kGreatest ? 1 : features) * std::sqrt(terms);
     shortlist_.start((length + kth_length_) * (2 * error), idle);
   }
   if ((work_since_check_ += plain_cost()) > 1'000'000) {
@@ -80,14 +83,16 @@ void TileSearch::search_packed(Score score, const TileRows& rows, LaneBits idle)
   start(score, idle);
   const Panel*& panel = panels_[static_cast<int>(score)];
   if (panel == nullptr) panel = &whole_panel(codebook_, score, team_);
-  if (score == Score::kAbsolute) {
+  if (score == Score::kDistance) {
+    shortlist_.scan<Score::kDistance>(*panel, tile_.cells(), panel->blocks(), Every());
+  } else if (score == Score::kAbsolute) {
     shortlist_.scan<Score::kAbsolute>(*panel, tile_.cells(), panel->blocks(), Every());
   } else if (score == Score::kGreatest) {
     shortlist_.scan<Score::kGreatest>(*panel, tile_.cells(), panel->blocks(), Every());
   } else {
     shortlist_.scan<Score::kSquare>(*panel, tile_.cells(), panel->blocks(), Every());
   }
-  finish(rows, idle);
+  finish(score, rows, idle);
 }
 
 FLASHSOM_INLINE void TileSearch::deliver(Index row, std::span<const int> candidates) {
@@ -99,15 +104,20 @@ FLASHSOM_INLINE void TileSearch::deliver(Index row, std::span<const int> candida
   }
 }
 
-void TileSearch::finish(const TileRows& rows, LaneBits idle) {
+void TileSearch::finish(Score score, const TileRows& rows, LaneBits idle) {
   Ints sole;
-  const LaneBits open = shortlist_.close(sole) & kAllLanes;
+  const Ints counts = shortlist_.close(sole);
+  const LaneBits open = bits(counts > 1);
   if ((open | idle) == 0 && results_.distances == nullptr) {
     results_.put_units(rows, sole);
     return;
   }
   for (int lane = 0; lane < kTileRows; ++lane) {
     if ((idle >> lane & 1) != 0) continue;
+    if (counts[lane] > most_to_settle_ && score != Score::kDistance) {
+      crowded_.push_back(rows[lane]);
+      continue;
+    }
     const int unit = sole[lane];
     deliver(rows[lane],
             (open >> lane & 1) != 0 ? shortlist_.candidates(lane) : std::span(&unit, 1));
@@ -131,8 +141,14 @@ Ints TileSearch::nearest_landmarks(const TileRows& rows) {
   return walk_->nearest_landmarks();
 }
 
-void TileSearch::settle_among_all(Index row) {
-  settler_.settle_among_all(exact_, row, codebook_.grid.units());
+void TileSearch::search_alone(Index row) {
+  if (is_angular(rows_.padded.metric) && exact_.read(row)) {
+    if (!angles_) angles_.emplace(codebook_, results_.k, team_);
+    const std::span<const int> nominees = angles_->nominate(exact_);
+    settler_.settle(exact_, row, std::ssize(nominees), nominees.data());
+  } else {
+    settler_.settle_among_all(exact_, row, codebook_.grid.units());
+  }
   team_.check();
 }
 
@@ -142,10 +158,9 @@ void TileSearch::search_masked(const TileRows& rows, LaneBits idle) {
   const Score score = metric == Metric::kManhattan   ? Score::kAbsolute
                       : metric == Metric::kChebyshev ? Score::kGreatest
                                                      : Score::kGapSquare;
-  // A gap changes an angular metric's unit as well as its row, which no score here follows.
   const LaneBits beyond = is_angular(metric) ? kAllLanes : tile_.mask_gaps(score);
   for (LaneBits lanes = beyond & ~idle; lanes != 0; lanes &= lanes - 1) {
-    settle_among_all(rows[std::countr_zero(lanes)]);
+    search_alone(rows[std::countr_zero(lanes)]);
   }
   if ((idle | beyond) != kAllLanes) search_packed(score, rows, idle | beyond);
 }
@@ -174,6 +189,13 @@ void TileSearch::search_put_aside() {
     search_masked(rows, lanes_past(std::ssize(put_aside_) - first));
   }
   put_aside_.clear();
+  for (Index first = 0; first < std::ssize(crowded_); first += kTileRows) {
+    const TileRows rows = tile_at(crowded_, first);
+    tile_.pack(rows);
+    tile_.mask_gaps(Score::kDistance);
+    search_packed(Score::kDistance, rows, lanes_past(std::ssize(crowded_) - first));
+  }
+  crowded_.clear();
 }
 
 void TileSearch::search_plainly(std::span<const std::int32_t> rows) {
@@ -248,7 +270,7 @@ void TileSearch::search_pruned(std::span<const std::int32_t> rows,
     if (sieve_) {
       finish_sieved(tile, idle);
     } else {
-      finish(tile, idle);
+      finish(Score::kSquare, tile, idle);
     }
   }
   tile_.expect({});

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "cpu/kernels/exact.hpp"
+#include "cpu/kernels/gappy_angles.hpp"
 #include "cpu/kernels/pruner.hpp"
 #include "cpu/kernels/sieve.hpp"
 
@@ -42,28 +43,31 @@ class TileSearch {
   LaneBits pack(const TileRows& rows, Index count);
   void start(Score score, LaneBits idle);
   void search_packed(Score score, const TileRows& rows, LaneBits idle);
-  void finish(const TileRows& rows, LaneBits idle);
+  void finish(Score score, const TileRows& rows, LaneBits idle);
   void finish_sieved(const TileRows& rows, LaneBits idle);
   void deliver(Index row, std::span<const int> candidates);
   void search_masked(const TileRows& rows, LaneBits idle);
   void search_put_aside();
-  void settle_among_all(Index row);
+  void search_alone(Index row);
 
   Shortlist shortlist_;
   Tile tile_;
   std::optional<BallWalk> walk_;
   std::optional<Pruner> pruner_;  // with the walk, one of these two
   std::optional<Sieve> sieve_;
+  std::optional<GappyAngles> angles_;
   const CpuRows& rows_;
   const CpuCodebook& codebook_;
   const Results& results_;
   Team& team_;
   const ScoredMap& map_;
   const float kth_length_;
+  const int most_to_settle_;
   ExactRow exact_;
   Settler settler_;
-  std::array<const Panel*, 4> panels_{};  // by Score, as they are first needed
+  std::array<const Panel*, 5> panels_{};  // by Score, as they are first needed
   std::vector<std::int32_t> put_aside_;   // rows with gaps, to share tiles with their like
+  std::vector<std::int32_t> crowded_;     // rows for which a square score cancels
   Index work_since_check_ = 0;
 };
 
