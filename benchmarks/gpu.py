@@ -65,7 +65,7 @@ def batch_and_predict(w):
     job = (X, w.start, w.sigmas)
     fit = finished(partial(ours.batch_fit, *job, device="cuda"))
     som = flashsom.SOM.from_weights(fit.result, device="cuda")
-    flat = torch.as_tensor(fit.result, device="cuda").flatten(0, 1)
+    flat = torch.tensor(fit.result, device="cuda").flatten(0, 1)
     searches = {"addmm + argmin": partial(addmm_argmin, weights=flat)}
 
     if importlib.util.find_spec("fastersom"):

@@ -51,8 +51,7 @@ __device__ inline double angular_distance(const Matrix& rows, Index row, const M
   if (other.gain == 0) return 1;
   double sum = 0;
   for (int f = Team::lane(); f < rows.features; f += Team::kLanes) {
-    const double t =
-        __dsub_rn(own.direction.of(rows.scaled(row, f)), other.of(units.scaled(unit, f)));
+    const double t = own.direction.of(rows.scaled(row, f)) - other.of(units.scaled(unit, f));
     if (!std::isnan(t)) sum += t * t;
   }
   return Team::sum(sum) / 2;

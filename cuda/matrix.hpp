@@ -9,6 +9,9 @@
 
 namespace flashsom::gpu {
 
+// A bare product could be fused into a later subtraction in one kernel and not in another.
+__device__ inline double rounded_product(double a, double b) { return fma(a, b, 0.0); }
+
 // (x * factor - shift - residue) * gain has length one. The gain is zero where there is no
 // direction. The residue is what rounding left of the mean, for rows that vary in their last
 // digits.
@@ -17,7 +20,9 @@ struct Direction {
   double residue = 0;
   double gain = 0;
 
-  __device__ double of(double scaled) const { return (scaled - shift - residue) * gain; }
+  __device__ double of(double scaled) const {
+    return rounded_product(scaled - shift - residue, gain);
+  }
 };
 
 struct RowTraits {
@@ -60,8 +65,9 @@ struct Matrix {
     return wide ? reinterpret_cast<const double*>(start)[f]
                 : reinterpret_cast<const float*>(start)[f];
   }
-  // A bare product could be fused into a later subtraction in one kernel and not in another.
-  __device__ double scaled(Index row, int f) const { return fma(cell(row, f), factors[f], 0.0); }
+  __device__ double scaled(Index row, int f) const {
+    return rounded_product(cell(row, f), factors[f]);
+  }
   __device__ double prepared(Index row, int f) const {
     if (!is_angular(metric)) return cell(row, f);
     const RowTraits& own = traits[row];

@@ -169,10 +169,6 @@ T atomicMax(T* at, T value) {
   return atomic_change(at, [=](T old) { return value > old ? value : old; });
 }
 
-inline double __dsub_rn(double a, double b) {
-  const volatile double left = a, right = b;
-  return left - right;
-}
 inline float __fdividef(float a, float b) { return a / b; }
 inline float rsqrtf(float value) { return 1 / sqrtf(value); }
 inline float __double2float_ru(double value) {
