@@ -15,7 +15,8 @@ def reading(path: Path) -> Iterator[None]:
         if error.name not in _EXTRAS:
             raise
         raise ImportError(
-            f"Reading {path} needs {error.name}: pip install 'flashsom[{_EXTRAS[error.name]}]'"
+            f"Reading {path} needs {error.name}. Install it, or flashsom's extra "
+            f"'{_EXTRAS[error.name]}'."
         ) from None
     except MemoryError as error:
         raise MemoryError(
