@@ -146,6 +146,30 @@ def test_pruning_keeps_the_winners_of_rows_midway_between_units(features, metric
     np.testing.assert_allclose(distances[:5], expected, rtol=1e-6, atol=1e-14)
 
 
+@pytest.mark.parametrize("flaw", FLAWS)
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "correlation"])
+def test_rows_with_gaps_keep_their_winners_midway_between_units(metric, flaw):
+    rng = np.random.default_rng(0)
+    units = FLAWS[flaw](sheet(rng, 9))
+    first = rng.integers(len(units) - 1, size=100)
+    X = (units[first] + units[first + 1]) / 2
+    X[rng.random(X.shape) < 0.3] = np.nan
+    device, rows, codebook = held(X, units.reshape(20, 21, -1), metric)
+    every_distance, every_unit = device.winners(rows, codebook, 65)
+    np.testing.assert_equal(
+        device.winners(rows, codebook, 3), (every_distance[:, :3], every_unit[:, :3])
+    )
+    np.testing.assert_array_equal(device.predict(rows, codebook), every_unit[:, 0])
+
+
+@pytest.mark.parametrize("level", [0, 5, 1e8])
+@pytest.mark.parametrize("last", [4, np.nan])
+def test_a_constant_unit_is_at_a_right_angle_under_correlation(last, level):
+    weights = np.array([[[3, 2, 1, 0], [level] * 4, [3, 1, 1, 1]]], float)
+    device, rows, codebook = held(np.array([[1.0, 2, 3, last]]), weights, "correlation")
+    np.testing.assert_equal(device.winners(rows, codebook, 1), ([[1]], [[1]]))
+
+
 LEAVE_WHILE_TRAINING = """
 import threading, time
 import numpy as np
@@ -159,13 +183,15 @@ device, space = _core.Device(), _core.Space("euclidean", np.ones(4))
 rows = device.hold(np.eye(4), space)
 start = device.upload(_core.Grid(2, 2), space, np.eye(4))
 plan = "gaussian", [10**12], [1.0], [0.1]
-threading.Thread(target=device.train_online, args=(rows, start, *plan), daemon=True).start()
+call = (rows, start, *plan), dict(on_progress={report})
+threading.Thread(None, device.train_online, None, *call, daemon=True).start()
 time.sleep(0.1)
 slow = SlowToFinalize()
 """
 
 
-def test_python_exits_cleanly_while_a_daemon_thread_trains():
-    command = [sys.executable, "-c", LEAVE_WHILE_TRAINING]
+@pytest.mark.parametrize("report", ["None", "abs"])
+def test_python_exits_cleanly_while_a_daemon_thread_trains(report):
+    command = [sys.executable, "-c", LEAVE_WHILE_TRAINING.format(report=report)]
     result = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
     assert (result.returncode, result.stderr) == (0, "")
