@@ -15,8 +15,10 @@ from scipy import sparse
 from test_hard_inputs import SEARCHES
 
 import flashsom
-from flashsom import SOM, _core, sources
+from flashsom import SOM, sources
 from flashsom.sources import sizes
+from flashsom.sources.dealing import dealt
+from flashsom.sources.matrices import dense
 from flashsom.training import checkpoint, online, start
 from flashsom.training.settings import CHOICES
 
@@ -102,22 +104,37 @@ def test_the_shape_and_the_scale_come_from_all_chunks(small_chunks):
     assert_array_equal(chunked.scale_, whole.scale_)
 
 
-@pytest.mark.parametrize("shuffle", [True, False])
-def test_online_training_streams_chunks_and_their_rows_in_shuffled_order(
-    small_chunks, device, shuffle
-):
-    params = {"sigma": [2, 1], "learning_rate": [0.2, 0.1], "epochs": 1.5, "shuffle": shuffle}
-    som = SOM(init=START, algorithm="online", random_state=3, device=device, **params)
-    order = [
-        first + _core.epoch_order(100, 3 + first, epoch)
-        for epoch in (0, 1)
-        for first in (100 * _core.epoch_order(5, 3, epoch)).tolist()
-    ]
-    order = np.concatenate(order)[:750] if shuffle else np.arange(750) % 500
-    steps = order, np.repeat([2, 1], [500, 250]), np.repeat([0.2, 0.1], [500, 250])
+def test_online_training_streams_unshuffled_rows_in_order(small_chunks, device):
+    params = {"sigma": [2, 1], "learning_rate": [0.2, 0.1], "epochs": 1.5, "shuffle": False}
+    som = SOM(init=START, algorithm="online", device=device, **params)
+    steps = np.arange(750) % 500, np.repeat([2, 1], [500, 250]), np.repeat([0.2, 0.1], [500, 250])
     assert_allclose(
         som.fit(Sliceable(X)).weights_, reference.train_online(X, START, *steps), atol=1e-4
     )
+
+
+@pytest.mark.parametrize("kind", [np.asarray, sparse.csr_array])
+def test_dealing_keeps_each_row_with_its_weight_and_mixes_the_chunks(small_chunks, kind):
+    numbers = np.arange(1.0, 504)
+    with dealt(sources.open_source(kind(numbers[:, None]), numbers), seed=0) as mixed:
+        chunks = list(mixed.chunks())
+    assert_array_equal(np.sort(np.concatenate([c.weights for c in chunks])), numbers)
+    for chunk in chunks:
+        assert_array_equal(dense(chunk.values)[:, 0], chunk.weights)
+        assert np.ptp(np.histogram(chunk.weights, len(chunks), (1, 504))[0]) <= 2
+
+
+def test_online_training_on_sorted_chunks_forgets_no_class(monkeypatch, tmp_path):
+    monkeypatch.setattr(sizes, "HELD_BYTES", 0)
+    monkeypatch.setattr(sizes, "CHUNK_ROWS", 20_000)
+    y = np.arange(5).repeat(20_000)
+    rows = 10 * np.eye(5)[y] + np.random.default_rng(0).normal(size=(len(y), 5))
+    np.save(path := tmp_path / "sorted.npy", rows)
+    som = SOM((4, 4), algorithm="online", random_state=0)
+    whole = som.fit(rows).quantization_error(rows)
+    assert som.fit(path).quantization_error(rows) < 1.1 * whole
+    for given in (rows, path):
+        assert flashsom.SOMClassifier(som).fit(given, y).score(rows, y) > 0.99
 
 
 def test_the_next_chunk_is_read_while_this_one_is_in_use(small_chunks):

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flashsom.readers.arrays import MappedRows
+from flashsom.scratch import append
 
 # Parsed rows past this go to a temporary file, so that no epoch parses them again.
 HELD_BYTES = 1 << 27
@@ -59,7 +60,7 @@ def stack(matrices: Iterable[Any]) -> Any:
                 held += size
             else:
                 spill = spill or files.enter_context(tempfile.TemporaryFile())
-                spilled[len(parts)] = (_append(spill, X), X.shape, X.dtype)
+                spilled[len(parts)] = (_spill(spill, X), X.shape, X.dtype)
                 X = None
             parts.append(X)
         if spill:
@@ -74,18 +75,10 @@ def stack(matrices: Iterable[Any]) -> Any:
     )
 
 
-def _append(file: Any, X: Any) -> int:
+def _spill(file: Any, X: Any) -> int:
     """Write the rows at an aligned offset, and give it."""
     offset = int(file.seek(-file.tell() % 64, 1))
     step = max(1, (1 << 22) // X.shape[1])
-    try:
-        for start in range(0, len(X), step):
-            file.write(np.ascontiguousarray(X[start : start + step]).data)
-        file.flush()
-    except OSError as error:
-        raise OSError(
-            error.errno,
-            f"{error.strerror} in {tempfile.gettempdir()}, where parsed rows wait during training. "
-            "Set TMPDIR to a larger disk.",
-        ) from None
+    for start in range(0, len(X), step):
+        append(file, np.ascontiguousarray(X[start : start + step]).data)
     return offset

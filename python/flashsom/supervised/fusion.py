@@ -30,7 +30,14 @@ class Fusion:
     def __init__(self, som: SOM, X: Any, sample_weight: ArrayLike | None) -> None:
         self.som = som
         self._settings = som._settings()
-        self.source = open_source(to_host(X), sample_weight, device=som.device, n_jobs=som.n_jobs)
+        self.source = open_source(
+            to_host(X),
+            sample_weight,
+            device=som.device,
+            n_jobs=som.n_jobs,
+            # A batch fit needs no second copy of the rows, but an online one shuffles them all.
+            purpose="online" if som.algorithm == "online" else "measure",
+        )
         self._space, summary = fresh_space(
             self.source, spaces.summarize(self.source), self._settings
         )
@@ -78,7 +85,7 @@ class Fusion:
             for index, part in enumerate(source.parts)
         ]
         small = len(source) * layout.features * layout.dtype.itemsize <= sizes.HELD_BYTES
-        keep = small or sparse.issparse(source.chunk(0).values)
+        keep = small or source.is_whole or sparse.issparse(source.chunk(0).values)
         return Source(layout, parts, source.devices, source.weights, {} if keep else None)
 
     def _read(self, targets: NDArray[np.float64], index: int) -> Block:

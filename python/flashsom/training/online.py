@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from flashsom import _core
 from flashsom.sources import Chunk, Source
+from flashsom.sources.dealing import dealt
 from flashsom.training.run import Run, Watchers, require_history_memory
 from flashsom.training.settings import Settings
 
@@ -105,24 +106,32 @@ class OnlineTraining:
         return cls(source, settings, stages, 1, first_step, position.pieces)
 
     def advance(self, run: Run, watchers: Watchers) -> None:
-        count = len(self.source)
+        if self.settings.shuffle and not self.source.is_whole and run.epochs_done < self.epochs:
+            # A map forgets within one chunk, so every chunk must hold all kinds of rows.
+            with dealt(self.source, run.seed) as mixed:
+                self._advance(mixed, run, watchers)
+        else:
+            self._advance(self.source, run, watchers)
+
+    def _advance(self, source: Source, run: Run, watchers: Watchers) -> None:
+        count = len(source)
         while (done := run.epochs_done * count) < self.steps:
-            if self.source.is_whole:
+            if source.is_whole:
                 stop = min(self.steps, done + math.ceil(STEPS_PER_CALL / count) * count)
-                chunk = self.source.chunk(0)
+                chunk = source.chunk(0)
                 errors = self._train(run, chunk, done, stop, run.seed, watchers, watchers.on_epoch)
                 run.errors += map(tuple, errors.tolist())
             else:
-                self._stream_epoch(run, done, watchers)
+                self._stream_epoch(source, run, done, watchers)
             if watchers.on_pause:
                 watchers.on_pause(run)
 
-    def _stream_epoch(self, run: Run, done: int, watchers: Watchers) -> None:
+    def _stream_epoch(self, source: Source, run: Run, done: int, watchers: Watchers) -> None:
         """Shuffles the chunks, and the rows within each."""
-        epoch, parts = run.epochs_done, len(self.source.parts)
+        epoch, parts = run.epochs_done, len(source.parts)
         order = _core.epoch_order(parts, run.seed, self.first_epoch + epoch).tolist()
         total = np.zeros(2)
-        for chunk in self.source.chunks(order if self.settings.shuffle else None):
+        for chunk in source.chunks(order if self.settings.shuffle else None):
             stop = min(self.steps, done + len(chunk))
             total += self._train(run, chunk, done, stop, run.seed + chunk.start, watchers)[0]
             if (done := stop) == self.steps:
