@@ -34,8 +34,8 @@ def main() -> None:
     fields, latitudes = map(np.load(path).get, ("fields", "latitudes")) if path else simulate_sea()
 
     # Squared differences are to count by area, and `scale` divides a difference before that.
-    area = np.broadcast_to(np.cos(np.radians(latitudes))[:, None], fields.shape[1:])
-    scale = 1 / np.sqrt(np.maximum(area, 1e-6)).ravel()
+    area = np.cos(np.radians(latitudes))[:, None]
+    scale = 1 / np.sqrt(np.maximum(area, 1e-6))
     som = flashsom.SOM((3, 4), scale=scale, random_state=0).fit(fields)
     print("Per cent of the time in each pattern:")
     print(np.round(100 * som.hits(fields) / len(fields), 1))

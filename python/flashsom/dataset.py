@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import pandas as pd
 
+# The reading options without which a later file's values mean something else.
+CHANGING_VALUES = ("cofactor", "compensate")
+
 
 def _no_annotations() -> pd.DataFrame:
     import pandas as pd

@@ -9,7 +9,7 @@ from flashsom.gpu_arrays import to_host
 
 
 def encode(labels: Any, count: int, name: str = "y") -> tuple[NDArray[np.intp], Any]:
-    """Each row's code (-1 for NaN or None), and a pandas Index of the labels, sorted.
+    """Each row's code (-1 for NaN, None or masked), and a pandas Index of the labels, sorted.
 
     Categorical labels keep their own order, and their unused categories.
     """
@@ -18,6 +18,8 @@ def encode(labels: Any, count: int, name: str = "y") -> tuple[NDArray[np.intp], 
     labels = to_host(labels)
     if hasattr(labels, "has_nulls") and labels.has_nulls():
         labels = labels.to_list()
+    if isinstance(labels, np.ma.MaskedArray):
+        labels = labels.ravel().tolist()
     if isinstance(labels, list | tuple):
         # Any other dtype makes text of numbers among words, or floats of integers beside a gap.
         labels = pd.Series(labels, dtype=object)

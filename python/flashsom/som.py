@@ -12,11 +12,12 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
 
 from flashsom import _core, calibration, imputation, spaces, tallies, umatrix
+from flashsom.dataset import Dataset
 from flashsom.fitted_map import FittedMap
 from flashsom.gpu_arrays import to_host
 from flashsom.mapfiles.stored import StoredMap, checked_labels
 from flashsom.schedules import ScheduleLike
-from flashsom.sources import Layout, Purpose, Source, check_layout, open_source, read_if_named
+from flashsom.sources import Layout, Purpose, Source, check_layout, files, open_source
 from flashsom.training import fitting
 from flashsom.training.online import StreamPosition
 from flashsom.training.run import History, empty_history
@@ -129,10 +130,12 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         settings = som._settings()
         if isinstance(som.scale, str):
             raise ValueError(f"scale={som.scale!r} needs data. Give one divisor per feature.")
-        factors = spaces.given_factors(som.scale, ~np.isnan(values[0, 0]))
         grid = settings.grid_of(values, "weights")
         image_shape = np.shape(weights)[2:] if np.ndim(weights) > 3 else None
         layout = Layout(values.shape[2], values.dtype, None, image_shape)
+        factors = spaces.given_factors(
+            spaces.by_feature(som.scale, layout), ~np.isnan(values[0, 0])
+        )
         return som._adopt(FittedMap(grid, _core.Space(som.metric, factors), values), layout)
 
     @property
@@ -229,6 +232,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
     def hits(self, X: Any, by: Any = None) -> Any:
         """`(rows, cols)` counts; with a group for each row, a DataFrame of groups × units."""
+        X, by = self._labelled(X, by)
         fitted, source = self._fitted, self._source(X)
         if by is not None:
             return tallies.hits_by(source, fitted.chunk_units, fitted.grid.units, by)
@@ -253,11 +257,12 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
         A unit that wins no labelled row takes its nearest row's, or `None` without `fill`.
         """
+        X, y = self._labelled(X, y)
         return calibration.calibrate(self._fitted, self._source(to_host(X)), y, rule, bool(fill))
 
     def impute(self, X: Any) -> Any:
         """A copy of `X` with its missing cells taken from each row's winner."""
-        X = read_if_named(to_host(X), getattr(self, "read_options_", None))
+        X = files.annotated(self._layout, to_host(X))
         return imputation.impute(self._fitted, self._source(X), X)
 
     def save(self, path: str | os.PathLike[str], labels: ArrayLike | None = None) -> None:
@@ -292,8 +297,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
     @property
     def _layout(self) -> Layout:
-        names = getattr(self, "feature_names_in_", None)
-        dtype = self.weights_.dtype
+        dtype, names = self.weights_.dtype, getattr(self, "feature_names_in_", None)
         return Layout(self.n_features_in_, dtype, names, self.image_shape_, self.read_options_)
 
     def _settings(self) -> Settings:
@@ -306,16 +310,16 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         purpose: Purpose = "measure",
     ) -> Source:
         """`X` as a source, checked against what the map was trained on."""
+        if isinstance(X, Dataset) or files.is_named(X):
+            X = files.later_rows(self._layout, X)
         source = open_source(
-            X,
-            sample_weight,
-            device=self.device,
-            n_jobs=self.n_jobs,
-            purpose=purpose,
-            read_options=getattr(self, "read_options_", None),
+            X, sample_weight, device=self.device, n_jobs=self.n_jobs, purpose=purpose
         )
         check_layout(self, source.layout)
         return source
+
+    def _labelled(self, X: Any, y: Any) -> tuple[Any, Any]:
+        return files.labelled(self._layout, X, y)
 
     def _training_source(self, X: Any, sample_weight: ArrayLike | None, goes_on: bool) -> Source:
         purpose: Purpose = "online" if self.algorithm == "online" else "batch"

@@ -1,5 +1,6 @@
 """The space in which rows are compared: a metric, and the scale of each feature."""
 
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -7,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flashsom import _core
-from flashsom.sources import Chunk, Source
+from flashsom.sources import Chunk, Layout, Source
+from flashsom.sources.matrices import unmasked
 
 ANGULAR = ("cosine", "correlation")
 # Distances are sums of squares in float64.
@@ -32,6 +34,20 @@ def summarize(source: Source, space: _core.Space | None = None) -> _core.Summary
         )
         raise ValueError(f"No row of X takes part: nothing is observed. {cause}")
     return summary
+
+
+def by_feature(scale: Any, layout: Layout) -> Any:
+    """`scale` with given divisors in a line. Those of an image or field may broadcast over it."""
+    if scale is None or isinstance(scale, str):
+        return scale
+    own, names = list(getattr(scale, "keys", list)()), layout.names
+    if names is not None and set(map(str, own)) == set(names) and [*map(str, own)] != [*names]:
+        raise ValueError("scale names the columns of X in another order. Use scale[X.columns].")
+    divisors, image = unmasked(scale), layout.image_shape
+    if image and divisors.ndim == len(image):
+        with suppress(ValueError):
+            return np.broadcast_to(divisors, image).ravel()
+    return divisors
 
 
 def scale_factors(scale: Any, summary: _core.Summary) -> NDArray[np.float64]:

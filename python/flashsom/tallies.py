@@ -17,7 +17,7 @@ from flashsom.gpu_arrays import to_host
 from flashsom.labels import encode
 from flashsom.memory import require_memory
 from flashsom.sources import Chunk, Source, open_source, sizes
-from flashsom.sources.matrices import Block, dense, stack
+from flashsom.sources.matrices import Block, dense, stack, unmasked
 from flashsom.sources.source import Job
 
 Bins: TypeAlias = NDArray[np.int64]
@@ -186,13 +186,15 @@ def _apply(stat: Callable[[NDArray[Any]], float], values: NDArray[Any]) -> list[
 
 def _open_values(values: Any, count: int) -> tuple[Source, tuple[int, ...]]:
     values = to_host(values)
-    if len(getattr(values, "shape", ())) < 2:
-        values = np.asanyarray(values)
-    if values.shape[:1] != (count,):
-        raise ValueError(
-            f"values needs a row for each of {count} rows, but has shape {values.shape}."
-        )
-    return open_source(values[:, None] if len(values.shape) == 1 else values), values.shape[1:]
+    values = values if hasattr(values, "shape") else unmasked(values)
+    shape = tuple(values.shape)
+    if len(shape) == 1:
+        # A Series has its own kinds of null, which a frame reads.
+        values = values.to_frame() if hasattr(values, "to_frame") else unmasked(values)[:, None]
+    source = open_source(values)
+    if len(source) != count:
+        raise ValueError(f"values needs a row for each of {count} rows, but has {len(source)}.")
+    return source, shape[1:]
 
 
 def _count(assign: Job[Bins], bins: int, device: _core.Device, chunk: Chunk) -> NDArray[np.int64]:

@@ -216,3 +216,7 @@ def test_help_has_a_flag_for_every_parameter_and_imports_no_heavy_library():
     for name in [*flashsom.SOM().get_params(), *(field.name for field in fields(Options))]:
         assert f"--{name.replace('_', '-')}" in done.stdout
     assert not any(library in done.stderr for library in ("sklearn", "pandas", "numpy"))
+
+
+def test_a_warm_start_refuses_the_flags_that_it_would_ignore(run, frame):
+    assert "drop --scale" in run("train t.csv -o w.som --warm-start t.som --scale range", 2)

@@ -201,7 +201,7 @@ def test_fcs_is_compensated_before_the_cofactor_and_the_choice_of_columns(tmp_pa
         flowio.create_fcs(file, events, ["Time", "FL2", "FL1"], ["", "CD8", "CD4"], spill)
     data = read(path, columns=["FL1"], cofactor=5)
     assert_allclose(data.X, np.arcsinh(true[:, :1] / 5), 1e-6)
-    assert data.options == {"columns": ["CD4"], "cofactor": 5}
+    assert data.options == {"columns": ["FL1"], "cofactor": 5}
     assert_allclose(read(path, compensate=False).X, measured[:, ::-1])
     assert read(path).annotations["Time"].tolist() == [1, 2]
 

@@ -285,3 +285,19 @@ def test_parquet_keeps_its_types_and_sets_its_index_aside(tmp_path):
     data = read(tmp_path / "t.parquet")
     assert_array_equal(data.X, [[1, 0.5], [nan, 2]])
     assert data.annotations[["zip", "index"]].to_numpy().tolist() == [["010", 9], ["020", 4]]
+
+
+@pytest.mark.parametrize(
+    ("columns", "rows", "index"),
+    [([0], None, True), (range(4), None, False), ([30, 0, 15], list("abcdefgh"), True)],
+)
+def test_a_header_of_numbers_from_pandas_never_becomes_a_row(table, columns, rows, index):
+    counts = np.random.default_rng(0).integers(0, 40, (8, len(columns)))
+    counts[1] = 0
+    path = table(pd.DataFrame(counts, rows, columns).to_csv(index=index, sep="\t"))
+    assert_array_equal(read(path, header=0).X, counts)
+    if len(columns) == 1:
+        assert_array_equal(read(path).X, counts)
+    else:
+        with pytest.raises(ValueError, match="`header=0` if it names"):
+            read(path)

@@ -13,6 +13,7 @@ import flashsom
 from flashsom.cli.arguments import read_options
 from flashsom.dataset import Dataset
 from flashsom.readers.columns import listed
+from flashsom.sources.files import later_options
 
 
 def load_map(path: Path, args: argparse.Namespace) -> "flashsom.SOM":
@@ -27,9 +28,7 @@ def feature_names(som: "flashsom.SOM") -> list[str] | None:
 
 
 def options_for(som: "flashsom.SOM", args: argparse.Namespace) -> dict[str, Any]:
-    kept, given = dict(som.read_options_), read_options(args)
-    if names := feature_names(som):
-        kept["columns"] = names
+    kept, given = later_options(som._layout), read_options(args)
     missing = [*kept.get("missing", []), *given.get("missing", [])]
     return kept | given | {"missing": missing}
 

@@ -17,6 +17,7 @@ from flashsom.cli.terminal import complain, say
 from flashsom.dataset import Dataset
 from flashsom.devices import open_devices
 from flashsom.mapfiles import esom, sompak
+from flashsom.mapfiles.foreign import check_reading_fits
 from flashsom.mapfiles.plain import PlainMap
 from flashsom.readers import open_rows
 from flashsom.readers.columns import listed
@@ -32,6 +33,10 @@ def run(args: argparse.Namespace) -> None:
     if "device" in args:
         open_devices(args.device, 1)
     if "warm_start" in args:
+        if fixed := [name for name in ("scale", "init") if name in args]:
+            raise ValueError(
+                f"`warm_start` keeps the map's weights and scale, so drop `{fixed[0]}`."
+            )
         som = inputs.load_map(args.warm_start, args)
         data = inputs.matched(open_rows(args.data, **inputs.options_for(som, args)), som, args)
         _summarize(data, args.data)
@@ -69,8 +74,7 @@ def _check_format(args: argparse.Namespace) -> None:
     PlainMap(np.empty(0), **{k: getattr(args, k) for k in holds if k in args}).check_fits(
         suffix, holds
     )
-    if "cofactor" in args:
-        raise ValueError(f"A {suffix} file cannot hold `cofactor`. Save the map as .som.")
+    check_reading_fits(read_options(args), suffix)
     if getattr(args, "scale", None if "warm_start" in args else "std") is not None:
         raise ValueError(
             f"A {suffix} file cannot hold a scale. Give `scale=None`, or save as .som."

@@ -95,6 +95,7 @@ class SOMClustering(ClusterMixin, MapWrapper):  # type: ignore[misc]
 
     def hits(self, X: Any, by: Any = None) -> Any:
         """Rows in each cluster; with a group for each row, a DataFrame of groups × clusters."""
+        X, by = map_of(self)._labelled(X, by)
         if by is None:
             return tallies.hits(self._source(X), self._assign, self.n_clusters_)
         return tallies.hits_by(self._source(X), self._assign, self.n_clusters_, by, "cluster")

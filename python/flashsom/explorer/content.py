@@ -18,9 +18,9 @@ from flashsom.plot.subjects import (
     clusters_of,
     counts_by_label,
     feature_names,
-    labelled,
 )
 from flashsom.som import SOM
+from flashsom.sources.files import annotated
 
 _DIGITS = 4
 # The nearest rows get what the map leaves of this, which keeps a page under 5 MB.
@@ -33,7 +33,7 @@ _MOST_LABELS = 1_000
 
 def page_content(som: SOM, X: Any, labels: Any, clusters: Clusters | None) -> dict[str, Any]:
     grid, layout = som.map_.grid, Layout(som.map_.grid)
-    X, labels = labelled(som, X, labels)
+    X, labels = som._labelled(annotated(som._layout, X), labels)
     source = som._source(X)
     distances, units = (np.asarray(found)[:, 0] for found in som.map_.winners(source, 1))
     if (units < 0).all():

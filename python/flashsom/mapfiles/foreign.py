@@ -1,8 +1,11 @@
 """Between a fitted map and the plain arrays that other programs' files hold."""
 
+from typing import Any
+
 import numpy as np
 
 from flashsom import _core
+from flashsom.dataset import CHANGING_VALUES
 from flashsom.fitted_map import FittedMap
 from flashsom.mapfiles.plain import PlainMap
 from flashsom.mapfiles.stored import StoredMap
@@ -10,14 +13,18 @@ from flashsom.sources import Layout
 from flashsom.training.start import checked_map
 
 
+def check_reading_fits(options: dict[str, Any], suffix: str) -> None:
+    if lost := [name for name in CHANGING_VALUES if name in options]:
+        raise ValueError(
+            f"A {suffix} file cannot hold `{lost[0]}={options[lost[0]]}`. Save this map as .som."
+        )
+
+
 def to_plain(stored: StoredMap, suffix: str) -> PlainMap:
     grid, space, layout = stored.map.grid, stored.map.space, stored.layout
-    for lost, present in (
-        ("a feature scale", not np.isin(space.factors, (0, 1)).all()),
-        ("a cofactor", layout.options.get("cofactor") is not None),
-    ):
-        if present:
-            raise ValueError(f"A {suffix} file cannot hold {lost}. Save this map as .som.")
+    if not np.isin(space.factors, (0, 1)).all():
+        raise ValueError(f"A {suffix} file cannot hold a feature scale. Save this map as .som.")
+    check_reading_fits(layout.options, suffix)
     return PlainMap(
         weights=stored.map.weights,
         lattice=grid.lattice,

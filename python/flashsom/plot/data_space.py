@@ -14,7 +14,7 @@ from flashsom.plot.dots import draw_dots, drawing_order
 from flashsom.plot.keys import FONT_SIZE, LITERAL, Frame, shorten
 from flashsom.plot.layout import Floats
 from flashsom.plot.sheet import MOST_VECTORS
-from flashsom.plot.subjects import Features, choose_features, feature_names, labelled
+from flashsom.plot.subjects import Features, choose_features, feature_names
 from flashsom.som import SOM
 from flashsom.unit_graph import lattice_links
 from flashsom.wrapper import map_of
@@ -51,7 +51,7 @@ def mesh(
     A single feature is drawn against each unit's x on the map. `y` colours the rows.
     """
     som = map_of(som)
-    X, y = labelled(som, X, y)
+    X, y = som._labelled(X, y)
     grid, names = som.map_.grid, feature_names(som)
     columns = choose_features(som, features)
     count = len(columns)

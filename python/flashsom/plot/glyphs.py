@@ -18,7 +18,6 @@ from flashsom.plot.subjects import (
     choose_features,
     counts_by_label,
     feature_names,
-    labelled,
 )
 from flashsom.som import SOM
 from flashsom.wrapper import map_of
@@ -53,7 +52,7 @@ def pies(
 ) -> Axes:
     """Draw a pie of the labels of each unit's rows. If `sized`, its area grows with their count."""
     som = map_of(som)
-    X, y = labelled(som, X, y)
+    X, y = som._labelled(X, y)
     winners = np.asarray(som.predict(X))
     categories = Categories.of(y, len(winners)).lumped()
     units, codes, counts = counts_by_label(som, winners, categories)

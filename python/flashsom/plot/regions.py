@@ -12,7 +12,7 @@ from flashsom.plot.colors import Categories
 from flashsom.plot.keys import name_of, shorten
 from flashsom.plot.layout import Layout
 from flashsom.plot.sheet import Sheet
-from flashsom.plot.subjects import Clusters, clusters_of, labelled, per_unit
+from flashsom.plot.subjects import Clusters, clusters_of, per_unit
 from flashsom.som import SOM
 from flashsom.unit_graph import components, lattice_links
 from flashsom.wrapper import map_of
@@ -63,7 +63,7 @@ def labels(
     picture of the map, only the text is added.
     """
     som = map_of(som)
-    X, y = labelled(som, X, y)
+    X, y = som._labelled(X, y)
     if y is not None:
         # Calibrating with codes keeps the colours that the same labels have in other plots.
         categories = Categories.of(y, len(y))

@@ -11,7 +11,7 @@ from flashsom.plot.colors import INK, PALETTE, SEQUENTIAL
 from flashsom.plot.dots import draw_dots, drawing_order
 from flashsom.plot.shaded import shade
 from flashsom.plot.sheet import Sheet
-from flashsom.plot.subjects import Clusters, labelled
+from flashsom.plot.subjects import Clusters
 from flashsom.som import SOM
 from flashsom.wrapper import map_of
 
@@ -31,7 +31,7 @@ def embedding(
 ) -> Axes:
     """Draw each row at its position from `som.embed`, coloured by a label or measurement `y`."""
     som = map_of(som)
-    X, y = labelled(som, X, y)
+    X, y = som._labelled(X, y)
     points = np.asarray(som.embed(X), dtype=float)
     sheet = Sheet(som, ax, borders, tile)
     sheet.backdrop()

@@ -22,7 +22,6 @@ from flashsom.plot.subjects import (
     clusters_of,
     counts_by_label,
     feature_names,
-    labelled,
     per_unit,
 )
 from flashsom.som import SOM
@@ -208,7 +207,7 @@ def hits(
         if len(words) <= _MOST_COUNTS and sheet.holds(words.values()):
             sheet.write_in_cells(words)
         return sheet.ax
-    X, by = labelled(som, X, by)
+    X, by = som._labelled(X, by)
     units = np.asarray(som.predict(X))
     groups = Categories.of(by, len(units))
     if not 0 < len(groups.names) <= 2 * _MOST_PANELS:

@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from flashsom.clustering import SOMClustering
-from flashsom.dataset import Dataset
 from flashsom.plot.colors import Categories
 from flashsom.som import SOM
 
@@ -26,19 +25,6 @@ def per_unit(som: SOM, values: ArrayLike, name: str) -> NDArray[Any]:
             f"({grid.units},), but has the shape {array.shape}."
         )
     return array.ravel()
-
-
-def labelled(som: SOM, X: Any, y: Any) -> tuple[Any, Any]:
-    """`X` and `y`, where `y` may name an annotation or a column, which need not be a feature."""
-    if not isinstance(y, str):
-        return X, y
-    table = X.annotations if isinstance(X, Dataset) else X
-    columns = list(getattr(table, "columns", []))
-    if y not in columns:
-        raise ValueError(f"There is no column {y!r} to label the rows with, only {columns[:20]}.")
-    if table is X and y not in feature_names(som):
-        X = table[[column for column in columns if column != y]]
-    return X, table[y]
 
 
 def counts_by_label(

@@ -30,6 +30,8 @@ class Columns:
             while unique in self._positions:
                 unique = f"{base} (column {j + 1})" if unique == base else unique + "'"
             self._names[j], self._positions[unique] = unique, j
+        self._asked: dict[int, str] = {}
+        self._aliases = set(aliases) - self._positions.keys()
         self._positions = {alias: j for j, alias in enumerate(aliases)} | self._positions
 
     def label(self, j: int) -> str:
@@ -37,6 +39,10 @@ class Columns:
 
     def feature_names(self, chosen: list[int]) -> list[str] | None:
         return [self.label(j) for j in chosen] if self._named else None
+
+    def kept_names(self, chosen: list[int]) -> list[str] | None:
+        """What later files are asked for: an alias where one was given, since names may change."""
+        return [self._asked.get(j, self.label(j)) for j in chosen] if self._named else None
 
     def choose(self, usual: list[int], options: Options) -> list[int]:
         """The features' positions, given those that would be taken without options."""
@@ -66,6 +72,8 @@ class Columns:
                 raise ValueError(f"it has {self._count} columns, so none at position {column}.")
             return [column % self._count]
         name = unicodedata.normalize("NFC", column).strip()
+        if name in self._aliases:
+            self._asked[self._positions[name]] = name
         if name in self._positions:
             return [self._positions[name]]
         if isinstance(column, NameOrNumber):

@@ -51,11 +51,12 @@ def to_dataset(table: Table, options: Options) -> Dataset:
     annotations = pd.DataFrame(
         {columns.label(j): _annotation(frame[j]) for j in aside}, index=frame.index
     ).reset_index(drop=True)
-    names = columns.feature_names(chosen)
-    pinned = names or (chosen if chosen != list(range(width - len(void))) else None)
+    pinned = columns.kept_names(chosen) or (
+        chosen if chosen != list(range(width - len(void))) else None
+    )
     return Dataset(
         X,
-        names,
+        columns.feature_names(chosen),
         annotations,
         options=options.kept(list(pinned) if pinned else None),
         set_aside={columns.label(j): reason for j, reason in aside.items()},

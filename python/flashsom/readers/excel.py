@@ -26,7 +26,7 @@ def read_excel(path: Path, options: Options) -> Iterator[Table]:
         with pd.ExcelFile(path, engine="openpyxl") as book:
             sheets = [str(name) for name in book.sheet_names]
             name = _choose(options.sheet, sheets, _filled_sheets(book.book))
-            cells = book.parse(name, header=None, dtype=object, keep_default_na=False)
+            cells = pd.read_excel(book, name, header=None, dtype=object, keep_default_na=False)
     head = cells.iloc[options.lines_above :].head(HEAD_ROWS).fillna("#N/A").to_numpy()
     layout = find_layout(
         [Row(i, [str(c).strip() for c in row]) for i, row in enumerate(head, options.lines_above)],

@@ -215,7 +215,12 @@ class _Shape:
         numbers, words = self.numbers(row), self.words(row)
         values = list(numbers.values())
         ordered = _rising(values) or _rising(values[::-1])
-        if not rest or not (words or (ordered and len(values) > 1)):
+        # pandas and R leave the cell above the row names empty.
+        keys = [other.cells[0] for other in rest]
+        corner = not row.cells[0] and row.filled == len(self.used) - 1 and all(keys)
+        named_rows = 0 not in self.numeric or keys == [*map(str, range(len(keys)))]
+        indexed = corner and named_rows and len(set(keys)) == len(keys) > 2
+        if not rest or not (words or indexed or (ordered and len(values) > 1)):
             return False
         below = [self.numbers(other) for other in rest]
         columns = {j: [other[j] for other in below if j in other] for j in numbers}
@@ -230,18 +235,22 @@ class _Shape:
         else:
             # pandas names the columns of a bare array 0, 1, 2...
             counted = whole and values == list(range(len(values)))
-            if counted and (fractions or (not row.cells[0] and all(r.cells[0] for r in rest))):
+            if counted and (fractions or corner):
                 return True
             steps = {round(b - a, 6) for a, b in pairwise(values)}
             regular = years or len(values) >= 8 or (len(values) >= 3 and len(steps) == 1)
             unlike = years or (whole and fractions) or (outside == len(values) and len(rest) > 2)
+            unlike = unlike or (counted and len(values) > 3 and len(rest) > 2)
             alike = [other for other in below if _rising(list(other.values())) and len(other) > 1]
             far = all(
                 c and abs(numbers[j] - c[0]) > 10 * (max(c) - min(c)) for j, c in columns.items()
             )
-            if not (regular and unlike and (far or 2 * len(alike) < len(below))):
+            if indexed:
+                doubt = "has no row name, unlike the rows below"
+            elif regular and unlike and (far or 2 * len(alike) < len(below)):
+                doubt = "holds numbers in order, unlike the rows below"
+            else:
                 return False
-            doubt = "holds numbers in order, unlike the rows below"
         raise ValueError(
             f"line {row.above + 1} {doubt}. Give `header={row.above}` if it names the columns, "
             "or `header=None` if it is data."

@@ -1,7 +1,6 @@
 """Turns whatever a user passes as `X` into a checked `Source` of row chunks."""
 
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
 from typing import Any, Literal, TypeAlias
@@ -13,10 +12,12 @@ from flashsom import _core
 from flashsom.devices import open_devices
 from flashsom.gpu_arrays import GpuMatrix, is_gpu_array, to_host
 from flashsom.memory import require_memory
+from flashsom.readers import open_rows
 from flashsom.sources import sizes
 from flashsom.sources.chunk import Chunk
+from flashsom.sources.files import is_named
 from flashsom.sources.layout import Layout, check_layout
-from flashsom.sources.matrices import Matrix, as_matrix
+from flashsom.sources.matrices import Matrix, as_matrix, unmasked
 from flashsom.sources.source import Part, Source
 
 __all__ = [
@@ -27,7 +28,6 @@ __all__ = [
     "check_layout",
     "checked_weights",
     "open_source",
-    "read_if_named",
 ]
 
 # A "search" hands the core's results over as they are, while a "measure" works on them further and
@@ -43,7 +43,6 @@ def open_source(
     device: str | Sequence[str] = "cpu",
     n_jobs: int | None = None,
     purpose: Purpose = "measure",
-    read_options: Mapping[str, Any] | None = None,
 ) -> Source:
     """The rows are one chunk where the purpose gains by it and memory allows."""
     source: Source
@@ -58,14 +57,14 @@ def open_source(
         source = open_dask(X, device, n_jobs, training=purpose in _TRAINING)
     else:
         devices = open_devices(device, n_jobs)[: 1 if purpose == "online" else None]
-        source = _local_source(as_matrix(read_if_named(X, read_options)), devices, purpose)
+        source = _local_source(as_matrix(open_rows(X) if is_named(X) else X), devices, purpose)
     if sample_weight is not None:
         source.weights = checked_weights(sample_weight, len(source))
     return source
 
 
 def checked_weights(sample_weight: Any, count: int) -> NDArray[np.float64]:
-    weights = np.asarray(to_host(sample_weight), dtype=np.float64, order="C")
+    weights = np.asarray(unmasked(to_host(sample_weight)), dtype=np.float64, order="C")
     if weights.ndim == 0:
         weights = np.full(count, weights)
     if weights.shape != (count,):
@@ -81,16 +80,6 @@ def checked_weights(sample_weight: Any, count: int) -> NDArray[np.float64]:
     if heaviest == 0:
         raise ValueError("Every sample weight is zero. At least one row needs a positive weight.")
     return weights
-
-
-def read_if_named(X: Any, options: Mapping[str, Any] | None) -> Any:
-    """The rows of one or more files, and anything else as it is."""
-    first = X[0] if isinstance(X, list | tuple) and X else X
-    if not isinstance(first, str | os.PathLike):
-        return X
-    from flashsom.readers import open_rows
-
-    return open_rows(X, **(options or {}))
 
 
 def _local_source(matrix: Matrix, devices: Sequence[_core.Device], purpose: Purpose) -> Source:

@@ -64,10 +64,7 @@ class Matrix:
         return isinstance(self.X, np.ndarray) and not is_mapped(self.X)
 
     def read(self, start: int, stop: int) -> Block:
-        rows = self.X[start:stop]
-        if isinstance(rows, np.ma.MaskedArray):
-            rows = np.ma.filled(rows.astype(self.block_dtype), np.nan)
-        rows = np.asarray(rows)
+        rows = unmasked(self.X[start:stop])
         if not self.in_place:
             rows = self._convert(rows.reshape(stop - start, -1), start)
         return rows.reshape(stop - start, -1)
@@ -117,6 +114,9 @@ class Frame(Matrix):
         probe = BaseEstimator()
         validate_data(probe, X, skip_check_array=True)
         self.layout.names = getattr(probe, "feature_names_in_", None)
+        if self.layout.names is None and list(X.columns) != list(range(X.shape[1])):
+            # scikit-learn ignores names such as wavelengths, and so would miss a change of order.
+            self.layout.names = np.array([str(name) for name in X.columns], dtype=object)
 
     def _stored_dtype(self) -> np.dtype[Any]:
         dtypes = list(self.X.dtypes)
@@ -154,9 +154,30 @@ def as_matrix(X: Any) -> Matrix:
         return Frame(X)
     if hasattr(X, "shape") and hasattr(X, "__getitem__"):
         return Matrix(X)
-    cells = np.asarray(X)
+    if (
+        isinstance(X, list | tuple)
+        and X
+        and (isinstance(X[0], Dataset) or hasattr(X[0], "columns"))
+    ):
+        raise ValueError("X is a list of tables. Join their rows first, or pass the files' paths.")
+    cells = unmasked(X)
+    if cells.ndim == 0 and cells.dtype.kind == "O":
+        raise ValueError(
+            f"X must be an array, a table or paths, but is of type {type(X).__name__}."
+        )
     # One word turns a whole list into text; as objects, the word can be found.
     return Matrix(np.asarray(X, dtype=object) if cells.dtype.kind in "US" else cells)
+
+
+def unmasked(values: Any) -> NDArray[Any]:
+    """`np.asarray` with NaN for masked cells, whose hidden values it would bring out."""
+    if isinstance(values, list | tuple) and np.ma.MaskedArray in map(type, values):
+        values = np.ma.stack(values)
+    if not (isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values)):
+        return np.asarray(values)
+    numeric = values.dtype.kind in "biuf"
+    dtype = np.result_type(values.dtype, np.float32) if numeric else object
+    return np.asarray(np.ma.filled(values.astype(dtype), np.nan))
 
 
 def checked_shape(shape: tuple[int, ...]) -> tuple[int, int]:

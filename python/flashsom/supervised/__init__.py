@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import column_or_1d
@@ -15,7 +16,7 @@ from flashsom.labels import encode
 from flashsom.memory import require_memory
 from flashsom.som import SOM
 from flashsom.sources import checked_weights, open_source
-from flashsom.sources.matrices import dense
+from flashsom.sources.matrices import unmasked
 from flashsom.supervised.fusion import Fusion
 from flashsom.wrapper import MapWrapper, map_of
 
@@ -178,7 +179,7 @@ class SOMRegressor(RegressorMixin, _Supervised):  # type: ignore[misc]
 def _classes(y: Any, count: int) -> tuple[NDArray[np.intp], NDArray[Any]]:
     """Each row's code, -1 where unlabelled, and the labels that occur, sorted."""
     if np.asarray(y := to_host(y)).ndim != 1:
-        y = column_or_1d(y, warn=True)
+        y = column_or_1d(unmasked(y), warn=True)
     codes, labels = encode(y, count)
     used = np.flatnonzero(np.bincount(codes + 1)[1:])
     classes = np.asarray(labels[used].infer_objects())
@@ -189,6 +190,8 @@ def _classes(y: Any, count: int) -> tuple[NDArray[np.intp], NDArray[Any]]:
                 f"Unknown label type: continuous. y holds {odd[0]}, but a class is text or a whole "
                 "number. Use SOMRegressor for a measurement."
             )
+    if len({isinstance(label, str) for label in classes}) > 1:
+        raise ValueError("y mixes text and numbers. Give classes of one kind.")
     classes, ranks = np.unique(classes, return_inverse=True)
     renumbered = np.full(len(labels) + 1, -1)
     renumbered[used] = ranks
@@ -199,9 +202,10 @@ def _targets(y: Any, count: int) -> NDArray[np.float64]:
     """`(n,)` or `(n, targets)` as given, NaN where unknown."""
     import pandas as pd
 
-    given = np.asarray(dense(to_host(y)))
-    if given.dtype.kind == "c":
-        raise ValueError("Complex data not supported in y.")
+    given = y.toarray() if sparse.issparse(y) else unmasked(to_host(y))
+    if given.dtype.kind in "cmM":
+        kind = "Complex data" if given.dtype.kind == "c" else f"Data of type {given.dtype} is"
+        raise ValueError(f"{kind} not supported in y.")
     if given.ndim not in (1, 2) or len(given) != count or given.size == 0:
         raise ValueError(
             f"y needs a value, or a row of values, for each of {count} rows, but has shape "

@@ -12,6 +12,7 @@ from flashsom.codebooks import Codebooks
 from flashsom.fitted_map import FittedMap
 from flashsom.memory import require_memory
 from flashsom.sources import Chunk, Source, sizes
+from flashsom.sources.matrices import unmasked
 from flashsom.training.settings import Settings
 
 MOST_AUTOMATIC_UNITS = 10_000
@@ -74,7 +75,7 @@ def automatic_shape(
 
 def checked_map(weights: Any, name: str, live: NDArray[np.bool_] | None = None) -> NDArray[Any]:
     """A copy of given weights. Without `live`, a feature that is NaN throughout is left out."""
-    given = np.asarray(weights)
+    given = unmasked(weights)
     if given.ndim < 3 or given.size == 0 or given.dtype.kind not in "biuf":
         raise ValueError(
             f"{name} must be an array of numbers, (rows, cols, features), but has shape "
@@ -105,7 +106,7 @@ def fresh_space(
     source: Source, plain: _core.Summary, settings: Settings
 ) -> tuple[_core.Space, _core.Summary]:
     """The space, and the summary of the rows as prepared in it."""
-    factors = spaces.scale_factors(settings.scale, plain)
+    factors = spaces.scale_factors(spaces.by_feature(settings.scale, source.layout), plain)
     space = spaces.training_space(settings.metric, factors, plain)
     if settings.metric not in spaces.ANGULAR:
         return space, plain
