@@ -13,7 +13,8 @@ constexpr Index kMostWindowSteps = Index{1} << 14;
 // Steps in turn, cut into windows.
 class Steps {
  public:
-  Steps(const OnlinePlan& plan, Index rows) : plan_(plan), order_(rows) {}
+  Steps(const OnlinePlan& plan, Index rows, const DeviceOptions& options)
+      : plan_(plan), options_(options), order_(rows) {}
 
   Window take(Index most_steps, Index most_stages) {
     Window window;
@@ -26,7 +27,7 @@ class Steps {
       if (next_stage || window.stages.empty()) {
         window.stages.push_back({plan_.sigmas[stage_], plan_.rates[stage_]});
       }
-      if (done % rows == 0) epoch_order(plan_, done / rows, order_);
+      if (done % rows == 0) epoch_order(plan_, done / rows, order_, options_.poll);
       window.rows.push_back(order_[done % rows]);
       window.stage_of_step.push_back(static_cast<int>(window.stages.size()) - 1);
     }
@@ -37,6 +38,7 @@ class Steps {
 
  private:
   const OnlinePlan& plan_;
+  const DeviceOptions& options_;
   std::vector<std::int32_t> order_;
   std::size_t stage_ = 0;
 };
@@ -114,7 +116,7 @@ OnlineResult train_online(const Job& job, Device& device, CardRows& rows, const 
   const Index window_stages = std::max<Index>(1, job.limits.batch_bytes / (8 * pull_entries(grid)));
 
   std::vector<ErrorTotal> errors(divide_up(plan.steps(), count));
-  for (Steps steps(plan, count); steps.done < plan.steps();) {
+  for (Steps steps(plan, count, job.options); steps.done < plan.steps();) {
     Index step = steps.done;
     const Index most = plan.on_epoch ? std::min(window_steps, count - step % count) : window_steps;
     for (const ErrorTotal& error : form->run(steps.take(most, window_stages))) {

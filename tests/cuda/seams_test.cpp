@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "cases.hpp"
+#include "device/online_frame.hpp"
 
 namespace flashsom {
 namespace {
@@ -112,7 +113,7 @@ TEST_P(GpuSeams, OnlineTrainingSpreadsOverBlocksAndIntoGlobalMemory) {
     OnlinePlan plan = cooling_plan(24);
     plan.form = OnlineForm::kDirect;
     const auto expected = reference::train_online(problem, grid, units, plan);
-    for (const Index shared_bytes : {is_angular(metric) ? 1100 : 600, 0}) {
+    for (const Index shared_bytes : {1100, 0}) {
       device = make_cuda_device(0, {}, {.shared_bytes = shared_bytes});
       const auto result =
           device->train_online(*problem.hold(*device), *problem.upload(*device, grid, units), plan);
@@ -120,6 +121,25 @@ TEST_P(GpuSeams, OnlineTrainingSpreadsOverBlocksAndIntoGlobalMemory) {
           << problem.recipe;
       EXPECT_NEAR(result.errors[1].distance, expected.errors[1].distance, 1e-4);
     }
+  }
+}
+
+TEST_P(GpuSeams, Float32OnlineTrainingHoldsInOneBlockInSeveralAndInGlobalMemory) {
+  const Grid grid{4, 5};
+  const std::pair<Metric, Index> runs[] = {
+      {Metric::kEuclidean, 600}, {Metric::kManhattan, 1100}, {Metric::kChebyshev, 0}};
+  for (const auto& [metric, shared_bytes] : runs) {
+    const Problem problem(
+        {.rows = 90, .features = 6, .metric = metric, .gaps = true, .weighted = true});
+    const Table units = problem.scattered_units(grid.units());
+    const OnlinePlan plan = cooling_plan(300);
+    device = make_cuda_device(0, {}, {.shared_bytes = shared_bytes});
+    const auto rows = problem.hold(*device);
+    ASSERT_TRUE(measure_frame(*device, *rows, grid, flatten(units).data(), plan).direct_in_float32);
+    const auto result = device->train_online(*rows, *problem.upload(*device, grid, units), plan);
+    const auto expected = reference::train_online(problem, grid, units, plan);
+    EXPECT_TRUE(close(download(*result.codebook), flatten(expected.maps.back()), 1e-5))
+        << problem.recipe;
   }
 }
 
