@@ -6,8 +6,9 @@ import sys
 import numpy as np
 import pytest
 import reference
+from scipy import sparse
 
-from flashsom import _core
+from flashsom import SOM, _core
 
 
 def held(X, weights, metric="euclidean", sample_weight=None, geometry=(), **options):
@@ -173,7 +174,7 @@ def test_a_constant_unit_is_at_a_right_angle_under_correlation(last, level):
 LEAVE_WHILE_TRAINING = """
 import threading, time
 import numpy as np
-from flashsom import _core
+from flashsom import SOM, _core
 
 class SlowToFinalize:
     def __del__(self, sleep=time.sleep):
@@ -195,3 +196,17 @@ def test_python_exits_cleanly_while_a_daemon_thread_trains(report):
     command = [sys.executable, "-c", LEAVE_WHILE_TRAINING.format(report=report)]
     result = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
     assert (result.returncode, result.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev"])
+def test_sparse_rows_with_a_column_far_from_zero_give_the_dense_map(metric):
+    rng = np.random.default_rng(0)
+    X = rng.random((300, 400)) * (rng.random((300, 400)) < 0.03)
+    X[:, 7] = 20_260_101 + 2 * rng.random(300)
+    som = SOM((4, 5), metric=metric, init=X[:20].reshape(4, 5, -1), epochs=3)
+    dense = som.fit(X).weights_
+    np.testing.assert_allclose(som.fit(sparse.csr_array(X)).weights_, dense, rtol=0, atol=1e-6)
+    X[:5, 7] = 0
+    found, expected = som.winners(sparse.csr_array(X), 2), som.winners(X, 2)
+    np.testing.assert_allclose(found[0], expected[0], rtol=1e-9)
+    np.testing.assert_array_equal(found[1][5:], expected[1][5:])

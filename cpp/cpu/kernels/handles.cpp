@@ -48,7 +48,9 @@ const Targets& CpuCodebook::targets(Team& team) const {
       RowReader reader(view, padded);
       for (Index unit = begin; unit < end; ++unit) {
         aimless[unit] = static_cast<char>(!reader.read(unit));
-        std::copy_n(reader.values(), width, &targets->directions[unit * width]);
+        double* direction = &targets->directions[unit * width];
+        for (Index f = 0; f < width; ++f)
+          direction[f] = aimless[unit] != 0 ? 0 : reader.values()[f];
       }
     });
     targets->aimless.assign(aimless.begin(), aimless.end());

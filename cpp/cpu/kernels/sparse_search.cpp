@@ -10,9 +10,11 @@ namespace {
 
 constexpr int kGroup = kLanes<float>;
 
-void list_largest(const double* weights, const PaddedSpace& space, int* out) {
+void list_largest(const double* weights, const double* anchor, const PaddedSpace& space, int* out) {
   std::vector<std::pair<double, int>> sizes(space.features);
-  for (int f = 0; f < space.features; ++f) sizes[f] = {-std::abs(weights[f] * space.factors[f]), f};
+  for (int f = 0; f < space.features; ++f) {
+    sizes[f] = {-std::abs((weights[f] - anchor[f]) * space.factors[f]), f};
+  }
   const Index count = std::min(space.features, SparseMap::kLargest);
   std::partial_sort(sizes.begin(), sizes.begin() + count, sizes.end());
   for (Index at = 0; at < count; ++at) out[at] = sizes[at].second;
@@ -33,8 +35,8 @@ class SparseNominator {
     double squares = 0;
     double sizes = 0;
     for (const SparseRow::Entry& entry : row_.entries()) {
-      squares += entry.scaled * entry.scaled;
-      sizes += std::abs(entry.scaled);
+      squares += row_.anchored(entry) * row_.anchored(entry);
+      sizes += std::abs(row_.anchored(entry));
     }
     nominees_.clear();
     if (sizes * map_.scale > 1e17) {
@@ -85,7 +87,7 @@ class SparseNominator {
     for (Index group = 0; group < groups; ++group) scores[group] = map_.starts[group];
     const std::span<const SparseRow::Entry> entries = row_.entries();
     for (std::size_t at = 0; at < entries.size(); ++at) {
-      const auto x = static_cast<float>(entries[at].scaled * map_.scale);
+      const auto x = static_cast<float>(row_.anchored(entries[at]) * map_.scale);
       const Floats* column = &map_.columns[entries[at].column * groups];
       const Floats* ahead =
           &map_.columns[entries[std::min(at + 4, entries.size() - 1)].column * groups];
@@ -115,6 +117,7 @@ class SparseNominator {
 SparseMap::SparseMap(const CpuCodebook& codebook, Team& team)
     : groups(divide_up(codebook.grid.units(), kGroup)),
       features(codebook.padded.features),
+      anchor(Buffer<double>::zeros(codebook.padded.width)),
       zero_keys(codebook.grid.units()),
       starts(Buffer<Floats>::zeros(groups)),
       columns(codebook.padded.width * groups) {
@@ -123,16 +126,22 @@ SparseMap::SparseMap(const CpuCodebook& codebook, Team& team)
   const Index units = codebook.grid.units();
   const bool chebyshev = space.metric == Metric::kChebyshev;
   const bool squared = !chebyshev && space.metric != Metric::kManhattan;
+  for (Index f = 0; f < features && !is_angular(space.metric); ++f) {
+    anchor[f] = space.origin[f];
+    anchored_columns += static_cast<int>(anchor[f] != 0);
+  }
   if (chebyshev) largest.resize(units * kLargest);
   team.split(units, 16.0 * static_cast<double>(space.width), [&](Index begin, Index end) {
     for (Index unit = begin; unit < end; ++unit) {
       Doubles total = splat(0.0);
       for (Index f = 0; f < space.width; f += kStep) {
-        const Doubles w = load(targets.unit(unit) + f) * load(&space.factors[f]);
+        const Doubles w =
+            (load(targets.unit(unit) + f) - load(&anchor[f])) * load(&space.factors[f]);
         total = total + (squared ? w * w : abs(w));
       }
       zero_keys[unit] = targets.is_aimless(unit) ? kRightAngle - 1 : sum(total);
-      if (chebyshev) list_largest(targets.unit(unit), space, &largest[unit * kLargest]);
+      if (chebyshev)
+        list_largest(targets.unit(unit), anchor.data(), space, &largest[unit * kLargest]);
     }
   });
   if (!std::isfinite(std::reduce(zero_keys.begin(), zero_keys.end()))) refuse_overflow();
@@ -152,7 +161,7 @@ SparseMap::SparseMap(const CpuCodebook& codebook, Team& team)
           FLASHSOM_UNROLL
           for (int lane = 0; lane < kStep; ++lane) {
             const Index unit = std::min(group * kGroup + half * kStep + lane, units - 1);
-            const Doubles w = load(targets.unit(unit) + f) * factors;
+            const Doubles w = (load(targets.unit(unit) + f) - load(&anchor[f])) * factors;
             square[lane] = narrow(keep(abs(w) > 1e-18, w));
           }
           transpose(square);
@@ -177,6 +186,10 @@ ExactSparseRow::ExactSparseRow(const CpuRows& rows, const CpuCodebook& codebook,
 bool ExactSparseRow::read(Index row) {
   row_ = row;
   if (!SparseRow::read(row)) return false;
+  const auto is_anchored = [&](const Entry& entry) { return map_.anchor[entry.column] != 0; };
+  if (map_.anchored_columns > 0 &&
+      std::ranges::count_if(entries(), is_anchored) < map_.anchored_columns)
+    return false;
   if (!stored_by_.empty()) {
     for (const Entry& entry : entries()) stored_by_[entry.column] = row;
   }
@@ -200,7 +213,7 @@ double ExactSparseRow::key(Index unit) {
   double key = start - static_cast<double>(space().live) * offset() * offset();
   for (const Entry& entry : entries()) {
     const double factor = space().factors[entry.column];
-    const double w = weights[entry.column] * factor;
+    const double w = (weights[entry.column] - map_.anchor[entry.column]) * factor;
     const double t = (entry.value - weights[entry.column]) * factor;
     if (metric == Metric::kChebyshev) {
       key = std::max(key, std::abs(t));

@@ -16,7 +16,11 @@ struct SparseMap {
 
   Index groups;  // of kLanes<float> units
   Index features;
-  double scale = 1;               // brings the largest value in `columns` near 1
+  double scale = 1;  // brings the largest value in `columns` near 1
+  // Values are measured from here: the origin, which is zero except in columns that every training
+  // row stores. Such a column far from zero, a date for one, would otherwise cancel in every key.
+  Buffer<double> anchor;
+  Index anchored_columns = 0;
   std::vector<double> zero_keys;  // Σw² or Σ|w| in scaled space
   Buffer<Floats> starts;          // the same, times the scale's square or the scale
   Buffer<Floats> columns;         // by feature, then by group
@@ -28,7 +32,12 @@ class ExactSparseRow : public SparseRow {
  public:
   ExactSparseRow(const CpuRows& rows, const CpuCodebook& codebook, Team& team);
 
+  // Also false for a row that lacks an anchored column.
   bool read(Index row);
+  double anchored(const Entry& entry) const {
+    const double anchor = map_.anchor[entry.column];
+    return anchor == 0 ? entry.scaled : (entry.value - anchor) * space().factors[entry.column];
+  }
   double key(Index unit);
   double distance(double key) const { return distance_of_key(key, space().live, space()); }
   const SparseMap& map() const { return map_; }
