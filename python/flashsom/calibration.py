@@ -73,7 +73,7 @@ def _nearest_in_chunk(
 ) -> _Nearest:
     units, space, X = fitted.grid.units, fitted.space, chunk.values
     wanted = allowed[chunk.span].copy()
-    plain = np.zeros(len(chunk), bool)
+    plain: Any = np.zeros(len(chunk), bool)
     if isinstance(X, np.ndarray):
         plain = ~np.isnan(X[:, space.factors > 0] if not space.factors.all() else X).any(axis=1)
     if space.metric in ANGULAR:

@@ -43,7 +43,8 @@ class FittedMap:
 
     def positions(self, units: Any) -> NDArray[np.float64]:
         """Each unit's x, y, and NaN for -1."""
-        return self._places.take(units, axis=0)
+        places: NDArray[np.float64] = self._places.take(units, axis=0)
+        return places
 
     @cached_property
     def _places(self) -> NDArray[np.float64]:

@@ -1,6 +1,7 @@
 """The self-organizing map, as a scikit-learn transformer."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any, Self
@@ -248,6 +249,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         `stat` is `"mean"`, `"median"`, `"sum"`, `"count"`, `"std"`, `"var"`, `"min"`, `"max"` or a
         function of a vector. Missing cells are skipped, and an empty unit has NaN.
         """
+        X, values = self._labelled(X, values)
         fitted, source = self._fitted, self._source(to_host(X))
         result = tallies.aggregate(source, fitted.chunk_units, fitted.grid.units, values, stat)
         return result.reshape(*fitted.grid.shape, *result.shape[1:])
@@ -276,7 +278,12 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """The names of `transform`'s two columns."""
-        super().get_feature_names_out(input_features)
+        # For columns that are named by numbers, scikit-learn makes up x0, x1...
+        made_up = input_features is not None and all(
+            re.fullmatch(r"x\d+", str(name)) for name in input_features
+        )
+        named = hasattr(self, "feature_names_in_")
+        super().get_feature_names_out(None if made_up and named else input_features)
         return np.array(["x", "y"], dtype=object)
 
     def __sklearn_tags__(self) -> Any:

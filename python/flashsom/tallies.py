@@ -188,6 +188,8 @@ def _open_values(values: Any, count: int) -> tuple[Source, tuple[int, ...]]:
     values = to_host(values)
     values = values if hasattr(values, "shape") else unmasked(values)
     shape = tuple(values.shape)
+    if not shape:
+        raise ValueError(f"values needs a row for each of {count} rows, but is {values}.")
     if len(shape) == 1:
         # A Series has its own kinds of null, which a frame reads.
         values = values.to_frame() if hasattr(values, "to_frame") else unmasked(values)[:, None]

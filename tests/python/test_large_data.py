@@ -137,6 +137,18 @@ def test_online_training_on_sorted_chunks_forgets_no_class(monkeypatch, tmp_path
         assert flashsom.SOMClassifier(som).fit(given, y).score(rows, y) > 0.99
 
 
+def test_a_streamed_online_fit_resumes_to_the_same_bits(small_chunks, tmp_path):
+    def stop(epoch, weights):
+        if epoch == 1:
+            raise KeyboardInterrupt
+
+    som = SOM(init=START, algorithm="online", epochs=3, random_state=0)
+    with pytest.raises(KeyboardInterrupt):
+        som.fit(Sliceable(X), sample_weight=WEIGHTS, callback=stop, checkpoint=tmp_path / "run")
+    resumed = som.fit(Sliceable(X), sample_weight=WEIGHTS, checkpoint=tmp_path / "run").weights_
+    assert_array_equal(resumed, som.fit(Sliceable(X), sample_weight=WEIGHTS).weights_)
+
+
 def test_the_next_chunk_is_read_while_this_one_is_in_use(small_chunks):
     read = {first: threading.Event() for first in range(0, 500, 100)}
     chunks = sources.open_source(Sliceable(X, lambda first: read[first].set())).chunks()

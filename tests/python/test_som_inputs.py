@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.compose import make_column_transformer
 
 import flashsom
 from flashsom import SOM, SOMClassifier, SOMRegressor
@@ -35,13 +36,15 @@ def test_a_list_of_masked_fields_keeps_its_masks():
     assert_array_equal(SOM.from_weights(masked(som.weights_)).weights_, som.weights_)
 
 
-def test_masked_labels_and_targets_are_unknown():
+def test_masked_labels_and_targets_are_unknown(tmp_path):
     y = np.where(X[:, 1] > 0.5, np.nan, X[:, 0] > 0)
     som = SOM((2, 2)).fit(X)
     assert_array_equal(som.hits(X, by=masked(y)), som.hits(X, by=y))
     assert_array_equal(som.calibrate(X, masked(y).astype(int)), som.calibrate(X, y))
     assert_array_equal(som.aggregate(X, masked(y)), som.aggregate(X, y))
     assert_array_equal(som.aggregate(X, pd.Series(y, dtype="boolean")), som.aggregate(X, y))
+    som.save(tmp_path / "m.som", labels=np.ma.masked_less([0, 1, 2, 3], 1))
+    assert flashsom.load(tmp_path / "m.som").unit_labels_.tolist() == [[None, 1], [2, 3]]
     for model in (SOMClassifier(som), SOMRegressor(som)):
         assert_array_equal(model.fit(X, masked(y)).predict(X), model.fit(X, y).predict(X))
     with pytest.raises(ValueError, match="sample_weight must be finite"):
@@ -70,6 +73,16 @@ def test_columns_named_by_numbers_must_keep_their_order():
     assert_array_equal(som.predict(spectra), som.labels_)
     with pytest.raises(ValueError, match="same order"):
         som.predict(spectra.iloc[:, ::-1])
+    some = make_column_transformer((som, [1, 2])).fit(pd.DataFrame(X))
+    assert some.get_feature_names_out().tolist() == ["som__x", "som__y"]
+
+
+def test_the_columns_of_an_arrow_table_must_keep_their_order():
+    arrow = pytest.importorskip("pyarrow").table(FRAME)
+    som = SOM((2, 2)).fit(arrow)
+    assert_array_equal(som.predict(FRAME), som.labels_)
+    with pytest.raises(ValueError, match="same order"):
+        som.predict(arrow.select([2, 1, 0]))
 
 
 @pytest.mark.parametrize(
@@ -102,6 +115,8 @@ def test_a_path_brings_its_annotations(table, tmp_path):
     assert_array_equal(som.impute(table).annotations["kind"], KINDS)
     assert_array_equal(som.hits(table, by="kind"), som.hits(FRAME, by=KINDS))
     assert_array_equal(som.calibrate(table, "kind"), som.calibrate(FRAME, KINDS))
+    assert_allclose(som.aggregate(table, "extra"), som.aggregate(FRAME, X[::-1, 0]))
+    assert flashsom.metrics.purity(som, table, "kind") == flashsom.metrics.purity(som, FRAME, KINDS)
     flashsom.report(som, table, tmp_path / "page.html", labels="kind")
     assert '"high"' in (tmp_path / "page.html").read_text("utf-8")
 

@@ -104,6 +104,7 @@ class SOMClustering(ClusterMixin, MapWrapper):  # type: ignore[misc]
         self, X: Any, values: Any = None, stat: tallies.Statistic = "mean"
     ) -> NDArray[np.float64]:
         """`(clusters, ...)`: a statistic of each cluster's rows, as in `SOM.aggregate`."""
+        X, values = map_of(self)._labelled(X, values)
         return tallies.aggregate(self._source(X), self._assign, self.n_clusters_, values, stat)
 
     def __sklearn_clone__(self) -> Any:

@@ -25,6 +25,8 @@ class StoredMap:
 def checked_labels(labels: Any, shape: tuple[int, int]) -> NDArray[Any] | None:
     if labels is None:
         return None
+    if isinstance(labels, np.ma.MaskedArray):
+        labels = labels.tolist()
     # Through objects, a list keeps its numbers as numbers among words.
     array = np.array(labels, dtype=object) if isinstance(labels, list) else np.asarray(labels)
     if array.shape not in (shape, (shape[0] * shape[1],)):

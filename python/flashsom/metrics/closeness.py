@@ -55,6 +55,7 @@ def purity(som: Any, X: Any, y: Any = None) -> float:
     """The share of labelled rows that have their unit's commonest label. At best 1."""
     if y is None:
         raise ValueError("purity needs y, a label for each row.")
+    X, y = map_of(som)._labelled(X, y)
     fitted, source = open_rows(som, X)
     codes, labels = encode(y, len(source))
     counts = tallies.cross_counts(source, fitted.chunk_units, fitted.grid.units, codes, len(labels))

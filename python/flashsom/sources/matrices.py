@@ -152,6 +152,8 @@ def as_matrix(X: Any) -> Matrix:
         return SparseMatrix(X)
     if is_frame(X, "pandas") or is_frame(X, "polars"):
         return Frame(X)
+    if "pyarrow" in sys.modules and isinstance(X, sys.modules["pyarrow"].Table):
+        return Frame(X.to_pandas())
     if hasattr(X, "shape") and hasattr(X, "__getitem__"):
         return Matrix(X)
     if (
