@@ -97,7 +97,8 @@ def check_seed(seed, folder):
             if not asked:
                 raise
             given |= asked
-    np.testing.assert_allclose(data.X, X, rtol=1e-15, atol=0, strict=True)
+    assert (data.X.shape, data.X.dtype) == (X.shape, X.dtype)
+    np.testing.assert_allclose(data.X, X, rtol=1e-15, atol=0)
     assert data.feature_names == names
     assert data.annotations.to_numpy().ravel().tolist() == (text or [])
     return bool(given)
