@@ -45,8 +45,9 @@ struct Borrowed {
     capsule = array.attr("__dlpack__")("stream"_a = cuda_stream(ordinal));
     const auto* tensor = static_cast<Tensor*>(PyCapsule_GetPointer(capsule.ptr(), "dltensor"));
     if (tensor == nullptr) throw py::error_already_set();
-    require((tensor->device_type == kCudaMemory || tensor->device_type == kManagedMemory) &&
-                tensor->device_id == ordinal,
+    // DLPack gives managed memory the number 0, whichever GPU it was made on.
+    require(tensor->device_type == kManagedMemory ||
+                (tensor->device_type == kCudaMemory && tensor->device_id == ordinal),
             "The array is not on this device's GPU.");
     require(tensor->ndim == 2, "Expected a two-dimensional array.");
     bytes = tensor->bits / 8;

@@ -1,5 +1,8 @@
 """SOM on a GPU, and on arrays that live there. Small enough for the host emulation too."""
 
+import ctypes
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -153,3 +156,22 @@ def test_the_core_refuses_arrays_that_it_would_misread_or_overrun(X, put):
     for shape, dtype in (((69, 1), "int64"), ((70, 2), "int64"), ((70, 1), "int32")):
         with pytest.raises(ValueError, match="compact array of its shape"):
             device.winners_into(rows, codebook, 1, put(np.zeros(shape, dtype)))
+
+
+def test_only_managed_memory_may_carry_another_gpus_number(X, put):
+    device, space = _core.Device("cuda"), _core.Space("euclidean", np.ones(6))
+    signature = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    pointer = signature(("PyCapsule_GetPointer", ctypes.pythonapi))
+
+    def labelled(device_type):
+        def export(stream):
+            capsule = put(X).__dlpack__(stream=stream)
+            place = (ctypes.c_int32 * 2).from_address(pointer(capsule, b"dltensor") + 8)
+            place[:] = device_type, 1
+            return capsule
+
+        return SimpleNamespace(__dlpack__=export)
+
+    assert len(device.hold_dlpack(labelled(13), space)) == len(X)
+    with pytest.raises(ValueError, match="not on this device's GPU"):
+        device.hold_dlpack(labelled(2), space)
