@@ -33,6 +33,8 @@ __device__ float value_of_key(unsigned key) {
   return __uint_as_float(key >> 31 != 0 ? key & 0x7fffffffU : ~key);
 }
 
+// A warp to each Scorer::kWarpRows rows and stretch of tiles. A lane alone owns its run of bits in
+// a word of marks; the blocks that share a row meet only in the atomic minimum of `least`.
 template <class Scorer, bool kMarking>
 __global__ void __launch_bounds__(kBlock) sweep_tiles(Sweep sweep) {
   constexpr int kRun = kTile / Scorer::kAcross;

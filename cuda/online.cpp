@@ -109,7 +109,7 @@ OnlineResult train_online(const Job& job, Device& device, CardRows& rows, const 
                       .centre = {job.card, frame.centre},
                       .multipliers = {job.card, frame.multipliers}};
   const std::unique_ptr<Form> form = choose_form(run, plan, frame, into_frame(weights, frame));
-  const Index work = grid.units() * std::max<Index>(features, 16);
+  const Index work = form->step_work();
   const Index window_steps = std::clamp<Index>(
       std::min(job.limits.batch_bytes / (8 * features + 64), kExactWorkPerPause / work), 1,
       kMostWindowSteps);

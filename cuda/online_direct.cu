@@ -86,6 +86,8 @@ struct Gauge {
   }
 };
 
+// Threads own weights as Spread says. A block's first thread owns its entry of `block_bests`, which
+// the others read only past the grid barrier, and the grid's first thread owns the errors.
 template <class Real, Metric kMetric>
 __global__ void __launch_bounds__(kOnlineThreads, 1) run_direct(DirectSteps<Real> job) {
   const Spread& spread = job.spread;
@@ -203,6 +205,10 @@ class DirectForm : public Form {
   std::vector<double> weights() const override {
     const std::vector<Real> values = weights_.download();
     return {values.begin(), values.end()};
+  }
+
+  Index step_work() const override {
+    return run_.grid.units() * std::max<Index>(run_.rows.view.features, 16);
   }
 
  private:

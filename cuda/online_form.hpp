@@ -30,6 +30,8 @@ class Form : public Handle {
   // Gives each step's weight · distance, and weight.
   virtual std::vector<ErrorTotal> run(const Window& window) = 0;
   virtual std::vector<double> weights() const = 0;
+  // The most that one step can cost, in the measure of kExactWorkPerPause.
+  virtual Index step_work() const = 0;
 };
 
 std::unique_ptr<Form> make_direct_form(const OnlineRun& run, const std::vector<double>& weights,

@@ -46,6 +46,8 @@ __global__ void fill_table(const double* a, const double* b, Index pairs, int b_
   if (Team::lane() == 0) out[pair] = sum;
 }
 
+// One block. Threads share out the units to find the winner and list those that it moves, and then,
+// past a barrier, the entries of the listed units.
 __global__ void __launch_bounds__(kOnlineThreads, 1)
     run_table(Tables tables, int steps, const Index* order, const int* stage_of_step,
               const RowShare* shares, const double* all_pulls, ErrorTotal* errors) {
@@ -152,6 +154,9 @@ class TableForm : public Form {
            features_, out.data());
     return out.download();
   }
+
+  // A wide neighbourhood mends the whole table, and one block is a small part of the card.
+  Index step_work() const override { return Index{32} * run_.grid.units() * (tables_.rows + 1); }
 
  private:
   const OnlineRun& run_;

@@ -67,6 +67,7 @@ __global__ void find_centre(Matrix units, double* centre) {
   centre[f] = median;
 }
 
+// A team to each unit. All raise the one extent, atomically.
 __global__ void find_extent(Matrix units, PackFrame frame) {
   const Index unit = Team::item();
   if (unit >= units.count) return;

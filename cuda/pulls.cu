@@ -4,6 +4,7 @@
 namespace flashsom::gpu {
 namespace {
 
+// A thread to each entry of each stage's table.
 template <class Real>
 __global__ void fill_pulls(Grid grid, Neighborhood kind, const PullStage* stages, Index count,
                            double negligible, Real* out) {

@@ -38,6 +38,7 @@ __device__ void add_row(const Smoothing& job, Place place, int row, Index f, Tal
   });
 }
 
+// A thread to each entry of `along_rows` from `first` to `end`.
 __global__ void smooth_along_rows(Smoothing job, Index first, Index end) {
   const Index item = first + thread_item();
   if (item >= end) return;
@@ -50,6 +51,7 @@ __global__ void smooth_along_rows(Smoothing job, Index first, Index end) {
   job.along_rows[item] = sum;
 }
 
+// A thread to each weight from `first` to `end`. It gathers, so no two write the same place.
 __global__ void smooth_units(Smoothing job, Index first, Index end, const double* origin,
                              const double* previous, double* weights) {
   const Index item = first + thread_item();

@@ -27,7 +27,8 @@ struct ColumnSummary {
   double maximum = -INFINITY;
 };
 
-// A last column, observed in every row, gives the total weight.
+// A thread to each column of each band. A last column, observed in every row, gives the total
+// weight.
 __global__ void summarize_bands(Matrix rows, Bands bands, ColumnSummary* out) {
   const Index item = thread_item();
   if (item >= bands.count * bands.columns) return;
@@ -102,6 +103,7 @@ __global__ void project_rows(Matrix rows, const double* mean, const double* vect
   if (Team::lane() == 0) out[row] = own;
 }
 
+// A thread to each feature of each band, for all the vectors at once.
 __global__ void scatter_bands(Matrix rows, Bands bands, const double* mean,
                               const Products* projections, Products* out) {
   const Index item = thread_item();

@@ -22,6 +22,7 @@ struct Sorted {
   int columns;  // the features, and then the distance to the winner
 };
 
+// A thread to each row.
 __global__ void make_keys(Matrix rows, const std::int64_t* winners, int units, unsigned* keys,
                           int* numbers) {
   const Index row = thread_item();

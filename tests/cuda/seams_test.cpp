@@ -102,6 +102,22 @@ TEST_P(GpuSeams, OnlineWindowsAndStreamingChangeNothing) {
   }
 }
 
+// One block does all of the table form's work, and a display's driver ends a kernel that runs long.
+TEST_P(GpuSeams, ALargeTableTakesFewStepsInALaunch) {
+  const Grid grid{32, 64};
+  const Problem problem({.rows = 64, .features = 2});
+  OnlinePlan plan;
+  plan.form = OnlineForm::kTable;
+  plan.ends = {1100};
+  plan.sigmas = plan.rates = {0.1};
+  std::vector<Index> done;
+  plan.on_progress = [&](Index steps) { done.push_back(steps); };
+  device->train_online(*problem.hold(*device),
+                       *problem.upload(*device, grid, problem.sheet_units(grid)), plan);
+  ASSERT_EQ(done.size(), 2U);
+  EXPECT_EQ(done.back(), 1100);
+}
+
 // The map needs more shared memory than one block may have, and then more than all of them.
 TEST_P(GpuSeams, OnlineTrainingSpreadsOverBlocksAndIntoGlobalMemory) {
   const Grid grid{4, 5, Lattice::kHexagonal, Boundary::kCylinder};
