@@ -11,8 +11,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import flashsom
-from flashsom import SOM, Dataset
-from flashsom.mapfiles import archive
+from flashsom import SOM, Dataset, archive
 from flashsom.schedules import Exponential, Linear, Piecewise
 
 X = np.random.default_rng(0).normal(size=(40, 4))

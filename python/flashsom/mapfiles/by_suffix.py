@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from flashsom.archive import FilePath
 from flashsom.mapfiles import esom, sompak
-from flashsom.mapfiles.archive import FilePath
 from flashsom.mapfiles.foreign import from_plain, to_plain
 from flashsom.mapfiles.native import read_native, write_native
 from flashsom.mapfiles.stored import StoredMap

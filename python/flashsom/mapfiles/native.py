@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from flashsom import _core
+from flashsom.archive import Arrays, FilePath, read_archive, write_archive
 from flashsom.fitted_map import FittedMap
-from flashsom.mapfiles.archive import Arrays, FilePath, read_archive, write_archive
-from flashsom.mapfiles.parameters import decode, encode
 from flashsom.mapfiles.stored import StoredMap, checked_labels
+from flashsom.parameter_json import decode, encode
 from flashsom.sources import Layout
 from flashsom.training.online import StreamPosition
 from flashsom.training.run import HISTORY

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flashsom import _core
+from flashsom.archive import Arrays, FilePath, read_archive, write_archive
 from flashsom.codebooks import Codebooks
 from flashsom.fitted_map import FittedMap
-from flashsom.mapfiles.archive import Arrays, FilePath, read_archive, write_archive
-from flashsom.mapfiles.parameters import encode
+from flashsom.parameter_json import encode
 from flashsom.sources import Chunk, Source
 from flashsom.training.run import Run
 from flashsom.training.settings import Settings

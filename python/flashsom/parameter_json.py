@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from flashsom import schedules
-from flashsom.mapfiles.archive import Arrays
+from flashsom.archive import Arrays
 
 _SCHEDULES = {
     kind.__name__: kind
