@@ -100,6 +100,24 @@ def test_text_is_never_written_as_a_formula(run, frame):
     assert written == ["'" + cell for cell in cells[:4]] + cells[4:]
 
 
+@pytest.mark.parametrize("name", ["f.csv", "f.xlsx"])
+def test_map_writes_annotations_as_they_were_read(run, frame, name):
+    notes = {
+        "land": ["NA", "DE", "", "null"],
+        "version": ["1.10", "1.1", "2", "1e3"],
+        "phone": ["+4930123", "+4940456", "", "+1555"],
+        "fax": ["+49 30 123", "-1,5", "n/a", "0049"],
+        "ok": ["TRUE", "false", "TRUE", "TRUE"],
+    }
+    table = frame[["xa", "yb"]][:4].assign(**notes)
+    if name == "f.xlsx":
+        pytest.importorskip("openpyxl")
+    (table.to_csv if name == "f.csv" else table.to_excel)(name, index=False)
+    run(f"map t.som {name} -o out.csv")
+    out = pd.read_csv("out.csv", dtype=str, keep_default_na=False)
+    assert out[list(notes)].to_dict("list") == notes
+
+
 def test_no_input_is_overwritten_by_any_name(run, frame):
     Path("link.csv").symlink_to("t.csv")
     Path("hard.som").hardlink_to("t.csv")

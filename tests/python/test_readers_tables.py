@@ -301,3 +301,91 @@ def test_a_header_of_numbers_from_pandas_never_becomes_a_row(table, columns, row
     else:
         with pytest.raises(ValueError, match="`header=0` if it names"):
             read(path)
+
+
+@pytest.mark.parametrize("before", [3, 400])
+@pytest.mark.parametrize("separator", [",", ";", "\t", " "])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        '"a,1.5,u,v\nb,2.5,u,v\nc",3.5,u,v\n',
+        'a,1.5,"u,v\nb,2.5,5",v\n',
+        'a,1.5,"u,v\nb,2.5,u,5"\n',
+        'a,1.5,u,"\nb,2.5,u,"\n',
+        '"a,1.5,u,v\n"b",2.5,u,v\n',
+        'a,1.5,u,"v\nb,NA,u,v\n',
+    ],
+)
+def test_a_stray_quote_that_swallows_rows_is_refused_by_its_line(table, rows, separator, before):
+    text = "k,x,m,n\n" + "z,0.5,u,v\n" * before + rows + "z,0.5,u,v\n" * 3
+    with pytest.raises(ValueError, match=f"line {before + 2} opens a quote"):
+        read(table(text.replace(",", separator)))
+
+
+def test_a_stray_quote_in_the_header_is_refused(table):
+    with pytest.raises(ValueError, match="line 1 opens a quote"):
+        read(table('x,y,"note\n1,2,5"\n3,4,a\n5,6,b\n'))
+
+
+@pytest.mark.parametrize("position", [0, 1, 2])
+@pytest.mark.parametrize(
+    "note", ["a\nb", "red, green, blue\none, two, three\n\nend", "Flat 2, Elm St\n12, Bonn", "1\n2"]
+)
+def test_quoted_text_of_several_lines_is_one_cell(table, note, position):
+    frame = pd.DataFrame(X, columns=["x", "y"])
+    frame.insert(position, "note", ["plain", note, "plain"])
+    data = read(table(frame.to_csv(index=False, lineterminator="\n")))
+    assert (data.X.tolist(), data.annotations["note"][1]) == (X, note)
+
+
+COUNTS = "{},0,40,12\n{},7,3,55\n{},21,9,2\n{},4,18,6\n"
+
+
+@pytest.mark.parametrize(
+    ("header", "keys"),
+    [
+        ("gene,0,15,30", "abcd"),
+        ("Sample ID,30,0,15", "abcd"),
+        ("strain,0,15,30", "abcd"),
+        ("strain,1,4,24", ["K12", "B7", "W3", "C1"]),
+    ],
+)
+def test_a_header_of_times_over_counts_never_becomes_a_row(table, header, keys):
+    path = table(f"{header}\n{COUNTS.format(*keys)}")
+    with pytest.raises(ValueError, match=r"line 1 .*`header=0` if it names"):
+        read(path)
+    assert read(path, header=0).feature_names == header.split(",")[1:]
+
+
+@pytest.mark.parametrize(
+    ("first", "keys"),
+    [("e,1,2,3", "abcd"), ("a,0,15,30", "abab"), ("g0,3,8,20", ["g1", "g2", "g3", "g4"])],
+)
+def test_a_first_row_of_counts_that_rise_is_data(table, first, keys):
+    data = read(table(f"{first}\n{COUNTS.format(*keys)}"))
+    assert data.X[:2].tolist() == [[*map(int, first.split(",")[1:])], [0, 40, 12]]
+
+
+@pytest.mark.parametrize(
+    ("name", "head"),
+    [("t.txt", "x y\n"), ("t.txt", ""), ("t.dat", "2\n"), ("t.lrn", "% 3\n% 2\n% 1 1\n")],
+)
+def test_fortran_exponents_are_numbers(table, name, head):
+    assert_array_equal(read(table(head + "0.15D+01 2.d1\n25D-01 3.5D1\n.5d0 17\n", name)).X, X)
+
+
+def test_codes_with_a_d_are_not_fortran_numbers(table):
+    assert read(table("well,x\n1D2,1.5\n12D3,2.5\n")).set_aside == {"well": "text"}
+
+
+def test_na_is_a_missing_label_unless_annotations_are_verbatim(table):
+    path = table("land,x\nNA,1.5\n,2.5\n,\nDE,NA\n")
+    assert read(path).annotations["land"].fillna("-").tolist() == ["-", "-", "DE"]
+    data = read(path, verbatim=True)
+    assert data.annotations["land"].fillna("-").tolist() == ["NA", "-", "DE"]
+    assert_array_equal(data.X.ravel(), [1.5, 2.5, nan])
+
+
+def test_the_keys_of_an_lrn_file_can_be_verbatim(table):
+    path = table("% 2\n% 2\n% 9 1\n% key x\n007 1.5\n+8 2.5\n", "t.lrn")
+    assert read(path, verbatim=True).annotations["key"].tolist() == ["007", "+8"]

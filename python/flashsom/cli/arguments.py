@@ -237,6 +237,11 @@ def _read_options(sub: argparse.ArgumentParser) -> None:
         help="whether .svm indices begin at 0",
     )
     add("--n-features", type=int, metavar="N", help="the width of .svm files")
+    add(
+        "--verbatim",
+        action=argparse.BooleanOptionalAction,
+        help="keep annotations as written, so that NA is a label (the default for map), or not",
+    )
 
 
 class _Missing(argparse.Action):

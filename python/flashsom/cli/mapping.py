@@ -23,7 +23,8 @@ def run(args: argparse.Namespace) -> None:
     if suffix == ".bm" and "clusters" in args:
         raise ValueError("A .bm file cannot hold `clusters`. Write a .csv.")
     som = inputs.load_map(args.map, args)
-    chunks = read_chunks(args.data, **inputs.options_for(som, args))
+    options = {"verbatim": suffix != ".bm"} | inputs.options_for(som, args)
+    chunks = read_chunks(args.data, **options)
     matched = (inputs.matched(chunk, som, args) for chunk in chunks)
     if suffix == ".bm":
         count = _write_matches(som, matched, args)

@@ -13,7 +13,7 @@ from flashsom.atomic import replace_whole
 from flashsom.readers.columns import listed
 
 _FORMULA = re.compile(
-    r"(?![-+]\d*\.?\d+([eE][-+]?\d+)?\Z)(\s*[-+=@\uff0d\uff0b\uff1d\uff20]|[\t\r])"
+    r"(?![-+][.,]?\d[\d., ]*([eEdD][-+]?\d+)?%?\Z)(\s*[-+=@\uff0d\uff0b\uff1d\uff20]|[\t\r])"
 )
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
@@ -63,6 +63,8 @@ def _cells(column: "pd.Series[Any]", rounded: bool) -> list[str]:
 
 def _cell(value: object) -> str:
     text = str(value)
+    if text.isalnum():
+        return text
     if _FORMULA.match(text):
         text = "'" + text
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text

@@ -36,6 +36,7 @@ def read(paths: Paths, **options: Any) -> Dataset:
         cofactor: take arcsinh(x / cofactor) of the features.
         compensate: whether an FCS file's spillover matrix is applied (the default).
         zero_based, n_features: the first index and the width of svmlight files.
+        verbatim: keep annotations as the file spells them, so that `NA` and `1.10` are text.
     """
     return _joined(list(_pieces(paths, options)))
 

@@ -28,7 +28,7 @@ Parsed = tuple[pd.DataFrame | None, bool]
 
 
 def parse(file: TextIO, separator: str, width: int, *, whole: bool, **arguments: Any) -> Parsed:
-    """The cells, or None if pandas cannot take them; and whether no row was short of `width`.
+    """The cells, or None if pandas cannot take them; and whether each row is one full line.
 
     `whole` makes one block of all the text, for quotes that do not come in pairs.
     """
@@ -104,6 +104,9 @@ def _parse_block(block: bytes, separator: str, width: int, arguments: dict[str, 
         or _count(block[: block.find(b"\n") + 1], separator, 1) > width
     ):
         return None, False
+    # Fewer rows than lines: a stray quote may have swallowed some.
+    if b'"' in block and block.rstrip(b"\n").count(b"\n") >= len(frame):
+        return frame, False
     return frame, not frame[width - 1].hasnans or _count(block, separator, len(frame)) == len(
         frame
     ) * width

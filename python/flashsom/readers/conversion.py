@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pandas.api.types import infer_dtype
 
 from flashsom.dataset import Dataset
 from flashsom.readers import numerals
@@ -48,8 +49,15 @@ def to_dataset(table: Table, options: Options) -> Dataset:
         raise _refusal(
             frame[chosen[col]], infinite[:, col], columns.label(chosen[col]), table, problem
         )
+    verbatim = options.verbatim and not table.typed
+    notes = {j: frame[j] if verbatim else _annotation(frame[j]) for j in aside}
+    if verbatim and table.written:
+        # Text without a gap is still as it was written, and needs no second reading.
+        changed = [j for j in aside if frame[j].hasnans or infer_dtype(frame[j]) != "string"]
+        written = table.written(changed) if changed else frame
+        notes |= {j: written.iloc[:, j] for j in changed}
     annotations = pd.DataFrame(
-        {columns.label(j): _annotation(frame[j]) for j in aside}, index=frame.index
+        {columns.label(j): column for j, column in notes.items()}, index=frame.index
     ).reset_index(drop=True)
     pinned = columns.kept_names(chosen) or (
         chosen if chosen != list(range(width - len(void))) else None

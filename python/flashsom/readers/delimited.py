@@ -1,8 +1,9 @@
 """Tables in text: the dialect comes from the first lines, and pandas reads the rest."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
@@ -33,8 +34,10 @@ def read_delimited(path: Path, options: Options) -> Iterator[Table]:
     usual = "," if separator == ";" else "."
     decimal = options.decimal or _decimal(layout, usual)
     body = _Body(path, options, separator, layout.body[0].above)
-    frame = body.read(layout, decimal)
-    yield Table(frame, layout.names, body.place, decimal=decimal, usual_decimal=usual)
+    read = partial(body.read, layout, decimal)
+    yield Table(
+        read(), layout.names, body.place, decimal=decimal, usual_decimal=usual, written=read
+    )
 
 
 def _head(file: TextIO, above: int) -> list[str]:
@@ -93,33 +96,38 @@ class _Body:
     def place(self, index: int) -> str:
         return f"line {next(islice(self.rows(), index, None)).above + 1}"
 
-    def read(self, layout: Layout, decimal: str | None) -> pd.DataFrame:
-        """The cells, indexed by their position among `rows`."""
+    def read(
+        self, layout: Layout, decimal: str | None, verbatim: Sequence[int] = ()
+    ) -> pd.DataFrame:
+        """The cells, indexed by their position among `rows`. Columns in `verbatim` stay text."""
         widths = sorted(len(row.cells) for row in layout.body)
         width = widths[len(widths) // 2]
         if layout.names is not None:
             width = len(layout.names)
         # Rows may differ in their number of empty cells at the end.
         padded = max(width, widths[-1])
-        frame, full = self._parse(layout, padded, decimal, whole=False)
+        frame, full = self._parse(layout, padded, decimal, verbatim, whole=False)
         if frame is None or not full or frame.iloc[:, width:].notna().to_numpy().any():
             longest = self._check_widths(width, layout, frame)
             if frame is None:
-                frame, _ = self._parse(layout, max(padded, longest), decimal, whole=True)
+                frame, _ = self._parse(layout, max(padded, longest), decimal, verbatim, whole=True)
                 self._check_widths(width, layout, frame)
         if frame is None:
             raise ValueError("a quote is opened and never closed.")
         return self._without_blank_rows(frame if frame.shape[1] == width else frame.iloc[:, :width])
 
-    def _parse(self, layout: Layout, width: int, decimal: str | None, whole: bool) -> blocks.Parsed:
+    def _parse(
+        self, layout: Layout, width: int, decimal: str | None, verbatim: Sequence[int], whole: bool
+    ) -> blocks.Parsed:
         # pandas would drop the zeros of 007, and the last digits of a long id beside a gap.
         as_text = {
             j: object
             for row in layout.body[: 1 + _CELLS_SEEN // width]
             for j, cell in enumerate(row.cells)
             if _CODE.fullmatch(cell)
-        }
+        } | dict.fromkeys(verbatim, object)
         words = [word for word in self.options.missing_words if not numerals.is_number(word)]
+        missing = [*numerals.MISSING, *words]
         with open_text(self.path, self.options.encoding) as file:
             for _ in range(self.above):
                 file.readline()
@@ -131,7 +139,9 @@ class _Body:
                 decimal=decimal or ("," if self.separator == ";" else "."),
                 dtype=as_text or None,
                 keep_default_na=False,
-                na_values=[*numerals.MISSING, *words],
+                na_values={j: [""] if j in verbatim else missing for j in range(width)}
+                if verbatim
+                else missing,
             )
 
     def _check_widths(self, width: int, layout: Layout, frame: pd.DataFrame | None) -> int:

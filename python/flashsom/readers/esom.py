@@ -84,7 +84,8 @@ class Sections:
         else:
             notes = {j: [line.split(maxsplit=j + 1)[j] for _, line in self.body] for j in notes}
         frame = pd.DataFrame(values[:, used], columns=used)
-        frame = pd.concat([frame, pd.DataFrame({j: _typed(c) for j, c in notes.items()})], axis=1)
+        aside = {j: c if options.verbatim else _typed(c) for j, c in notes.items()}
+        frame = pd.concat([frame, pd.DataFrame(aside)], axis=1)
         roles = {j: _ROLES[types[j]] for j in notes}
         return self.table(frame[list(range(len(types)))], names, roles)
 

@@ -34,13 +34,13 @@ def read_excel(path: Path, options: Options) -> Iterator[Table]:
     )
     body = cells.iloc[layout.body[0].above :]
     body = body[(body != "").any(axis=1)]
-    body = body.mask(body.isin([*numerals.MISSING, *options.missing_words])).infer_objects()
     yield Table(
-        body,
+        body.mask(body.isin([*numerals.MISSING, *options.missing_words])).infer_objects(),
         layout.names,
         lambda row: f"sheet {name!r}, row {row + 1}",
         decimal=None,
         usual_decimal=None,
+        written=lambda _: body.mask(body == ""),
     )
 
 

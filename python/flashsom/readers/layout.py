@@ -1,5 +1,6 @@
 """Find the header and the first row of data among the first rows of a table or a sheet."""
 
+import re
 import warnings
 from dataclasses import dataclass
 from itertools import pairwise
@@ -13,6 +14,10 @@ HEAD_ROWS = 2 * MAX_TITLE_LINES + 50
 # The layout of a wide table shows in its first columns.
 _COLUMNS_SEEN = 64
 _ROWS_SEEN = 30
+_KEY_NAME = re.compile(
+    r"(.*[ _.])?(id|name|key|label)|gene|symbol|probe|protein|sample|subject|patient|station|site",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -80,6 +85,10 @@ def find_layout(head: list[Row], options: Options, *, spaced: bool = False) -> L
 
 def _rising(values: list[float]) -> bool:
     return all(a < b for a, b in pairwise(values))
+
+
+def _spelling(cell: str) -> tuple[bool, bool]:
+    return any(map(str.isdigit, cell)), cell.islower()
 
 
 class _Shape:
@@ -209,6 +218,21 @@ class _Shape:
             f"Give `header={top.above}` or `header={bottom.above}`."
         )
 
+    def _heads_keys(self, row: Row, rest: list[Row]) -> bool:
+        """Whether the row is like `gene,0,15,30`: a name for the keys, then times or doses."""
+        name, keys = row.cells[0], {other.cells[0] for other in rest}
+        if 0 in self.numeric or not self._cell(row, 0) or name in keys:
+            return False
+        if _KEY_NAME.fullmatch(name):
+            return True
+        values = list(self.numbers(row).values())
+        if len(values) < 3 or len(rest) < 3 or not _rising(values):
+            return False
+        fives = [all(v % 5 == 0 for v in self.numbers(other).values()) for other in [row, *rest]]
+        spellings = set(map(_spelling, keys))
+        odd = len(keys) > 2 and len(spellings) == 1 and _spelling(name) not in spellings
+        return (odd and not _spelling(name)[0]) or (fives[0] and 2 * sum(fives) <= len(fives))
+
     def _names_are_numbers(self, index: int) -> bool:
         """Whether a first row with numbers in it is a header, as years and wavelengths are."""
         row, rest = self.rows[index], self.rows[index + 1 :][:_ROWS_SEEN]
@@ -220,7 +244,8 @@ class _Shape:
         corner = not row.cells[0] and row.filled == len(self.used) - 1 and all(keys)
         named_rows = 0 not in self.numeric or keys == [*map(str, range(len(keys)))]
         indexed = corner and named_rows and len(set(keys)) == len(keys) > 2
-        if not rest or not (words or indexed or (ordered and len(values) > 1)):
+        titled = len(set(values)) == len(values) > 1 and self._heads_keys(row, rest)
+        if not rest or not (words or indexed or titled or (ordered and len(values) > 1)):
             return False
         below = [self.numbers(other) for other in rest]
         columns = {j: [other[j] for other in below if j in other] for j in numbers}
@@ -247,6 +272,8 @@ class _Shape:
             )
             if indexed:
                 doubt = "has no row name, unlike the rows below"
+            elif titled:
+                doubt = f"begins with {row.cells[0][:40]!r}, which could name the keys below it"
             elif regular and unlike and (far or 2 * len(alike) < len(below)):
                 doubt = "holds numbers in order, unlike the rows below"
             else:

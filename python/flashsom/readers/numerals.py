@@ -16,6 +16,8 @@ _PLAIN = str.maketrans(
     "\u200b\u200e\u200f\ufeff",
 )
 _DRESSED = re.compile(r"'?(\()?([-+]?)[$€£¥]? ?([-+]?[.,]?\d[-+\d.,' eE]*?) ?([$€£¥%]?)(?(1)\))")
+# Without a decimal mark or a full exponent, 12D3 is more likely a code than a number.
+_FORTRAN = re.compile(r"([.,]\d*|\d(?=.[-+]\d\d))[dD](?=[-+]?\d+\Z)")
 _INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
 _FORMS = {
     mark: re.compile(
@@ -34,13 +36,19 @@ def is_missing(cell: str) -> bool:
     return cell.strip().lower() in _MISSING_NUMBERS
 
 
+def with_e(cell: str) -> str:
+    """Fortran's 1.0D+03 as 1.0e+03, and any other cell as it is."""
+    found = _FORTRAN.search(cell)
+    return f"{cell[: found.end(1)]}e{cell[found.end() :]}" if found else cell
+
+
 # The same cells of the first lines are looked at for the separator, the header and the mark.
 @lru_cache(1 << 13)
 def parse(cell: str, decimal: str) -> float | None:
     """The cell's value with that decimal mark, or None if it is not a number."""
     if _SIMPLE[decimal].fullmatch(cell):
         return float(cell.replace(",", "."))
-    cell = (cell if cell.isascii() else cell.translate(_PLAIN)).strip()
+    cell = with_e((cell if cell.isascii() else cell.translate(_PLAIN)).strip())
     dressed = _DRESSED.fullmatch(cell) if len(cell) <= _LONGEST else None
     if not dressed:
         return float(cell) if cell.isascii() and _INFINITY.fullmatch(cell) else None

@@ -29,6 +29,7 @@ class Options:
     compensate: bool = True
     zero_based: bool | None = None
     n_features: int | None = None
+    verbatim: bool = False
 
     @classmethod
     def checked(cls, given: dict[str, Any]) -> Self:

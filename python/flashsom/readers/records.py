@@ -57,7 +57,7 @@ def _number(cell: str, number: int, column: int, options: Options) -> float:
         return math.nan
     value = numerals.parse(cell, ",") if options.decimal == "," else None
     try:
-        return float(cell) if value is None else value
+        return float(numerals.with_e(cell)) if value is None else value
     except ValueError:
         remedy = "`decimal=','`" if numerals.is_number(cell) else f"`missing={cell[:40]!r}`"
         raise ValueError(

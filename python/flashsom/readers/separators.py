@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from statistics import median_low
 
@@ -16,8 +17,13 @@ _ROWS_SEEN = 20
 _CELLS_SEEN = 64
 
 
-def split(lines: Iterable[str], separator: str, above: int = 0) -> Iterator[Row]:
-    """The rows as pandas sees them: lines of nothing but white space give none."""
+def split(
+    lines: Iterable[str], separator: str, above: int = 0, *, trial: bool = False
+) -> Iterator[Row]:
+    """The rows as pandas sees them: lines of nothing but white space give none.
+
+    A quote that swallows rows is refused, unless the separator is only on `trial`.
+    """
     last = ""
 
     def feed() -> Iterator[str]:
@@ -30,7 +36,13 @@ def split(lines: Iterable[str], separator: str, above: int = 0) -> Iterator[Row]
     start = 0
     try:
         for cells in reader:
-            if last.strip(blank) or reader.line_num > start + 1:
+            folded = reader.line_num > start + 1
+            if folded and not trial and _swallows_rows(cells, separator):
+                raise ValueError(
+                    f"line {above + start + 1} opens a quote that takes in the lines below it, "
+                    "which look like rows of the table. Close or remove the quote."
+                )
+            if folded or last.strip(blank):
                 yield Row(above + start, [cell.strip() for cell in cells])
             start = reader.line_num
     except csv.Error:
@@ -38,6 +50,22 @@ def split(lines: Iterable[str], separator: str, above: int = 0) -> Iterator[Row]
             f"line {above + start + 1} has an open quote, or a cell of more than "
             f"{csv.field_size_limit():,} characters."
         ) from None
+
+
+def _swallows_rows(cells: list[str], separator: str) -> bool:
+    """Whether two of a row's lines would each be such a row, were its quotes not there.
+
+    Real text of several lines leaves one at most: the first or the last, beside the other cells.
+    """
+    mark = " +" if separator == SPACES else re.escape(separator)
+    text = "\0".join(re.sub(mark, "\0", cell) if "\n" in cell else cell for cell in cells)
+    lines = [line for part in text.split("\n") if len(line := part.split("\0")) >= len(cells)]
+    if len(lines) < 2:
+        return False
+    numeric = [j for j, cell in enumerate(cells) if cell and _is_value(cell)]
+    alike = [line for line in lines if all(_is_value(line[j]) for j in numeric)]
+    widths = Counter(map(len, alike))
+    return any(widths[len(line)] > 1 and any(map(numerals.is_number, line)) for line in alike)
 
 
 class OverlongCellError(ValueError):
@@ -93,7 +121,7 @@ class _Trial:
 
     def __init__(self, head: list[str], separator: str) -> None:
         try:
-            rows = [row for row in split(head, separator) if row.filled]
+            rows = [row for row in split(head, separator, trial=True) if row.filled]
         except OverlongCellError:
             rows = []
         lower = rows[len(rows) // 2 :][-_ROWS_SEEN:]

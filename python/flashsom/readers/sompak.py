@@ -67,7 +67,7 @@ def _with_labels(
 def read_sompak(path: Path, options: Options) -> Iterator[Table]:
     """A file that does not begin with its dimension is a plain table."""
     head = [line for _, line in islice(numbered_lines(path, options, []), 20)]
-    one_column = head[:1] != ["1"] and all(re.fullmatch(r"[-+.\deE]+", line) for line in head)
+    one_column = head[:1] != ["1"] and all(re.fullmatch(r"[-+.\deEdD]+", line) for line in head)
     if one_column or not _FIRST_LINE.fullmatch(head[0]):
         yield from read_delimited(path, options)
         return

@@ -18,6 +18,7 @@ class Table:
         decimal: the decimal mark, when it is known; `usual_decimal` is the dialect's custom.
         aliases: a second name for each column.
         role_names: names for annotations in a file that names no columns.
+        written: gives `frame` with these columns as the file spells them, where that may differ.
     """
 
     frame: pd.DataFrame
@@ -30,3 +31,4 @@ class Table:
     usual_decimal: str | None = "."
     aliases: list[str] = field(default_factory=list)
     role_names: dict[int, str] = field(default_factory=dict)
+    written: Callable[[list[int]], pd.DataFrame] | None = None
