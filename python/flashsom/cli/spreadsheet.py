@@ -63,8 +63,6 @@ def _cells(column: "pd.Series[Any]", rounded: bool) -> list[str]:
 
 def _cell(value: object) -> str:
     text = str(value)
-    if text.isalnum():
-        return text
     if _FORMULA.match(text):
         text = "'" + text
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
