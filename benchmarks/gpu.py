@@ -1,11 +1,13 @@
 """`python -m benchmarks.gpu`: flashsom against its peers on one GPU.
 
-Both sides get the same tensor, already on the card. A row is left out when its peer is missing.
+Each job is timed with the rows already on the GPU, and with the rows in a NumPy array. Every
+contender's result ends in a NumPy array, the only place where fastersom can leave it. Our own times
+are printed even where a peer is missing.
 """
 
 import argparse
 import importlib.util
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import torch
@@ -15,11 +17,13 @@ from benchmarks import ours, peers, workloads
 from benchmarks.table import at_least, errors_text, print_tables
 from benchmarks.timing import best
 from benchmarks.workloads import Workload
+from flashsom.gpu_arrays import to_host
 
 FACES_EPOCHS = 5000
 LOOP_EPOCHS = 20  # the CuPy loop costs the same at every step, so a few stand for all
 
 
+@cache
 def clusters(n, d):
     """Thirty overlapping clusters in eight dimensions, turned into `d` with a little noise."""
     rng = np.random.default_rng(0)
@@ -37,53 +41,76 @@ def real_or_made(load, n, d):
         return clusters(n, d)
 
 
-def finished(call):
-    def run():
-        result = call()
-        torch.cuda.synchronize()
-        return result
+def installed(package):
+    return importlib.util.find_spec(package) is not None
 
-    run()  # warms up
-    return best(run)
+
+def warm_best(call, *arguments, **options):
+    run = partial(call, *arguments, **options)
+    run()
+    return best(run, budget=0.3, pause=0)
 
 
 def addmm_argmin(X, weights):
     squares = (weights * weights).sum(1)
-    chunks = X.split(max(1, 2**28 // len(weights)))
-    return torch.cat([torch.addmm(squares, part, weights.T, alpha=-2).argmin(1) for part in chunks])
+    chunks = torch.as_tensor(X).cuda().split(max(1, 2**28 // len(weights)))
+    units = [torch.addmm(squares, part, weights.T, alpha=-2).argmin(1) for part in chunks]
+    return torch.cat(units).cpu().numpy()
 
 
-def row(job, data, peer, our, their, target, note):
-    ratio = their / our
-    cells = {"job": job, "data": data, "peer": peer, "ours, s": our, "theirs, s": their}
-    return cells | {"ratio": ratio, "target": at_least(ratio, target), "results": note}
+def row(job, data, place, our, peer="none", their=None, target=2, results=""):
+    """`our` and `their` are seconds."""
+    return {
+        "job": job,
+        "data": data,
+        "rows on": place,
+        "ours, ms": 1000 * our,
+        "peer": peer,
+        "theirs, ms": 1000 * their if their else "",
+        "ratio": their / our if their else "",
+        "target": at_least(their / our, target) if their else "",
+        "results": results,
+    }
 
 
-def batch_and_predict(w):
-    X = torch.as_tensor(w.X, device="cuda")
-    data = f"{len(X):,} × {X.shape[1]} on {w.shape[0]}×{w.shape[1]}"
-    job = (X, w.start, w.sigmas)
-    fit = finished(partial(ours.batch_fit, *job, device="cuda"))
-    som = flashsom.SOM.from_weights(fit.result, device="cuda")
-    flat = torch.tensor(fit.result, device="cuda").flatten(0, 1)
+def map_errors(weights, X):
+    som = flashsom.SOM.from_weights(weights, device="cuda")
+    return errors_text((som.quantization_error(X), som.topographic_error(X)))
+
+
+def batch(X, start, sigmas):
+    """Our map, and the cells of its row in the table."""
+    our = warm_best(ours.batch_fit, X, start, sigmas, device="cuda")
+    cells = {"our": our.seconds, "results": f"errors {map_errors(our.result, X)}"}
+    if installed("fastersom"):
+        their = warm_best(peers.fastersom_fit, X, start, sigmas, device="cuda")
+        cells |= {"peer": "fastersom", "their": their.seconds}
+        cells["results"] += f"; theirs {map_errors(their.result, X)}"
+    return our.result, cells
+
+
+def predict(X, weights):
+    flat = torch.tensor(weights).cuda().flatten(0, 1)
     searches = {"addmm + argmin": partial(addmm_argmin, weights=flat)}
-
-    if importlib.util.find_spec("fastersom"):
-        their = finished(partial(peers.fastersom_fit, *job, device="cuda"))
-        errors = [
-            errors_text((m.quantization_error(X), m.topographic_error(X)))
-            for m in (som, flashsom.SOM.from_weights(their.result, device="cuda"))
-        ]
-        note = "errors {}; theirs {}".format(*errors)
-        yield row("batch, 10 epochs", data, "fastersom", fit.seconds, their.seconds, 2, note)
-        searches["fastersom"] = peers.fastersom_with(fit.result, device="cuda").predict
-
-    our = finished(partial(som.predict, X))
-    timed = {name: finished(partial(search, X)) for name, search in searches.items()}
+    if installed("fastersom"):
+        searches["fastersom"] = peers.fastersom_with(weights, device="cuda").predict
+    som = flashsom.SOM.from_weights(weights, device="cuda")
+    our = warm_best(lambda: to_host(som.predict(X)))
+    timed = {name: warm_best(search, X) for name, search in searches.items()}
     peer = min(timed, key=lambda name: timed[name].seconds)
-    same = torch.as_tensor(timed[peer].result, device="cuda") == our.result
-    note = f"{same.double().mean():.3%} the same"
-    yield row("predict", data, peer, our.seconds, timed[peer].seconds, 2, note)
+    same = f"{np.mean(timed[peer].result == our.result):.3%} the same"
+    return {"our": our.seconds, "peer": peer, "their": timed[peer].seconds, "results": same}
+
+
+def batch_and_predict(load, size, shape, options):
+    n, d = min(size[0], options.rows or size[0]), size[1]
+    made = partial(real_or_made, load, n, d) if load else partial(clusters, n, d)
+    w = Workload("", made, tuple(min(side, options.side or side) for side in shape), n)
+    data = f"{n:,} × {d} on {w.shape[0]}×{w.shape[1]}"
+    for place, X in (("GPU", torch.tensor(w.X).cuda()), ("host", w.X)):
+        weights, cells = batch(X, w.start, w.sigmas)
+        yield row("batch, 10 epochs", data, place, **cells)
+        yield row("predict", data, place, **predict(X, weights))
 
 
 def cupy_loop(X, start, sigmas, rates):
@@ -101,47 +128,51 @@ def cupy_loop(X, start, sigmas, rates):
     return weights.get()
 
 
-def online(epochs):
-    if not importlib.util.find_spec("cupy"):
-        return
-    X = real_or_made(workloads.faces, 100, 4096).astype(np.float32)
-    start = np.random.default_rng(0).uniform(X.min(0), X.max(0), (20, 20, 4096)).astype(np.float32)
+def online(options):
+    X = real_or_made(workloads.faces, 100, 4096).astype(np.float32)[: options.rows]
+    side, epochs = min(20, options.side or 20), options.epochs
+    start = np.random.default_rng(0).uniform(X.min(0), X.max(0), (side, side, 4096))
+    start = start.astype(np.float32)
     t = np.arange(epochs)
     sigmas = np.where(t < 100, 10 * np.exp(-t / 400), 0.01)
     rates = np.where(t < 100, np.exp(-t / 400), 0.1)
     som = flashsom.SOM(
-        (20, 20), init=start, algorithm="online", sigma=sigmas, learning_rate=rates, device="cuda"
+        init=start, algorithm="online", sigma=sigmas, learning_rate=rates, device="cuda"
     )
-    our = finished(partial(som.set_params(verbose=False).fit, X)).seconds
-    loop = finished(partial(cupy_loop, X, start, sigmas[:LOOP_EPOCHS], rates[:LOOP_EPOCHS]))
-    their = loop.seconds * epochs / min(epochs, LOOP_EPOCHS)
-    note = f"quantization error {som.quantization_error(X):.3g}; the loop is extrapolated"
-    yield row(f"online, {100 * epochs:,} steps", "faces on 20×20", "CuPy", our, their, 50, note)
+    cells = {"our": warm_best(som.set_params(verbose=False).fit, X).seconds}
+    cells["results"] = f"quantization error {som.quantization_error(X):.3g}"
+    if installed("cupy"):
+        loop = warm_best(cupy_loop, X, start, sigmas[:LOOP_EPOCHS], rates[:LOOP_EPOCHS])
+        their = loop.seconds * epochs / min(epochs, LOOP_EPOCHS)
+        cells |= {"peer": "CuPy loop, extrapolated", "their": their, "target": 50}
+    data = f"{len(X)} × 4,096 on {side}×{side}"
+    yield row(f"online, {len(X) * epochs:,} steps", data, "host", **cells)
 
 
-def table(rows, epochs):
-    for load, shape in (
-        (partial(clusters, 480_000, 34), (30, 30)),
-        (partial(clusters, 480_000, 34), (100, 100)),
-        (partial(real_or_made, workloads.fashion, 60_000, 784), (30, 30)),
-    ):
-        yield from batch_and_predict(Workload("", load, shape, rows))
-    yield from online(epochs)
-    # The longest comes last, so that a time limit costs no other row.
-    largest = partial(clusters, rows or 5_000_000, 60)
-    yield from batch_and_predict(Workload("", largest, (200, 200)))
+# The longest comes last, so that a time limit costs no other row.
+JOBS = {
+    "narrow": partial(batch_and_predict, None, (480_000, 34), (30, 30)),
+    "bigmap": partial(batch_and_predict, None, (480_000, 34), (100, 100)),
+    "wide": partial(batch_and_predict, workloads.fashion, (60_000, 784), (30, 30)),
+    "faces": online,
+    "largest": partial(batch_and_predict, None, (5_000_000, 60), (200, 200)),
+}
 
 
 def main():
     parser = argparse.ArgumentParser("python -m benchmarks.gpu", description=__doc__)
+    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"some of {', '.join(JOBS)}")
     parser.add_argument("--rows", type=int, help="cut each data set to this size, for a trial run")
+    parser.add_argument("--side", type=int, help="cut each side of a map to this size")
     parser.add_argument("--epochs", type=int, default=FACES_EPOCHS, help="of the online run")
     options = parser.parse_args()
+    if unknown := set(options.jobs) - set(JOBS):
+        parser.error(f"{', '.join(unknown)}: the jobs are {', '.join(JOBS)}")
     print(flashsom.info())
     for peer in ("fastersom", "cupy"):
-        if not importlib.util.find_spec(peer):
-            print(f"{peer} is not installed, so its rows are left out.")
-    print_tables(table(options.rows, options.epochs))
+        if not installed(peer):
+            print(f"{peer} is not installed, so nothing is compared with it.")
+    print_tables(cells for job in options.jobs or JOBS for cells in JOBS[job](options))
 
 
 if __name__ == "__main__":
