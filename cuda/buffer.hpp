@@ -19,9 +19,10 @@ class Buffer {
         count_(count) {}
   Buffer(Card& card, const T* values, Index count, Source source = Source::kPool)
       : Buffer(card, count, source) {
-    card.upload(data(), bytes(), [values](char* out, std::size_t offset, std::size_t size) {
-      std::memcpy(out, reinterpret_cast<const char*>(values) + offset, size);
-    });
+    card.transfer.upload(data(), bytes(),
+                         [values](char* out, std::size_t offset, std::size_t size) {
+                           std::memcpy(out, reinterpret_cast<const char*>(values) + offset, size);
+                         });
   }
   Buffer(Card& card, const std::vector<T>& values)
       : Buffer(card, values.data(), static_cast<Index>(values.size())) {}
@@ -32,7 +33,9 @@ class Buffer {
   void set_bytes(int byte) const {
     if (count_ > 0) check(cudaMemsetAsync(data(), byte, bytes(), card().stream), "clearing memory");
   }
-  void download(T* out) const { card().download(out, data(), bytes()); }
+  void download(T* out, int threads = 1) const {
+    card().transfer.download(out, data(), bytes(), threads);
+  }
   std::vector<T> download() const {
     std::vector<T> values(count_);
     download(values.data());

@@ -3,14 +3,14 @@
 namespace flashsom::gpu {
 
 CardCodebook::CardCodebook(Card& owner, const Grid& on, std::shared_ptr<const Space> in,
-                           std::shared_ptr<const CardSpace> in_on_card, Buffer<double> values)
+                           Buffer<double> values)
     : Codebook(on, std::move(in)),
       card(owner),
-      on_card(std::move(in_on_card)),
+      on_card(CardSpace::of(card, space)),
       weights(std::move(values)),
       matrix(on_card->matrix(on.units(), Precision::kFloat64)) {
   matrix.values = reinterpret_cast<const char*>(weights.data());
-  traits_ = describe_rows(card, matrix);
+  traits_ = describe_units(card, matrix);
 }
 
 void CardCodebook::download(double* out) const {
@@ -33,8 +33,7 @@ std::shared_ptr<CardCodebook> upload_codebook(Card& card, const Grid& grid,
                                               const std::shared_ptr<const Space>& space,
                                               const double* weights) {
   return std::make_shared<CardCodebook>(
-      card, grid, space, std::make_shared<CardSpace>(card, *space),
-      Buffer<double>(card, weights, grid.units() * space->features()));
+      card, grid, space, Buffer<double>(card, weights, grid.units() * space->features()));
 }
 
 }  // namespace flashsom::gpu

@@ -13,8 +13,7 @@ namespace flashsom::gpu {
 class CardCodebook : public Codebook {
  public:
   // `values` is units × features. What it holds for a feature that is left out is never used.
-  CardCodebook(Card& owner, const Grid& on, std::shared_ptr<const Space> in,
-               std::shared_ptr<const CardSpace> in_on_card, Buffer<double> values);
+  CardCodebook(Card& owner, const Grid& on, std::shared_ptr<const Space> in, Buffer<double> values);
 
   void download(double* out) const override;
   // Made on first use.
@@ -26,7 +25,7 @@ class CardCodebook : public Codebook {
   Matrix matrix;
 
  private:
-  Buffer<RowTraits> traits_;
+  RowTraits traits_;
   mutable std::mutex packing_;
   mutable std::array<std::optional<PackedUnits>, kPackings> packed_;
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include "chunk.hpp"
 
@@ -11,7 +12,13 @@ class CardRows : public Rows {
  public:
   CardRows(const Job& job, const RowView& rows, std::shared_ptr<const Space> in);
 
-  // Visits each chunk in order, with the number of its first row, and pauses after each.
+  // See Device::hold_again and Device::hold_some.
+  std::shared_ptr<CardRows> again(const Job& job, const double* weights,
+                                  std::shared_ptr<const Space> in) const;
+  std::shared_ptr<CardRows> some(const Job& job, std::span<const Index> which,
+                                 const double* weights);
+
+  // Visits each chunk in order, with the number of its first row, while the next is uploaded.
   void each_chunk(const Job& job, const std::function<void(const Chunk&, Index first)>& visit);
 
   // Visits matrices that between them have each of the numbered rows once. Row which[i] is row
@@ -20,14 +27,22 @@ class CardRows : public Rows {
             const std::function<void(const Matrix&, const Index* numbers, Index first)>& visit);
 
   Card& card;
-  const CardSpace on_card;
-  // Batches for which the tensor cores are passed over, having nominated too many units of late.
-  int tensor_rest = 0;
+  const std::shared_ptr<const CardSpace> on_card;
 
  private:
+  using Cells = std::shared_ptr<const Buffer<char>>;
+  struct Kept {
+    Cells cells;  // null for rows that were on the card already
+    std::optional<Chunk> chunk;
+  };
+
+  RowChoice rows_of(std::size_t chunk) const;
+  bool needs_upload(std::size_t chunk) const { return !view.on_device && !kept_[chunk].cells; }
+  bool may_keep(const Job& job, std::size_t chunk) const;
+
   Index chunk_rows_;
-  std::vector<std::optional<Chunk>> kept_;
-  Index kept_bytes_ = 0;
+  std::vector<Kept> kept_;
+  Cells own_cells_;  // what the view points into, if `some` made it
   bool inspected_ = false;
 };
 

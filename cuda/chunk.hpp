@@ -1,49 +1,30 @@
-// Rows that have been brought to a card and looked over.
+// Rows that are on a card and have been looked over.
 #pragma once
 
-#include <span>
-
-#include "buffer.hpp"
-#include "job.hpp"
-#include "matrix.hpp"
+#include "card_space.hpp"
+#include "cells.hpp"
 
 namespace flashsom::gpu {
 
-// A space with its arrays on a card.
-struct CardSpace {
-  CardSpace(Card& card, const Space& space);
-
-  // Complete but for its values and traits.
-  Matrix matrix(Index count, Precision precision) const;
-
-  Metric metric;
-  int features;
-  int live;
-  Buffer<double> factors;
-  Buffer<double> origin;
+// The arrays that an inspection adds to a matrix.
+struct RowTraits {
+  Buffer<int> observed_counts;
+  Buffer<Direction> directions;
 };
 
 struct Chunk {
   Matrix matrix;
-  bool gaps = false;    // some row that takes part has a missing cell
-  Buffer<char> values;  // empty for rows that were on the card already
+  bool gaps = false;  // some row that takes part has a missing cell
   Buffer<double> weights;
-  Buffer<RowTraits> traits;
+  RowTraits traits;
 };
 
-// Some rows of a view: a run, or those with given numbers.
-struct RowChoice {
-  Index first = 0;
-  Index count = 0;
-  const Index* numbers = nullptr;  // never for rows that are on the card
+// `cells` are the chosen rows' as uploaded, unless the view is on the card. They outlive the chunk.
+// Refuses an infinite cell.
+Chunk inspect_chunk(Card& card, const RowView& view, const CardSpace& space, RowChoice choice,
+                    const char* cells);
 
-  Index operator[](Index at) const { return numbers != nullptr ? numbers[at] : first + at; }
-};
-
-// Sparse rows become dense on the card. Refuses an infinite cell.
-Chunk load_chunk(const Job& job, const RowView& view, const CardSpace& space, RowChoice choice);
-
-// Sets the matrix's traits, which live in the buffer that this returns.
-Buffer<RowTraits> describe_rows(Card& card, Matrix& matrix);
+// Gives a codebook's matrix its directions, if its metric needs them.
+RowTraits describe_units(Card& card, Matrix& units);
 
 }  // namespace flashsom::gpu

@@ -21,6 +21,14 @@ class CudaDevice : public Device {
   std::shared_ptr<Rows> hold(const RowView& view, std::shared_ptr<const Space> space) override {
     return std::make_shared<CardRows>(job(), view, std::move(space));
   }
+  std::shared_ptr<Rows> hold_again(Rows& rows, const double* weights,
+                                   std::shared_ptr<const Space> space) override {
+    return own<CardRows>(rows).again(job(), weights, std::move(space));
+  }
+  std::shared_ptr<Rows> hold_some(Rows& rows, std::span<const Index> which,
+                                  const double* weights) override {
+    return own<CardRows>(rows).some(job(), which, weights);
+  }
   std::shared_ptr<Codebook> upload(const Grid& grid, std::shared_ptr<const Space> space,
                                    const double* weights) override {
     return upload_codebook(job().card, grid, space, weights);

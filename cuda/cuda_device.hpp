@@ -29,7 +29,8 @@ std::string cuda_build();
 // is no driver or no such GPU, and in a process forked from one that used a GPU.
 std::vector<std::string> cuda_devices();
 
-// The stream on which all work on this GPU is queued. Every call leaves it finished.
+// The stream on which all kernels on this GPU are queued. No call leaves one there that reads or
+// writes the caller's arrays.
 std::uintptr_t cuda_stream(int ordinal);
 
 // Results may be written to host memory or to this GPU's, wherever the rows are.

@@ -1,6 +1,8 @@
 // Launching kernels, and the two ways in which most of them share out work: a thread to each item,
-// or a team of eight lanes to each item that is a row of features.
+// or a group of lanes to each item that is a row of features.
 #pragma once
+
+#include <cmath>
 
 #include "card.hpp"
 #include "instructions.cuh"
@@ -24,7 +26,7 @@ void launch(const Card& card, const LaunchShape& shape, void (*kernel)(Parameter
             const Arguments&... arguments) {
   if (shape.blocks == 0) return;
   if (shape.blocks > INT32_MAX) check(cudaErrorInvalidConfiguration, "launching a kernel");
-  if (shape.shared_bytes > 0) {
+  if (shape.shared_bytes > 48 << 10) {
     // Above 48 KB a kernel must opt in. Always asking for the most keeps threads from racing.
     check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                card.shared_bytes),
@@ -47,22 +49,30 @@ inline LaunchShape threads_for(Index items) { return {divide_up(items, kBlock)};
 
 __device__ inline Index thread_item() { return Index{blockIdx.x} * blockDim.x + threadIdx.x; }
 
-// Eight lanes read whole 32-byte sectors of a row, and leave few idle on narrow data. The teams of
-// a warp may go separate ways. Reductions have a fixed order and give every lane the same bits.
-struct Team {
-  static constexpr int kLanes = 8;
+// The groups of a warp may go separate ways. Reductions have a fixed order and give every lane the
+// same bits.
+template <int kSize>
+struct LaneGroup {
+  static constexpr int kLanes = kSize;
 
   __device__ static Index item() { return thread_item() / kLanes; }
   __device__ static int lane() { return static_cast<int>(threadIdx.x % kLanes); }
 
+  // Visits this lane's share of the features, with several loads under way at once.
+  template <class Visit>
+  __device__ static void each(int features, const Visit& visit) {
+    FLASHSOM_UNROLL_FOUR
+    for (int f = lane(); f < features; f += kLanes) visit(f);
+  }
   template <class T>
   __device__ static T sum(T value) {
     for (int step = 1; step < kLanes; step *= 2) value += __shfl_xor_sync(mask(), value, step);
     return value;
   }
-  __device__ static double most(double value) {
+  template <class T>
+  __device__ static T most(T value) {
     for (int step = 1; step < kLanes; step *= 2) {
-      value = fmax(value, __shfl_xor_sync(mask(), value, step));
+      value = std::fmax(value, __shfl_xor_sync(mask(), value, step));
     }
     return value;
   }
@@ -77,9 +87,16 @@ struct Team {
 
  private:
   __device__ static int first_lane() { return static_cast<int>(threadIdx.x % kWarp) - lane(); }
-  __device__ static unsigned mask() { return ((1U << kLanes) - 1) << first_lane(); }
+  __device__ static unsigned mask() { return kWholeWarp >> (kWarp - kLanes) << first_lane(); }
 };
 
-inline LaunchShape teams_for(Index items) { return threads_for(items * Team::kLanes); }
+// Eight lanes read whole 32-byte sectors of a row, and leave few idle on narrow data.
+using Group = LaneGroup<8>;
+using Warp = LaneGroup<kWarp>;
+
+template <class Lanes = Group>
+LaunchShape groups_for(Index items) {
+  return threads_for(items * Lanes::kLanes);
+}
 
 }  // namespace flashsom::gpu

@@ -25,11 +25,6 @@ struct Direction {
   }
 };
 
-struct RowTraits {
-  Direction direction;  // under an angular metric
-  int observed = 0;     // zero for a row that takes no part
-};
-
 struct Matrix {
   const char* values = nullptr;
   Index row_bytes = 0;
@@ -39,40 +34,59 @@ struct Matrix {
   int live = 0;
   Metric metric = Metric::kEuclidean;
   const double* factors = nullptr;
-  const double* weights = nullptr;  // null means 1 each
-  const RowTraits* traits = nullptr;
+  const double* weights = nullptr;        // null means 1 each
+  const int* observed_counts = nullptr;   // null means that every row is complete and takes part
+  const Direction* directions = nullptr;  // under an angular metric
 
   Matrix slice(Index first, Index rows) const {
     Matrix part = *this;
     part.values += first * row_bytes;
     part.count = static_cast<int>(rows);
-    part.traits += first;
     if (weights != nullptr) part.weights += first;
+    if (observed_counts != nullptr) part.observed_counts += first;
+    if (directions != nullptr) part.directions += first;
     return part;
   }
 
-  __device__ bool takes_part(Index row) const { return traits[row].observed > 0; }
-  // Zero for a row that takes no part.
+  // Zero for a row that takes no part, as is its weight.
+  __device__ int observed(Index row) const {
+    return observed_counts != nullptr ? observed_counts[row] : live;
+  }
+  __device__ bool takes_part(Index row) const { return observed(row) > 0; }
   __device__ double weight(Index row) const {
-    if (!takes_part(row)) return 0;
-    return weights != nullptr ? weights[row] : 1;
+    const double given = weights != nullptr ? weights[row] : 1;
+    return takes_part(row) ? given : 0;
+  }
+  __device__ bool left_out(int f) const { return live != features && factors[f] == 0; }
+
+  // Calls visit(stored), where stored(row, f) is a cell in its own type. A loop inside `visit` has
+  // no branch between its loads.
+  template <class Visit>
+  __device__ auto with_cells(const Visit& visit) const {
+    if (wide) return visit([this](Index row, int f) { return stored<double>(row, f); });
+    return visit([this](Index row, int f) { return stored<float>(row, f); });
+  }
+  template <class T>
+  __device__ T stored(Index row, int f) const {
+    return reinterpret_cast<const T*>(values + row * row_bytes)[f];
   }
 
-  // This and the next two are NaN in a gap and in a feature that is left out.
+  // This and the next three are NaN in a gap and in a feature that is left out.
   __device__ double cell(Index row, int f) const {
-    if (factors[f] == 0) return NAN;
-    const char* start = values + row * row_bytes;
-    return wide ? reinterpret_cast<const double*>(start)[f]
-                : reinterpret_cast<const float*>(start)[f];
+    if (left_out(f)) return NAN;
+    return wide ? stored<double>(row, f) : stored<float>(row, f);
   }
   __device__ double scaled(Index row, int f) const {
     return rounded_product(cell(row, f), factors[f]);
   }
+  // The cell, or under an angular metric that feature of the row's direction.
+  __device__ double coordinate(Index row, int f) const {
+    return is_angular(metric) ? directions[row].of(scaled(row, f)) : cell(row, f);
+  }
   __device__ double prepared(Index row, int f) const {
     if (!is_angular(metric)) return cell(row, f);
-    const RowTraits& own = traits[row];
-    const double share = own.observed == live ? 1 : sqrt(static_cast<double>(own.observed) / live);
-    return own.direction.of(scaled(row, f)) * share / factors[f];
+    const double share = observed(row) == live ? 1 : sqrt(1.0 * observed(row) / live);
+    return coordinate(row, f) * share / factors[f];
   }
 };
 

@@ -1,7 +1,9 @@
-// Two sweeps over all pairs: the first finds a score that k units reach, and the second marks each
-// unit within rounding of it. However many those are, they take one bit each.
+// One sweep over all pairs keeps each row's least score so far, and lists the units within rounding
+// of it. Units come in a scattered order, so the least score falls only a few times even on a
+// smooth map. For more than one winner, an earlier sweep finds a score that k units reach.
 #include <algorithm>
-#include <type_traits>
+#include <cfloat>
+#include <numeric>
 
 #include "nominate.hpp"
 #include "scorers.cuh"
@@ -9,19 +11,171 @@
 namespace flashsom::gpu {
 namespace {
 
-// A block takes four warps' rows through one stretch of the tiles. Blocks that run together share
-// their rows, which keeps wide rows in the L2 cache.
+// More stretches would keep a card busier on a few rows, but each adds a list to read.
+constexpr Index kMostStretches = 32;
+// Rows of up to this many features stay in registers.
+constexpr int kMostNarrowHalfSteps = 8;
+// Above this length, squares come near the end of float32's range.
+constexpr float kLongestRow = 0x1p55F;
+
+// A warp takes Scorer::kWarpRows rows through one stretch of the tiles, in which the ith tile is
+// number i · stride modulo their count.
 struct Sweep {
   Operands operands;
+  const RowRounding* roundings;
+  const Extent* extent;
   Index rows;  // counted up to whole tiles
+  int units;
   int tiles;
-  int stretch;
-  const float* multipliers;
-  const float* biases;
-  unsigned* least;  // [group][row], as ordered keys
-  float* limits;
-  unsigned long long* marks;
+  int stride;
+  int stretches;
 };
+
+template <class Scorer>
+struct WarpShare {
+  __device__ explicit WarpShare(const Sweep& of)
+      : sweep(of),
+        stretch(static_cast<int>(Warp::item() % of.stretches)),
+        first_row(Warp::item() / of.stretches * Scorer::kWarpRows) {}
+
+  __device__ static int across() { return Warp::lane() % Scorer::kAcross; }
+  // This lane's rth row, counted from the warp's first.
+  __device__ static int row(int r) { return Scorer::row(Warp::lane() / Scorer::kAcross, r); }
+
+  template <class Visit>
+  __device__ void each_tile(const Visit& visit) const {
+    const Index begin = Index{sweep.tiles} * stretch / sweep.stretches;
+    const Index end = Index{sweep.tiles} * (stretch + 1) / sweep.stretches;
+    Scorer scorer(sweep.operands, first_row, Warp::lane());
+    int next = static_cast<int>(begin * sweep.stride % sweep.tiles);
+    scorer.select(next);
+    for (int left = static_cast<int>(end - begin); left > 0; --left) {
+      const int tile = next;
+      next += next + sweep.stride < sweep.tiles ? sweep.stride : sweep.stride - sweep.tiles;
+      scorer.compute();
+      scorer.select(next);
+      visit(scorer, tile);
+    }
+  }
+
+  const Sweep& sweep;
+  int stretch;
+  Index first_row;
+};
+
+template <class Scorer>
+__device__ Margin margin_of(const Sweep& sweep, Index row) {
+  const RowRounding x = sweep.roundings[row];
+  const int width = sweep.operands.width;
+  if (x.length < 0) return {.constant = -INFINITY};
+  const bool sound =
+      x.length < kLongestRow && sweep.extent->longest < INFINITY && sum_error(width) < 0.1F;
+  return sound ? Scorer::margin(x, *sweep.extent, width) : Margin{.constant = INFINITY};
+}
+
+// The least of a lane's scores for one row and run.
+template <class Scorer>
+__device__ float least_in_run(const Scorer& scorer, int r, int run, bool lower) {
+  const auto pair = [&](int u) {
+    return fminf(scorer.score(r, run, u, lower), scorer.score(r, run, u + 1, lower));
+  };
+  return fminf(fminf(pair(0), pair(2)), fminf(pair(4), pair(6)));
+}
+
+template <class Scorer>
+__device__ float least_score(const Scorer& scorer, int r, bool lower) {
+  float least = least_in_run(scorer, r, 0, lower);
+  FLASHSOM_UNROLL
+  for (int run = 1; run < Scorer::kRuns; ++run) {
+    least = fminf(least, least_in_run(scorer, r, run, lower));
+  }
+  return least;
+}
+
+// The lanes that share a row hold the same limit and count for it, and alone write its list. Shared
+// memory has each warp's margins. `reached` has a score for each row that k units reach, or is
+// null.
+template <class Scorer>
+__global__ void __launch_bounds__(Scorer::kThreads)
+    list_nominees(Sweep sweep, const float* reached, NomineeLists lists) {
+  const WarpShare<Scorer> share(sweep);
+  if (share.first_row >= sweep.rows) return;
+  Margin* margins = static_cast<Margin*>(shared_memory()) + threadIdx.x / kWarp * Scorer::kWarpRows;
+  for (int row = Warp::lane(); row < Scorer::kWarpRows; row += kWarp) {
+    margins[row] = margin_of<Scorer>(sweep, share.first_row + row);
+  }
+  __syncwarp();
+
+  float limits[Scorer::kRows];
+  int counts[Scorer::kRows];
+  FLASHSOM_UNROLL
+  for (int r = 0; r < Scorer::kRows; ++r) {
+    const Margin margin = margins[share.row(r)];
+    limits[r] = FLT_MAX;
+    if (reached != nullptr) {
+      limits[r] = fminf(FLT_MAX, margin.limit(reached[share.first_row + share.row(r)]));
+    }
+    if (!std::isfinite(margin.constant)) limits[r] = NAN;
+    counts[r] = margin.constant < INFINITY ? 0 : lists.capacity + 1;
+  }
+
+  const Index first_list = share.first_row * sweep.stretches + share.stretch;
+  NominatedRun* runs = lists.runs + first_list * lists.capacity;
+  const int row_runs = sweep.stretches * lists.capacity;
+  const unsigned row_lanes = ((1U << Scorer::kAcross) - 1) << (Warp::lane() - share.across());
+  const unsigned earlier_lanes = row_lanes & ((1U << Warp::lane()) - 1);
+  unsigned nominees = 0;
+  share.each_tile([&](const Scorer& scorer, int tile) {
+    // Most tiles have no nominee for most rows. All rows are looked at before the first branch.
+    unsigned due = 0;
+    FLASHSOM_UNROLL
+    for (int r = 0; r < Scorer::kRows; ++r) {
+      if (__any_sync(kWholeWarp, least_score(scorer, r, true) <= limits[r]) != 0) due |= 1U << r;
+    }
+    if (due == 0) return;
+    FLASHSOM_UNROLL
+    for (int r = 0; r < Scorer::kRows; ++r) {
+      if ((due >> r & 1) == 0) continue;
+      if (reached == nullptr) {
+        float upper = least_score(scorer, r, false);
+        FLASHSOM_UNROLL
+        for (int step = 1; step < Scorer::kAcross; step *= 2) {
+          upper = fminf(upper, __shfl_xor_sync(kWholeWarp, upper, step));
+        }
+        const float limit = margins[share.row(r)].limit(upper);
+        if (limit < limits[r]) limits[r] = limit;
+      }
+      FLASHSOM_UNROLL
+      for (int run = 0; run < Scorer::kRuns; ++run) {
+        unsigned marks = 0;
+        FLASHSOM_UNROLL
+        for (int u = 0; u < kRun; ++u) {
+          if (scorer.score(r, run, u, true) <= limits[r]) marks |= 1U << u;
+        }
+        const float least = least_in_run(scorer, r, run, true);
+        const bool listed = least <= limits[r];
+        const unsigned writers = __ballot_sync(kWholeWarp, listed);
+        const int slot = counts[r] + __popc(writers & earlier_lanes);
+        counts[r] += __popc(writers & row_lanes);
+        nominees += __popc(marks);
+        const unsigned number = (tile * Scorer::kRuns + run) * Scorer::kAcross + share.across();
+        if (listed && slot < lists.capacity) {
+          runs[share.row(r) * row_runs + slot] = {least, number << kRun | marks};
+        }
+      }
+    }
+  });
+
+  unsigned long long tally = nominees;
+  FLASHSOM_UNROLL
+  for (int r = 0; r < Scorer::kRows; ++r) {
+    if (share.across() != 0) continue;
+    lists.heads[first_list + share.row(r) * sweep.stretches] = {limits[r], counts[r]};
+    if (counts[r] > lists.capacity) tally += sweep.units;
+  }
+  tally = Warp::sum(tally);
+  if (Warp::lane() == 0) atomicAdd(lists.tally, tally);
+}
 
 // Bits that order as their floats do, for atomicMin.
 __device__ unsigned ordered_key(float value) {
@@ -33,81 +187,43 @@ __device__ float value_of_key(unsigned key) {
   return __uint_as_float(key >> 31 != 0 ? key & 0x7fffffffU : ~key);
 }
 
-// A warp to each Scorer::kWarpRows rows and stretch of tiles. A lane alone owns its run of bits in
-// a word of marks; the blocks that share a row meet only in the atomic minimum of `least`.
-template <class Scorer, bool kMarking>
-__global__ void __launch_bounds__(kBlock) sweep_tiles(Sweep sweep) {
-  constexpr int kRun = kTile / Scorer::kAcross;
+// `least` is [group][row], as ordered keys. The warps that share a row meet only in its minimum.
+template <class Scorer>
+__global__ void __launch_bounds__(Scorer::kThreads)
+    find_least_by_group(Sweep sweep, unsigned* least) {
   constexpr int kGroups = Scorer::kGroupsPerLane;
-  using Marks = std::conditional_t<kRun == 16, std::uint16_t, std::uint8_t>;
-  const int stretches = static_cast<int>(divide_up(sweep.tiles, sweep.stretch));
-  const int first_tile = static_cast<int>(blockIdx.x % stretches) * sweep.stretch;
-  const Index first_row =
-      (Index{blockIdx.x / stretches} * (kBlock / kWarp) + threadIdx.x / kWarp) * Scorer::kWarpRows;
-  if (first_row >= sweep.rows) return;
-  const int lane = static_cast<int>(threadIdx.x % kWarp);
-  const int across = lane % Scorer::kAcross;
-  const auto row = [&](int r) { return first_row + Scorer::row(lane / Scorer::kAcross, r); };
-
-  float multipliers[Scorer::kRows];
-  float limits[Scorer::kRows];
-  float least[Scorer::kRows][kGroups];
+  const WarpShare<Scorer> share(sweep);
+  if (share.first_row >= sweep.rows) return;
+  float own[Scorer::kRows * kGroups];
   FLASHSOM_UNROLL
-  for (int r = 0; r < Scorer::kRows; ++r) {
-    multipliers[r] = sweep.multipliers[row(r)];
-    limits[r] = kMarking ? sweep.limits[row(r)] : 0;
+  for (float& value : own) value = INFINITY;
+  share.each_tile([&](const Scorer& scorer, int /*tile*/) {
     FLASHSOM_UNROLL
-    for (float& value : least[r]) value = INFINITY;
-  }
-
-  for (Index tile = first_tile; tile < std::min(first_tile + sweep.stretch, sweep.tiles); ++tile) {
-    const Scorer scorer(sweep.operands, first_row, tile, lane);
-    Four<float> biases[kRun / 4];
-    FLASHSOM_UNROLL
-    for (int part = 0; part < kRun / 4; ++part) {
-      biases[part] =
-          reinterpret_cast<const Four<float>*>(sweep.biases + tile * kTile + across * kRun)[part];
+    for (int i = 0; i < Scorer::kRows * Scorer::kRuns * kRun; ++i) {
+      const int r = i / kRun / Scorer::kRuns;
+      float& value = own[r * kGroups + i % kGroups];
+      value = fminf(value, scorer.score(r, i / kRun % Scorer::kRuns, i % kRun, false));
     }
-    FLASHSOM_UNROLL
-    for (int r = 0; r < Scorer::kRows; ++r) {
-      unsigned marks = 0;
-      FLASHSOM_UNROLL
-      for (int u = 0; u < kRun; ++u) {
-        const float score = scorer.score(r, u, multipliers[r], biases[u / 4].at[u % 4], kMarking);
-        least[r][u % kGroups] = fminf(least[r][u % kGroups], score);
-        if (!(score > limits[r])) marks |= 1U << u;
-      }
-      if (kMarking) {
-        reinterpret_cast<Marks*>(sweep.marks + tile * sweep.rows + row(r))[across] =
-            static_cast<Marks>(marks);
-      }
-    }
-  }
-
-  if constexpr (!kMarking) {
-    FLASHSOM_UNROLL
-    for (int r = 0; r < Scorer::kRows; ++r) {
-      FLASHSOM_UNROLL
-      for (int group = 0; group < kGroups; ++group) {
-        atomicMin(sweep.least + (across * kGroups + group) * sweep.rows + row(r),
-                  ordered_key(least[r][group]));
-      }
-    }
+  });
+  FLASHSOM_UNROLL
+  for (int i = 0; i < Scorer::kRows * kGroups; ++i) {
+    const int group = share.across() * kGroups + i % kGroups;
+    atomicMin(least + group * sweep.rows + share.first_row + share.row(i / kGroups),
+              ordered_key(own[i]));
   }
 }
 
 // A thread to each row.
-template <class Scorer>
-__global__ void find_limits(Sweep sweep, const RowRounding* roundings, const Extent* extent,
-                            int k) {
+__global__ void find_kth_least(const unsigned* least, Index rows, int groups, int k,
+                               float* reached) {
   const Index row = thread_item();
-  if (row >= sweep.rows) return;
+  if (row >= rows) return;
   unsigned kth = 0;
   for (int passed = 0; passed < k;) {
     unsigned next = ~0U;
     int equal = 0;
-    for (int group = 0; group < Scorer::kAcross * Scorer::kGroupsPerLane; ++group) {
-      const unsigned key = sweep.least[group * sweep.rows + row];
+    for (int group = 0; group < groups; ++group) {
+      const unsigned key = least[group * rows + row];
       if (key <= kth || key > next) continue;
       equal = key == next ? equal + 1 : 1;
       next = key;
@@ -115,61 +231,114 @@ __global__ void find_limits(Sweep sweep, const RowRounding* roundings, const Ext
     kth = next;
     passed += std::max(equal, 1);
   }
-  const int width = sweep.operands.width;
-  const bool sound = roundings[row].length < kLongestRow && sum_error(width) < 0.1;
-  sweep.limits[row] =
-      sound ? __double2float_ru(Scorer::limit(value_of_key(kth), roundings[row], *extent, width))
-            : INFINITY;
+  reached[row] = value_of_key(kth);
 }
 
-template <class Scorer>
-Nominations nominate_by(Card& card, const Matrix& rows, const CardCodebook& codebook, int k) {
-  const PackedUnits& units = codebook.packed(Scorer::kPacking);
-  const PackedRows packed = pack_rows(card, rows, units);
-  const Index filled = round_up(rows.count, kTile);
-  const Index tiles = divide_up(codebook.matrix.count, kTile);
-  const Index row_blocks = divide_up(filled, Scorer::kWarpRows * (kBlock / kWarp));
-  // About 2,048 features' work to a block, or less if that would leave multiprocessors idle.
-  const Index stretch = std::min(divide_up(2048, units.width),
-                                 divide_up(tiles * row_blocks, Index{4} * card.multiprocessors));
-
-  const Buffer<unsigned> least(card, filled * Scorer::kAcross * Scorer::kGroupsPerLane);
-  const Buffer<float> limits(card, filled);
-  Nominations marks(card, tiles * filled);
-  least.set_bytes(0xff);
-  const Sweep sweep{.operands = {packed.values.data(), units.values.data(), units.width,
-                                 rows.metric == Metric::kCorrelation},
-                    .rows = filled,
-                    .tiles = static_cast<int>(tiles),
-                    .stretch = static_cast<int>(stretch),
-                    .multipliers = packed.multipliers.data(),
-                    .biases = units.biases.data(),
-                    .least = least.data(),
-                    .limits = limits.data(),
-                    .marks = marks.data()};
-  const LaunchShape shape{row_blocks * divide_up(tiles, stretch)};
-  launch(card, shape, sweep_tiles<Scorer, false>, sweep);
-  launch(card, threads_for(filled), find_limits<Scorer>, sweep, packed.roundings.data(),
-         units.extent.data(), k);
-  launch(card, shape, sweep_tiles<Scorer, true>, sweep);
-  return marks;
+// Of a stretch of this many units: room for the runs that were once the best, for each further
+// winner, and for one run in 32. Past that, settling every unit is not much slower.
+int list_capacity(Index units, int k) {
+  const Index runs = divide_up(units, kRun);
+  return static_cast<int>(round_up(std::min(runs, 16 + 16 * k + runs / 32), 4));
 }
+
+struct Search {
+  Card& card;
+  const Matrix& rows;
+  const CardCodebook& codebook;
+  int k;
+
+  // Scorer lists the nominees. Bounder, which has the same packing, makes the earlier sweep.
+  template <class Scorer, class Bounder = Scorer>
+  Nominations nominate() const {
+    const PackedRows packed = pack_rows(card, rows, codebook.packed(Scorer::kPacking));
+    const Buffer<float> reached = k > 1 ? kth_least_scores<Bounder>(packed) : Buffer<float>();
+    const Sweep sweep = plan<Scorer>(packed);
+    const int capacity = list_capacity(divide_up(sweep.tiles, sweep.stretches) * Scorer::kUnits, k);
+    const Index lists = sweep.rows * sweep.stretches;
+    Nominations out{{}, {card, lists}, {card, lists * capacity}, {card, 1}};
+    out.lists = {sweep.stretches, capacity, out.heads.data(), out.runs.data(), out.tally.data()};
+    out.tally.set_bytes(0);
+    launch(card, shape<Scorer>(sweep), list_nominees<Scorer>, sweep, reached.data(), out.lists);
+    return out;
+  }
+
+  template <int kHalfSteps = 1>
+  Nominations nominate_by_products() const {
+    if constexpr (kHalfSteps > kMostNarrowHalfSteps) {
+      return nominate<WideTensorScorer>();
+    } else if (codebook.packed(Packing::kHalves).features <= 8 * kHalfSteps) {
+      return nominate<NarrowTensorScorer<kHalfSteps>, WideTensorScorer>();
+    } else {
+      return nominate_by_products<kHalfSteps + 1>();
+    }
+  }
+
+  template <class Scorer>
+  Buffer<float> kth_least_scores(const PackedRows& packed) const {
+    constexpr int kGroups = Scorer::kAcross * Scorer::kGroupsPerLane;
+    const Sweep sweep = plan<Scorer>(packed);
+    const Buffer<unsigned> least(card, sweep.rows * kGroups);
+    Buffer<float> reached(card, sweep.rows);
+    least.set_bytes(0xff);
+    launch(card, shape<Scorer>(sweep), find_least_by_group<Scorer>, sweep, least.data());
+    launch(card, threads_for(sweep.rows), find_kth_least, least.data(), sweep.rows, kGroups, k,
+           reached.data());
+    return reached;
+  }
+
+  template <class Scorer>
+  Sweep plan(const PackedRows& packed) const {
+    const PackedUnits& units = codebook.packed(Scorer::kPacking);
+    const Index filled = round_up(rows.count, kTile);
+    const Index tiles = divide_up(codebook.matrix.count, Scorer::kUnits);
+    // A step of the golden ratio comes near every part of the map early on.
+    auto stride = static_cast<Index>(0.618 * static_cast<double>(tiles));
+    while (std::gcd(stride, tiles) != 1) ++stride;
+    // Eight warps keep a multiprocessor busy.
+    const Index wanted = Index{8} * card.multiprocessors / (filled / Scorer::kWarpRows);
+    const Index stretches = std::clamp<Index>(wanted, Scorer::kLeastStretches, kMostStretches);
+    return {.operands = {packed.values.data(), units.values.data(), units.biases.data(),
+                         units.width, rows.metric == Metric::kCorrelation},
+            .roundings = packed.roundings.data(),
+            .extent = units.extent.data(),
+            .rows = filled,
+            .units = codebook.matrix.count,
+            .tiles = static_cast<int>(tiles),
+            .stride = static_cast<int>(stride),
+            .stretches = static_cast<int>(std::min(stretches, tiles))};
+  }
+
+  template <class Scorer>
+  static LaunchShape shape(const Sweep& sweep) {
+    constexpr Index kWarps = Scorer::kThreads / kWarp;
+    return {divide_up(sweep.rows / Scorer::kWarpRows * sweep.stretches, kWarps), Scorer::kThreads,
+            kWarps * Scorer::kWarpRows * Index{sizeof(Margin)}};
+  }
+};
 
 }  // namespace
 
+Index scratch_per_row(const Matrix& units, int k) {
+  const Index lists =
+      units.features < 8 * kMostNarrowHalfSteps ? 1 : WideTensorScorer::kLeastStretches;
+  const Index list = (list_capacity(units.count / lists, k) + 1) * Index{sizeof(NominatedRun)};
+  return lists * list + 4 * round_up(units.features + 1, kHalfStep) + (k > 1 ? 256 : 0);
+}
+
 Nominations nominate(Card& card, Nominator nominator, const Matrix& rows,
                      const CardCodebook& codebook, int k) {
+  const Search search{card, rows, codebook, k};
   switch (nominator) {
     case Nominator::kTensor:
-      return nominate_by<TensorScorer>(card, rows, codebook, k);
+      return search.nominate_by_products();
     case Nominator::kSquares:
-      return nominate_by<DifferenceScorer<Metric::kEuclidean>>(card, rows, codebook, k);
+      return search.nominate<DifferenceScorer<Metric::kEuclidean>>();
     case Nominator::kAbsolute:
-      return nominate_by<DifferenceScorer<Metric::kManhattan>>(card, rows, codebook, k);
+      return search.nominate<DifferenceScorer<Metric::kManhattan>>();
     case Nominator::kLargest:
-      return nominate_by<DifferenceScorer<Metric::kChebyshev>>(card, rows, codebook, k);
+      return search.nominate<DifferenceScorer<Metric::kChebyshev>>();
     case Nominator::kAngles:
-      return nominate_by<AngleScorer>(card, rows, codebook, k);
+      return search.nominate<AngleScorer>();
     default:
       return {};
   }

@@ -19,9 +19,42 @@ inline constexpr int kNominators = 5;
 // least scores of groups of units, and there are 8 groups on the tensor cores and 64 otherwise.
 constexpr int most_winners(Nominator nominator) { return nominator == Nominator::kTensor ? 4 : 64; }
 
-// Word [tile][row] has bit u set if unit tile * kTile + u is nominated, with the rows counted up to
-// whole tiles. Bits past the last unit mean nothing. Empty for kEveryUnit.
-using Nominations = Buffer<unsigned long long>;
+// Units are nominated in runs of eight.
+inline constexpr int kRun = 8;
+
+struct alignas(8) NominatedRun {
+  float least;    // of its scores. The run is out of date if that is above the row's final limit.
+  unsigned word;  // the run's number, and in the last eight bits which of its units are nominated
+};
+
+struct alignas(8) ListHead {
+  float limit;
+  int count;  // above the capacity, every unit is a nominee
+};
+
+// Each row has a list for each of the stretches into which the units were cut.
+struct NomineeLists {
+  int stretches = 0;  // none nominates every unit
+  int capacity = 0;
+  ListHead* heads = nullptr;     // [row][stretch]
+  NominatedRun* runs = nullptr;  // [row][stretch][capacity]
+  // At least the number of nominees of all the rows.
+  unsigned long long* tally = nullptr;
+
+  FLASHSOM_HOST_DEVICE NomineeLists from_row(Index row) const {
+    return {stretches, capacity, heads + row * stretches, runs + row * stretches * capacity, tally};
+  }
+};
+
+struct Nominations {
+  NomineeLists lists;
+  Buffer<ListHead> heads;
+  Buffer<NominatedRun> runs;
+  Buffer<unsigned long long> tally;
+};
+
+// About how much scratch `nominate` takes for each of many rows.
+Index scratch_per_row(const Matrix& units, int k);
 
 Nominations nominate(Card& card, Nominator nominator, const Matrix& rows,
                      const CardCodebook& codebook, int k);

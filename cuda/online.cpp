@@ -70,23 +70,29 @@ std::unique_ptr<Form> choose_form(const OnlineRun& run, const OnlinePlan& plan,
                           frame.direct_in_float32 ? Precision::kFloat32 : Precision::kFloat64);
 }
 
-// Features that are left out are zero in the frame, and NaN outside it.
-std::vector<double> into_frame(std::vector<double> weights, const OnlineFrame& frame) {
-  for (std::size_t cell = 0; cell < weights.size(); ++cell) {
-    const std::size_t f = cell % frame.centre.size();
-    const double multiplier = frame.multipliers[f];
-    weights[cell] = multiplier == 0 ? 0 : (weights[cell] - frame.centre[f]) * multiplier;
+template <class Change>
+std::vector<double> changed(std::vector<double> weights, const OnlineFrame& frame,
+                            const Change& change) {
+  const std::size_t features = frame.centre.size();
+  for (double* unit = weights.data(); unit != weights.data() + weights.size(); unit += features) {
+    for (std::size_t f = 0; f < features; ++f) {
+      unit[f] = change(unit[f], frame.centre[f], frame.multipliers[f]);
+    }
   }
   return weights;
 }
 
+// Features that are left out are zero in the frame, and NaN outside it.
+std::vector<double> into_frame(std::vector<double> weights, const OnlineFrame& frame) {
+  return changed(std::move(weights), frame, [](double weight, double centre, double multiplier) {
+    return multiplier == 0 ? 0 : (weight - centre) * multiplier;
+  });
+}
+
 std::vector<double> out_of_frame(std::vector<double> weights, const OnlineFrame& frame) {
-  for (std::size_t cell = 0; cell < weights.size(); ++cell) {
-    const std::size_t f = cell % frame.centre.size();
-    const double multiplier = frame.multipliers[f];
-    weights[cell] = multiplier == 0 ? NAN : weights[cell] / multiplier + frame.centre[f];
-  }
-  return weights;
+  return changed(std::move(weights), frame, [](double weight, double centre, double multiplier) {
+    return multiplier == 0 ? NAN : weight / multiplier + centre;
+  });
 }
 
 }  // namespace
@@ -124,7 +130,7 @@ OnlineResult train_online(const Job& job, Device& device, CardRows& rows, const 
       epoch.distance += error.distance / frame.scale;
       epoch.weight += error.weight;
     }
-    job.pause();
+    job.poll();
     if (plan.on_progress) plan.on_progress(step);
     if (plan.on_epoch && (step % count == 0 || step == plan.steps())) {
       plan.on_epoch(plan.first_epoch + (step - 1) / count,

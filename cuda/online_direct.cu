@@ -144,7 +144,7 @@ __global__ void __launch_bounds__(kOnlineThreads, 1) run_direct(DirectSteps<Real
     if (closing) break;
 
     turn ^= 1;
-    best = best_in_block(best, warp_bests + turn * kOnlineWarps, spread.lanes);
+    best = best_in_block(best, warp_bests + turn * kOnlineWarps);
     if (spread.blocks > 1) {
       Contender<Real>* bests = job.block_bests + turn * spread.blocks;
       if (threadIdx.x == 0) bests[blockIdx.x] = best;
@@ -182,7 +182,7 @@ class DirectForm : public Form {
         block_bests_(card_, Index{2} * spread_.blocks) {}
 
   std::vector<ErrorTotal> run(const Window& window) override {
-    const CardSpace& space = run_.rows.on_card;
+    const Matrix space = run_.rows.on_card->matrix(0, run_.rows.view.precision);
     const auto steps = static_cast<int>(window.rows.size());
     const auto rows = prepare_rows<Real>(run_.job, run_.rows, window.rows, run_.centre.data(),
                                          run_.multipliers.data());
@@ -246,7 +246,7 @@ typename DirectForm<Real>::Kernel difference_kernel(Metric metric) {
 
 std::unique_ptr<Form> make_direct_form(const OnlineRun& run, const std::vector<double>& weights,
                                        Precision precision) {
-  const Metric metric = run.rows.on_card.metric;
+  const Metric metric = run.rows.space->metric;
   // 1 - cos cancels, so angles are always taken in float64.
   if (is_angular(metric)) {
     return std::make_unique<DirectForm<double>>(run, weights, run_direct<double, Metric::kCosine>);

@@ -20,26 +20,31 @@ struct Contender {
   }
 };
 
-// Lanes less than `alike` apart, a power of two, already agree.
-template <class Real>
-__device__ Contender<Real> best_in_warp(Contender<Real> own, int alike = 1) {
-  for (int step = alike; step < kWarp; step *= 2) {
-    own.meet({__shfl_xor_sync(kWholeWarp, own.distance, step),
-              __shfl_xor_sync(kWholeWarp, own.unit, step)});
-  }
-  return own;
+// Distances are not negative, so they order as their bits do, a word at a time.
+__device__ inline Contender<float> best_in_warp(Contender<float> own) {
+  const unsigned bits = __float_as_uint(fabsf(own.distance));
+  const unsigned least = least_in_warp(bits);
+  return {__uint_as_float(least), static_cast<int>(least_in_warp(bits == least ? own.unit : ~0U))};
+}
+
+__device__ inline Contender<double> best_in_warp(Contender<double> own) {
+  const long long bits = __double_as_longlong(fabs(own.distance));
+  const long long high = least_in_warp(static_cast<unsigned>(bits >> 32));
+  const long long least =
+      high << 32 | least_in_warp(bits >> 32 == high ? static_cast<unsigned>(bits) : ~0U);
+  return {__longlong_as_double(least),
+          static_cast<int>(least_in_warp(bits == least ? own.unit : ~0U))};
 }
 
 // One barrier. `slots` has a place for each warp, and needs another barrier before it is used
 // again.
 template <class Real>
-__device__ Contender<Real> best_in_block(Contender<Real> own, Contender<Real>* slots,
-                                         int alike = 1) {
-  own = best_in_warp(own, alike);
-  if (threadIdx.x % kWarp == 0) slots[threadIdx.x / kWarp] = own;
+__device__ Contender<Real> best_in_block(Contender<Real> own, Contender<Real>* slots) {
+  own = best_in_warp(own);
+  if (Warp::lane() == 0) slots[threadIdx.x / kWarp] = own;
   __syncthreads();
-  for (unsigned warp = 0; warp < blockDim.x / kWarp; ++warp) own.meet(slots[warp]);
-  return own;
+  return best_in_warp(Warp::lane() < static_cast<int>(blockDim.x / kWarp) ? slots[Warp::lane()]
+                                                                          : own);
 }
 
 // 1 - (1 - η·h)^weight: what `weight` steps towards the same row come to.

@@ -20,77 +20,102 @@ struct Tables {
   double* coefficients;   // units × (rows + 1)
 };
 
-struct Touch {
-  double share;
-  double distance;  // to the step's row, before the step
-  int unit;
-};
-
-struct TableShared {
-  Contender<double> warp_bests[kOnlineWarps];
-  int touched;
-  Touch touches[kMostTableUnits];
-};
-
-// A team to each pair. NaN stands for a feature that is left out, or a row that takes no part.
+// A lane group to each pair. NaN stands for a feature that is left out, or a row that takes no
+// part.
 __global__ void fill_table(const double* a, const double* b, Index pairs, int b_count,
                            Index features, double* out) {
-  const Index pair = Team::item();
+  const Index pair = Group::item();
   if (pair >= pairs) return;
   double sum = 0;
-  for (Index f = Team::lane(); f < features; f += Team::kLanes) {
+  for (Index f = Group::lane(); f < features; f += Group::kLanes) {
     const double t = a[pair / b_count * features + f] - b[pair % b_count * features + f];
     if (!std::isnan(t)) sum += t * t;
   }
-  sum = Team::sum(sum);
-  if (Team::lane() == 0) out[pair] = sum;
+  sum = Group::sum(sum);
+  if (Group::lane() == 0) out[pair] = sum;
 }
 
-// One block. Threads share out the units to find the winner and list those that it moves, and then,
-// past a barrier, the entries of the listed units.
+// Moves a unit by `share` towards a row that was at `distance` from it. The warp's lanes share out
+// the unit's entries, and load several before they store any.
+__device__ void move_unit(const Tables& tables, int unit, int row, double share, double distance) {
+  constexpr int kAhead = 4;
+  const int rows = tables.rows;
+  double* coefficients = tables.coefficients + unit * (rows + 1);
+  double* entries = tables.distances + unit * rows;
+  for (int first = Warp::lane(); first <= rows; first += kAhead * kWarp) {
+    double coefficient[kAhead] = {};
+    double entry[kAhead] = {};
+    double between[kAhead] = {};
+    FLASHSOM_UNROLL
+    for (int i = 0; i < kAhead; ++i) {
+      const int other = first + i * kWarp;
+      if (other <= rows) coefficient[i] = coefficients[other];
+      if (other < rows) entry[i] = entries[other];
+      if (other < rows) between[i] = tables.between[row * rows + other];
+    }
+    FLASHSOM_UNROLL
+    for (int i = 0; i < kAhead; ++i) {
+      const int other = first + i * kWarp;
+      const double kept = 1 - share;
+      const double squared = kept * (entry[i] - share * distance) + share * between[i];
+      if (other <= rows) coefficients[other] = kept * coefficient[i] + (other == row ? share : 0);
+      if (other < rows) entries[other] = fmax(0.0, squared);
+    }
+  }
+}
+
+// One block. Each warp owns some units, a lane to each in a round, so a step needs only the barrier
+// at which the winner is agreed. Neighbours belong to different warps, which move them side by
+// side.
 __global__ void __launch_bounds__(kOnlineThreads, 1)
     run_table(Tables tables, int steps, const Index* order, const int* stage_of_step,
               const RowShare* shares, const double* all_pulls, ErrorTotal* errors) {
-  auto& shared = *static_cast<TableShared*>(shared_memory());
+  constexpr int kRounds = kMostTableUnits / kOnlineThreads;
+  auto* warp_bests = static_cast<Contender<double>*>(shared_memory());
   const Grid& grid = tables.grid;
-  const int thread = static_cast<int>(threadIdx.x);
   const int threads = static_cast<int>(blockDim.x);
-  const int rows = tables.rows;
+  const auto unit_of = [&](int round, int lane) {
+    return round * threads + lane * (threads / kWarp) + static_cast<int>(threadIdx.x / kWarp);
+  };
+  Place places[kRounds];
+  FLASHSOM_UNROLL
+  for (int round = 0; round < kRounds; ++round) {
+    places[round] = place_of(grid, unit_of(round, Warp::lane()));
+  }
+  int turn = 0;
   for (int step = 0; step < steps; ++step) {
     const int row = static_cast<int>(order[step]);
-    const double weight = shares[row].weight;
-    if (weight == 0) continue;
-    if (thread == 0) shared.touched = 0;
-    Contender<double> best;
-    for (int unit = thread; unit < grid.units(); unit += threads) {
-      best.meet({fmin(tables.distances[unit * rows + row], static_cast<double>(INFINITY)), unit});
-    }
-    best = best_in_block(best, shared.warp_bests);
-    if (thread == 0) errors[step] = {weight * sqrt(best.distance), weight};
-
-    // Units are mended apart from each other, so the order of this list changes nothing.
     const double* pulls = all_pulls + stage_of_step[step] * pull_entries(grid);
-    const Place winner = place_of(grid, best.unit);
-    for (int unit = thread; unit < grid.units(); unit += threads) {
-      const double share =
-          weighted_step(pulls[pull_entry(grid, winner, place_of(grid, unit))], weight);
-      if (share == 0) continue;
-      shared.touches[atomicAdd(&shared.touched, 1)] = {share, tables.distances[unit * rows + row],
-                                                       unit};
+    const double weight = shares[row].weight;
+    double distances[kRounds];
+    Contender<double> best;
+    FLASHSOM_UNROLL
+    for (int round = 0; round < kRounds; ++round) {
+      const int unit = unit_of(round, Warp::lane());
+      distances[round] = unit < grid.units() ? tables.distances[unit * tables.rows + row] : NAN;
+      // fmin makes NaN infinite, so that even weights which have overflowed give a winner.
+      if (unit < grid.units()) best.meet({fmin(distances[round], double{INFINITY}), unit});
     }
-    __syncthreads();
+    if (weight == 0) continue;
+    turn ^= 1;
+    best = best_in_block(best, warp_bests + turn * kOnlineWarps);
 
-    for (int item = thread; item < shared.touched * (rows + 1); item += threads) {
-      const auto [share, distance, unit] = shared.touches[item / (rows + 1)];
-      const int other = item % (rows + 1);
-      double& coefficient = tables.coefficients[unit * (rows + 1) + other];
-      coefficient = (1 - share) * coefficient + (other == row ? share : 0);
-      if (other == rows) continue;
-      double& entry = tables.distances[unit * rows + other];
-      entry = fmax(0.0, (1 - share) * (entry - share * distance) +
-                            share * tables.between[row * rows + other]);
+    const Place winner = place_of(grid, best.unit);
+    FLASHSOM_UNROLL
+    for (int round = 0; round < kRounds; ++round) {
+      if (round * threads >= grid.units()) break;
+      double share = 0;
+      if (unit_of(round, Warp::lane()) < grid.units()) {
+        share = weighted_step(pulls[pull_entry(grid, winner, places[round])], weight);
+      }
+      for (unsigned moved = Warp::lanes_where(share != 0); moved != 0; moved &= moved - 1) {
+        const int lane = __ffs(static_cast<int>(moved)) - 1;
+        move_unit(tables, unit_of(round, lane), row, Warp::of_lane(lane, share),
+                  Warp::of_lane(lane, distances[round]));
+      }
     }
-    __syncthreads();
+    if (threadIdx.x == 0) errors[step] = {weight * sqrt(best.distance), weight};
+    __syncwarp();
   }
 }
 
@@ -118,7 +143,7 @@ class TableForm : public Form {
     rows_ = prepare_rows<double>(run.job, run.rows, all, run.centre.data(), run.multipliers.data());
     const auto distances_to_rows = [&](const double* from, Index from_count) {
       Buffer<double> table(card_, from_count * count);
-      launch(card_, teams_for(from_count * count), fill_table, from, rows_.values.data(),
+      launch(card_, groups_for(from_count * count), fill_table, from, rows_.values.data(),
              from_count * count, count, features_, table.data());
       run.job.pause();
       return table;
@@ -141,7 +166,7 @@ class TableForm : public Form {
     errors.set_bytes(0);
     const Index units = run_.grid.units();
     const Index threads = std::min<Index>(kOnlineThreads, round_up(units, kWarp));
-    const Index shared_bytes = offsetof(TableShared, touches) + units * sizeof(Touch);
+    const Index shared_bytes = 2 * kOnlineWarps * sizeof(Contender<double>);
     launch(card_, {1, static_cast<int>(threads), shared_bytes}, run_table, tables_, steps,
            order.data(), stage_of_step.data(), rows_.shares.data(), pulls.data(), errors.data());
     return errors.download();
@@ -171,9 +196,6 @@ class TableForm : public Form {
 };
 
 }  // namespace
-
-// Every supported card gives a block this much.
-static_assert(sizeof(TableShared) <= 64 << 10);
 
 std::unique_ptr<Form> make_table_form(const OnlineRun& run, const std::vector<double>& weights) {
   return std::make_unique<TableForm>(run, weights);

@@ -12,54 +12,77 @@
 
 namespace flashsom::gpu {
 
-// Vectors are packed in tiles, and the last tile is filled up with zeros.
+// Vectors are packed in tiles, and the last tile is filled up.
 inline constexpr int kTile = 64;
-// Features in one tensor-core product.
+// The features and the rows of one tensor-core product, and the units of four of them.
 inline constexpr int kHalfStep = 16;
+inline constexpr int kProductRows = 16;
+inline constexpr int kStrip = 32;
 
 enum class Packing : std::uint8_t {
-  kHalves,      // float16, as [tile][step][16 vectors][lane][4 words], a word being two features
-  kFloats,      // float32, as [tile][feature][vector]; a row is NaN where it takes no part
+  // float16, as the operands of multiply_add: rows as [16 rows][step][lane][4 words], and -2 times
+  // the units as [strip][step][2][lane][4 words]
+  kHalves,
+  kFloats,      // float32, as [tile][feature][vector]; a row is NaN in its gaps
   kDirections,  // the same, but neither centred nor scaled, and without the last feature
 };
 inline constexpr int kPackings = 3;
 
-// Of a codebook.
-struct Extent {
-  double length;  // of the longest centred unit, before scaling
-  double slip;    // the largest rounding error of a unit, as a share of its length
+// One 16-byte load or store.
+template <class T>
+struct alignas(16) Four {
+  T at[4];
 };
 
-// Of a packed row, in the packed units' scale.
-struct RowRounding {
-  double length;
-  double slip;  // the length of what rounding took away
+// A row's value is packed as (value - centre) * multiplier. The multiplier is NaN for a feature
+// that is left out, or only fills the last step.
+struct alignas(16) Axis {
+  double centre;
+  double multiplier;
+};
+
+// Of a codebook. It starts as zero, and atomics raise each field.
+struct Extent {
+  static constexpr int kClasses = 4;
+
+  double length;  // of the longest centred unit, before scaling
+  float longest;  // the same, as packed
+  float slip;     // the largest rounding error of a unit, as a share of its length
+  // The inverted bits of the least packed length among the units of each index modulo kClasses.
+  unsigned shortest[kClasses];
+};
+
+// Upper bounds for a packed row.
+struct alignas(8) RowRounding {
+  float length;  // negative for a row that takes no part, or only fills the last tile
+  float slip;    // the length of what rounding to float16 took away
 };
 
 struct PackedUnits {
   Packing packing;
-  int width;  // features as packed
+  int features;  // with the last one of an angular metric
+  int width;     // in whole steps, for kHalves
   Buffer<char> values;
-  Buffer<float> biases;  // added to a score: ‖w‖² for kHalves, and infinity for the filling
-  Buffer<double> centre;
+  // What a score starts from: infinity for the filling, and else zero. For kHalves it is ‖w‖², and
+  // stands twice, as multiply_add takes it: [strip][product][lane % 4][4].
+  Buffer<float> biases;
+  Buffer<Axis> axes;
   Buffer<Extent> extent;
 };
 
 struct PackedRows {
   Buffer<char> values;
-  Buffer<float> multipliers;  // -2 times the power of two that a row was divided by to fit float16
   Buffer<RowRounding> roundings;
 };
 
-// Brings the longest unit to just under 2¹⁵, at the top of float16's range.
-__device__ inline double frame_scale(const Extent& extent) {
-  const double length = extent.length;
-  return length > 0 && length < INFINITY ? ldexp(1.0, 14 - ilogb(length)) : 1;
+// Relative error of a float32 sum of `width` products, doubled for safety.
+FLASHSOM_HOST_DEVICE inline float sum_error(int width) {
+  return static_cast<float>(width + 8) * 0x1p-23F;
 }
 
 // What float16's smallest numbers can take from a packed unit, beside the extent's share.
-__device__ inline double least_slip(int width) {
-  return 0x1p-24 * sqrt(static_cast<double>(width));
+__device__ inline float least_slip(int width) {
+  return 0x1p-26F * sqrtf(static_cast<float>(width));
 }
 
 PackedUnits pack_units(Card& card, const Matrix& units, Packing packing);

@@ -6,21 +6,21 @@
 namespace flashsom::gpu {
 namespace {
 
-// A team to each chosen row.
+// A lane group to each chosen row.
 template <class Real>
 __global__ void copy_prepared(Matrix rows, const Index* numbers, Index first, Index count,
                               const double* centre, const double* multipliers, Real* values,
                               RowShare* shares) {
-  const Index at = Team::item();
+  const Index at = Group::item();
   if (at >= count) return;
   const Index row = numbers[at] - first;
   if (row < 0 || row >= rows.count) return;
-  for (int f = Team::lane(); f < rows.features; f += Team::kLanes) {
+  for (int f = Group::lane(); f < rows.features; f += Group::kLanes) {
     double value = rows.takes_part(row) ? rows.prepared(row, f) : NAN;
     if (centre != nullptr) value = (value - centre[f]) * multipliers[f];
     values[at * rows.features + f] = static_cast<Real>(value);
   }
-  if (Team::lane() == 0) shares[at] = {rows.weight(row), rows.traits[row].observed};
+  if (Group::lane() == 0) shares[at] = {rows.weight(row), rows.observed(row)};
 }
 
 }  // namespace
@@ -31,7 +31,7 @@ PreparedRows<Real> prepare_rows(const Job& job, CardRows& rows, std::span<const 
   const auto count = static_cast<Index>(which.size());
   PreparedRows<Real> out{{job.card, count * rows.view.features}, {job.card, count}};
   rows.pick(job, which, [&](const Matrix& matrix, const Index* numbers, Index first) {
-    launch(job.card, teams_for(count), copy_prepared<Real>, matrix, numbers, first, count, centre,
+    launch(job.card, groups_for(count), copy_prepared<Real>, matrix, numbers, first, count, centre,
            multipliers, out.values.data(), out.shares.data());
   });
   return out;

@@ -7,11 +7,9 @@
 namespace flashsom::gpu {
 namespace {
 
-// Products in a batch: a millisecond on tensor cores, and a few tenths of a second on the slowest
-// cards if a collapsed map makes every unit a nominee.
-constexpr Index kNominatingWork = Index{1} << 35;
-// The tensor cores are tried again after this many batches, since a map opens out as it trains.
-constexpr int kTensorRest = 8;
+// Multiply-adds in one sweep, which a T4 does in 0.1 to 0.3 s.
+constexpr Index kTensorWork = Index{1} << 41;
+constexpr Index kFloatWork = Index{1} << 38;
 
 Nominator float_nominator(Metric metric, bool gaps) {
   if (metric == Metric::kManhattan) return Nominator::kAbsolute;
@@ -19,26 +17,63 @@ Nominator float_nominator(Metric metric, bool gaps) {
   return is_angular(metric) && gaps ? Nominator::kAngles : Nominator::kSquares;
 }
 
-Nominator choose_nominator(const Job& job, const CardRows& held, const Matrix& units, bool gaps,
-                           int k) {
+Nominator choose_nominator(const Job& job, const Matrix& units, bool gaps, int k, bool tensor) {
   const Trusted trusted = trusted_nominators(job.card);
   const auto serves = [&](Nominator nominator) {
     return trusted[static_cast<int>(nominator)] && k <= most_winners(nominator);
   };
   const Nominator plain = float_nominator(units.metric, gaps);
-  if (plain == Nominator::kSquares && !gaps && job.options.prune && held.tensor_rest == 0 &&
-      units.count > kTile && serves(Nominator::kTensor)) {
+  if (tensor && plain == Nominator::kSquares && !gaps && units.count > kTile &&
+      serves(Nominator::kTensor)) {
     return Nominator::kTensor;
   }
   return serves(plain) && units.count > 2 * k ? plain : Nominator::kEveryUnit;
 }
 
-Index rows_per_batch(const Job& job, const Matrix& units, Nominator nominator) {
-  const Index work = nominator == Nominator::kEveryUnit ? kExactWorkPerPause : kNominatingWork;
-  const Index width = std::max(units.features, kHalfStep);
-  const Index scratch = units.count / 8 + 4 * width + 300;
-  const Index most = std::min(work / (units.count * width), job.limits.batch_bytes / scratch);
-  return std::max<Index>(kTile, most / kTile * kTile);
+// Batches are equal, since a short last one would leave most of the card idle.
+Index rows_per_batch(const Job& job, const Matrix& units, Nominator nominator, int k, Index rows) {
+  const Index work = nominator == Nominator::kTensor ? kTensorWork : kFloatWork;
+  const Index most = std::min(work / (Index{units.count} * std::max(units.features, kHalfStep)),
+                              job.limits.batch_bytes / scratch_per_row(units, k));
+  return round_up(divide_up(rows, divide_up(rows, std::max<Index>(most, 1))), kTile);
+}
+
+// With more nominees than this, scoring again in float32 is quicker than settling. A nominee costs
+// twice the card's float64 ratio in scorings, or 16 where memory sets the pace. The tally also
+// counts a few for each list that are out of date.
+Index crowd_size(const Card& card, const Matrix& rows, const Matrix& units,
+                 const NomineeLists& lists, int k) {
+  const int cost = std::max(16, 2 * card.float64_ratio);
+  return rows.count * (Index{8} * lists.stretches + 8 * k + units.count / cost);
+}
+
+// False, with nothing written, if the tensor cores nominated a crowd.
+bool search_batch(const Job& job, const Matrix& rows, const CardCodebook& codebook,
+                  Nominator nominator, const Nearest& out) {
+  const Matrix& units = codebook.matrix;
+  const Index per_pause = kExactWorkPerPause / std::max(units.features, kHalfStep);
+  const Nominations nominated = nominate(job.card, nominator, rows, codebook, out.k);
+  const NomineeLists& lists = nominated.lists;
+  if (nominator != Nominator::kEveryUnit) {
+    const Index crowd = nominator == Nominator::kTensor
+                            ? crowd_size(job.card, rows, units, lists, out.k)
+                            : INT64_MAX;
+    // Nearly always there are few, so the card goes on without waiting to hear how many.
+    const Index few = std::min(crowd, per_pause);
+    settle(job.card, rows, units, lists, out, few);
+    const auto tally = static_cast<Index>(nominated.tally.download()[0]);
+    job.poll();
+    if (tally <= few) return true;
+    if (tally > crowd) return false;
+  }
+  // Any row may have every unit as a nominee, as on a collapsed map.
+  const Index slice = std::max<Index>(1, per_pause / units.count);
+  for (Index done = 0; done < rows.count; done += slice) {
+    settle(job.card, rows.slice(done, std::min(slice, rows.count - done)), units,
+           lists.from_row(done), out.from_row(done));
+    job.pause();
+  }
+  return true;
 }
 
 // Visits the rows in slices of at most `most`, and at least one.
@@ -49,40 +84,40 @@ void each_slice(const Job& job, CardRows& rows, Index most,
     for (Index done = 0; done < chunk.matrix.count; done += size) {
       visit(chunk.matrix.slice(done, std::min(size, chunk.matrix.count - done)), chunk.gaps,
             first + done);
-      job.pause();
+      job.poll();
     }
   });
 }
 
 }  // namespace
 
-Winners find_winners(const Job& job, CardRows& held, const Matrix& rows, bool gaps,
-                     const CardCodebook& codebook, int k) {
-  const Matrix& units = codebook.matrix;
-  Winners winners(job.card, Index{rows.count} * k);
+Winners find_winners(const Job& job, const Matrix& rows, bool gaps, const CardCodebook& codebook,
+                     int k, bool with_distances) {
+  Winners winners(job.card, rows.count, k, with_distances);
+  bool tensor = job.options.prune;
   for (Index done = 0; done < rows.count;) {
-    const Nominator nominator = choose_nominator(job, held, units, gaps, k);
-    const Matrix batch =
-        rows.slice(done, std::min(rows_per_batch(job, units, nominator), rows.count - done));
-    const Index nominees =
-        settle(job.card, batch, units, nominate(job.card, nominator, batch, codebook, k), k,
-               winners.units.data() + done * k, winners.distances.data() + done * k);
-    // Settling one unit costs about what scoring thirty does in float32.
-    const bool crowded = nominator == Nominator::kTensor && nominees > 4 * k + units.count / 32;
-    held.tensor_rest = crowded ? kTensorRest : std::max(0, held.tensor_rest - 1);
-    done += batch.count;
-    job.pause();
+    const Nominator nominator = choose_nominator(job, codebook.matrix, gaps, k, tensor);
+    const Index left = rows.count - done;
+    const Index size = std::min(left, rows_per_batch(job, codebook.matrix, nominator, k, left));
+    if (search_batch(job, rows.slice(done, size), codebook, nominator,
+                     winners.nearest.from_row(done))) {
+      done += size;
+    } else {
+      tensor = false;
+    }
   }
   return winners;
 }
 
 void search(const Job& job, CardRows& rows, const CardCodebook& codebook, int k,
             std::int64_t* units, double* distances) {
+  const int threads = job.options.threads;
   each_slice(job, rows, job.limits.batch_bytes / (Index{16} * k),
              [&](const Matrix& slice, bool gaps, Index first) {
-               const Winners winners = find_winners(job, rows, slice, gaps, codebook, k);
-               winners.units.download(units + first * k);
-               if (distances != nullptr) winners.distances.download(distances + first * k);
+               const Winners winners =
+                   find_winners(job, slice, gaps, codebook, k, distances != nullptr);
+               winners.units.download(units + first * k, threads);
+               if (distances != nullptr) winners.distances.download(distances + first * k, threads);
              });
 }
 
@@ -90,7 +125,7 @@ void distances(const Job& job, CardRows& rows, const CardCodebook& codebook, dou
   const Matrix& units = codebook.matrix;
   const Index pairs = std::min(job.limits.batch_bytes / 8, kExactWorkPerPause / units.features);
   each_slice(job, rows, pairs / units.count, [&](const Matrix& slice, bool /*gaps*/, Index first) {
-    all_distances(job.card, slice, units).download(out + first * units.count);
+    all_distances(job.card, slice, units).download(out + first * units.count, job.options.threads);
   });
 }
 

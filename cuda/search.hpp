@@ -7,8 +7,8 @@
 namespace flashsom::gpu {
 
 // The k winners of some rows of a chunk, on the card.
-Winners find_winners(const Job& job, CardRows& held, const Matrix& rows, bool gaps,
-                     const CardCodebook& codebook, int k);
+Winners find_winners(const Job& job, const Matrix& rows, bool gaps, const CardCodebook& codebook,
+                     int k, bool with_distances);
 
 void search(const Job& job, CardRows& rows, const CardCodebook& codebook, int k,
             std::int64_t* units, double* distances);

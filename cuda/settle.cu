@@ -35,95 +35,167 @@ struct Heap {
   }
 };
 
-// A row's nominated units in rising order. The team reads a word a lane at a time.
+// A row's nominated units, in no order. The group reads a list a run to a lane at a time.
+template <class Lanes>
 class Nominees {
  public:
-  __device__ Nominees(const unsigned long long* marks, Index row, Index rows, int units)
-      : marks_(marks), row_(row), rows_(round_up(rows, kTile)), units_(units) {}
+  __device__ Nominees(const NomineeLists& lists, Index row, int units)
+      : lists_(lists.from_row(row)), units_(units) {
+    bool overflowed = lists.stretches == 0;
+    for (int stretch = Lanes::lane(); stretch < lists.stretches; stretch += Lanes::kLanes) {
+      const ListHead head = lists_.heads[stretch];
+      limit_ = fminf(limit_, head.limit);
+      overflowed |= head.count > lists.capacity;
+    }
+    limit_ = -Lanes::most(-limit_);
+    every_ = Lanes::lanes_where(overflowed) != 0;
+  }
 
   // -1 after the last.
   __device__ int next() {
-    while (word_ == 0) {
+    if (every_) return at_ < units_ ? at_++ : -1;
+    while ((word_ & kMarks) == 0) {
       while (lanes_left_ == 0) {
-        first_tile_ += Team::kLanes;
-        if (first_tile_ * kTile >= units_) return -1;
-        const int tile = first_tile_ + Team::lane();
-        own_ = tile * kTile < units_ ? ~0ULL : 0;
-        if (own_ != 0 && marks_ != nullptr) own_ = marks_[tile * rows_ + row_];
-        lanes_left_ = Team::lanes_where(own_ != 0);
+        if (!read_runs()) return -1;
       }
-      lane_ = __ffs(static_cast<int>(lanes_left_)) - 1;
+      word_ = Lanes::of_lane(__ffs(static_cast<int>(lanes_left_)) - 1, own_word_);
       lanes_left_ &= lanes_left_ - 1;
-      word_ = Team::of_lane(lane_, own_);
     }
-    const int unit = (first_tile_ + lane_) * kTile + __ffsll(static_cast<long long>(word_)) - 1;
+    const int unit = static_cast<int>(word_ >> kRun) * kRun + __ffs(static_cast<int>(word_)) - 1;
     word_ &= word_ - 1;
-    return unit < units_ ? unit : -1;
+    return unit;
   }
 
  private:
-  const unsigned long long* marks_;
-  Index row_;
-  Index rows_;
+  static constexpr unsigned kMarks = (1U << kRun) - 1;
+
+  __device__ bool read_runs() {
+    if (stretch_ == lists_.stretches) return false;
+    const int count = lists_.heads[stretch_].count;
+    NominatedRun run{NAN, 0};
+    if (at_ + Lanes::lane() < count)
+      run = lists_.runs[stretch_ * lists_.capacity + at_ + Lanes::lane()];
+    own_word_ = run.word;
+    lanes_left_ = Lanes::lanes_where(run.least <= limit_);
+    at_ += Lanes::kLanes;
+    if (at_ >= count) {
+      at_ = 0;
+      ++stretch_;
+    }
+    return true;
+  }
+
+  NomineeLists lists_;
   int units_;
-  int first_tile_ = -Team::kLanes;
-  int lane_ = 0;
+  float limit_ = INFINITY;
+  bool every_;
+  int stretch_ = 0;
+  int at_ = 0;
   unsigned lanes_left_ = 0;
-  unsigned long long own_ = 0;
-  unsigned long long word_ = 0;
+  unsigned own_word_ = 0;
+  unsigned word_ = 0;
 };
 
-// Only one row in this many is counted, to keep the counter from becoming a queue.
-constexpr int kCountedRows = 64;
+struct Settling {
+  Matrix rows;
+  Matrix units;
+  NomineeLists lists;
+  Nearest out;
+  Index most;
 
-// A team to each row. Its first lane keeps the heap, in the row's part of the result.
-__global__ void settle_rows(Matrix rows, Matrix units, const unsigned long long* marks, int k,
-                            std::int64_t* winners, double* distances, unsigned long long* tally) {
-  const Index row = Team::item();
-  if (row >= rows.count) return;
-  const Heap heap{winners + row * k, distances + row * k};
-  const bool keeper = Team::lane() == 0;
-  const bool takes_part = rows.takes_part(row);
+  __device__ bool skips(Index row) const {
+    return row >= rows.count || (lists.tally != nullptr && static_cast<Index>(*lists.tally) > most);
+  }
+};
+
+// A lane group to each row. A single nominee is measured only if its distance is wanted.
+template <class Lanes, bool kPlain>
+__global__ void settle_winner(Settling job) {
+  const Index row = Lanes::item();
+  if (job.skips(row)) return;
+  int winner = -1;
+  double least = NAN;
+  if (job.rows.takes_part(row)) {
+    Nominees<Lanes> nominees(job.lists, row, job.units.count);
+    int unit = winner = nominees.next();
+    int following = nominees.next();
+    if (following < 0 && job.out.distances == nullptr) unit = -1;
+    for (least = INFINITY; unit >= 0; unit = following, following = nominees.next()) {
+      const double distance = exact_distance<Lanes, kPlain>(job.rows, row, job.units, unit);
+      if (distance < least || (distance == least && unit < winner)) {
+        least = distance;
+        winner = unit;
+      }
+    }
+  }
+  if (Lanes::lane() != 0) return;
+  job.out.units[row] = winner;
+  if (job.out.distances != nullptr) job.out.distances[row] = least;
+}
+
+// A lane group to each row. Its first lane keeps the heap, in the row's part of the result.
+template <class Lanes, bool kPlain>
+__global__ void settle_several(Settling job) {
+  const Index row = Lanes::item();
+  if (job.skips(row)) return;
+  const int k = job.out.k;
+  const Heap heap{job.out.units + row * k, job.out.distances + row * k};
+  const bool keeper = Lanes::lane() == 0;
+  const bool takes_part = job.rows.takes_part(row);
   for (int at = 0; keeper && at < k; ++at) {
     heap.put(at, takes_part ? INFINITY : NAN, takes_part ? INT64_MAX : -1);
   }
   if (!takes_part) return;
-  Nominees nominees(marks, row, rows.count, units.count);
-  unsigned long long count = 0;
-  for (int unit = nominees.next(); unit >= 0; unit = nominees.next(), ++count) {
-    const double distance = exact_distance(rows, row, units, unit);
+  Nominees<Lanes> nominees(job.lists, row, job.units.count);
+  for (int unit = nominees.next(); unit >= 0; unit = nominees.next()) {
+    const double distance = exact_distance<Lanes, kPlain>(job.rows, row, job.units, unit);
     if (keeper && heap.worse(0, distance, unit)) heap.replace_top(k, distance, unit);
   }
-  if (!keeper) return;
-  heap.sort(k);
-  if (row % kCountedRows == 0) atomicAdd(tally, count);
+  if (keeper) heap.sort(k);
 }
 
-// A team to each pair.
+// A lane group to each pair.
+template <class Lanes, bool kPlain>
 __global__ void measure_pairs(Matrix rows, Matrix units, double* out) {
-  const Index pair = Team::item();
+  const Index pair = Lanes::item();
   const Index row = pair / units.count;
   if (row >= rows.count) return;
   const int unit = static_cast<int>(pair % units.count);
-  const double distance = rows.takes_part(row) ? exact_distance(rows, row, units, unit) : NAN;
-  if (Team::lane() == 0) out[pair] = distance;
+  const double distance =
+      rows.takes_part(row) ? exact_distance<Lanes, kPlain>(rows, row, units, unit) : NAN;
+  if (Lanes::lane() == 0) out[pair] = distance;
+}
+
+// The width alone chooses how many lanes share a distance, so it has the same bits in every call.
+template <class Launch>
+void for_these_rows(const Matrix& rows, const Launch& launch_with) {
+  const bool wide = rows.features >= 256;
+  if (is_plain(rows)) {
+    wide ? launch_with.template operator()<Warp, true>()
+         : launch_with.template operator()<Group, true>();
+  } else {
+    wide ? launch_with.template operator()<Warp, false>()
+         : launch_with.template operator()<Group, false>();
+  }
 }
 
 }  // namespace
 
-Index settle(Card& card, const Matrix& rows, const Matrix& units, const Nominations& nominations,
-             int k, std::int64_t* winners, double* distances) {
-  const Buffer<unsigned long long> tally(card, 1);
-  tally.set_bytes(0);
-  launch(card, teams_for(rows.count), settle_rows, rows, units, nominations.data(), k, winners,
-         distances, tally.data());
-  return static_cast<Index>(tally.download()[0]) / divide_up(rows.count, kCountedRows);
+void settle(Card& card, const Matrix& rows, const Matrix& units, const NomineeLists& lists,
+            const Nearest& out, Index most) {
+  for_these_rows(rows, [&]<class Lanes, bool kPlain>() {
+    launch(card, groups_for<Lanes>(rows.count),
+           out.k == 1 ? settle_winner<Lanes, kPlain> : settle_several<Lanes, kPlain>,
+           Settling{rows, units, lists, out, most});
+  });
 }
 
 Buffer<double> all_distances(Card& card, const Matrix& rows, const Matrix& units) {
   const Index pairs = Index{rows.count} * units.count;
   Buffer<double> out(card, pairs);
-  launch(card, teams_for(pairs), measure_pairs, rows, units, out.data());
+  for_these_rows(rows, [&]<class Lanes, bool kPlain>() {
+    launch(card, groups_for<Lanes>(pairs), measure_pairs<Lanes, kPlain>, rows, units, out.data());
+  });
   return out;
 }
 

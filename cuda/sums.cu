@@ -4,7 +4,7 @@
 #include <bit>
 #include <cub/device/device_radix_sort.cuh>
 
-#include "launch.cuh"
+#include "column.cuh"
 #include "search.hpp"
 #include "sums.hpp"
 
@@ -37,19 +37,22 @@ __global__ void sum_pieces(Matrix rows, Sorted sorted, const double* origin,
                            const double* distances, Tally* parts) {
   const Index piece = thread_item() / sorted.columns;
   const int f = static_cast<int>(thread_item() % sorted.columns);
-  const Index end = std::min<Index>((piece + 1) * kPiece, sorted.count);
+  if (piece * kPiece >= sorted.count) return;
+  const auto begin = static_cast<int>(piece * kPiece);
+  const int end = std::min(begin + kPiece, sorted.count);
+  const double zero = f < rows.features ? origin[f] : 0;
+  unsigned unit = sorted.keys[begin];
   Tally part;
-  for (Index at = piece * kPiece; at < end; ++at) {
-    const Index unit = sorted.keys[at];
-    if (unit >= sorted.units) return;
-    const int row = sorted.rows[at];
-    const double value = f < rows.features ? rows.prepared(row, f) - origin[f] : distances[row];
-    if (!std::isnan(value)) part.add(rows.weight(row), {value, 1});
-    if (at + 1 == end || sorted.keys[at + 1] != unit) {
-      parts[(piece + unit) * sorted.columns + f] = part;
-      part = {};
-    }
-  }
+  walk_column(
+      rows, f, distances, begin, end, [&](int at) { return sorted.rows[at]; },
+      [&](int at, double weight, double value) {
+        if (!std::isnan(value)) part.add(weight, {value - zero, 1});
+        const unsigned next = at + 1 < end ? sorted.keys[at + 1] : ~0U;
+        if (next == unit) return;
+        parts[(piece + unit) * sorted.columns + f] = part;
+        part = {};
+        unit = next;
+      });
 }
 
 __device__ int first_with_key(const Sorted& sorted, Index key) {
@@ -74,6 +77,7 @@ __global__ void add_pieces(Sorted sorted, const Tally* parts, Tally* tallies, Ta
   const int end = first_with_key(sorted, unit + 1);
   if (begin == end) return;
   Tally sum;
+  FLASHSOM_UNROLL_FOUR
   for (Index piece = begin / kPiece; piece <= (end - 1) / kPiece; ++piece) {
     sum.add(1, parts[(piece + unit) * sorted.columns + f]);
   }
@@ -104,7 +108,7 @@ void add_chunk(Card& card, const Matrix& rows, const Winners& winners, const Car
   const Sorted sorted{sorted_keys.data(), sorted_numbers.data(), rows.count, units,
                       rows.features + 1};
   const Index pieces = divide_up(rows.count, kPiece);
-  const Buffer<Tally> parts(card, (pieces + units - 1) * sorted.columns);
+  const Buffer<Tally> parts(card, (pieces + units) * sorted.columns);
   launch(card, threads_for(pieces * sorted.columns), sum_pieces, rows, sorted,
          codebook.on_card->origin.data(), winners.distances.data(), parts.data());
   launch(card, threads_for(Index{units} * sorted.columns), add_pieces, sorted, parts.data(),
@@ -154,7 +158,7 @@ std::shared_ptr<CardSums> sum_by_winner(const Job& job, CardRows& rows,
   rows.each_chunk(job, [&](const Chunk& chunk, Index /*first*/) {
     sums->mass_per_feature |= chunk.gaps;
     add_chunk(job.card, chunk.matrix,
-              find_winners(job, rows, chunk.matrix, chunk.gaps, codebook, 1), codebook,
+              find_winners(job, chunk.matrix, chunk.gaps, codebook, 1, true), codebook,
               sums->tallies.data(), errors.data());
   });
   for (const Tally& error : errors.download()) {

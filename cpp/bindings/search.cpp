@@ -52,6 +52,32 @@ std::unique_ptr<HeldRows> hold_sparse(Device& device, const py::array& values,
                    py::make_tuple(values, columns, starts));
 }
 
+// Gives `held` the sample weights of `count` rows to keep alive. Null for None.
+const double* keep_weights(HeldRows& held, const py::object& weights, Index count) {
+  if (weights.is_none()) return nullptr;
+  const Array<double> values(weights);
+  require(values.ndim() == 1 && values.size() == count, "Each row needs one sample weight.");
+  held.owners = py::make_tuple(held.owners, values);
+  return values.data();
+}
+
+std::vector<Index> row_numbers(const HeldRows& held, const Array<Index>& numbers) {
+  std::vector<Index> which = to_vector(numbers);
+  const Index count = held.rows->view.count;
+  require(std::ranges::all_of(which, [&](Index row) { return row >= 0 && row < count; }),
+          "A row's number is outside the rows.");
+  return which;
+}
+
+std::unique_ptr<HeldRows> hold_again(Device& device, HeldRows& held, const SpacePointer& space) {
+  require(held.rows->view.features == space->features(), "The rows and the space differ in width.");
+  auto again = std::make_unique<HeldRows>();
+  again->owners = held.owners;
+  const Working working(held);
+  again->rows = device.hold_again(*held.rows, held.rows->view.weights, space);
+  return again;
+}
+
 std::shared_ptr<Codebook> upload(Device& device, const Grid& grid, const SpacePointer& space,
                                  const Array<double>& weights) {
   check_weights(weights, grid.units(), *space);
@@ -65,11 +91,8 @@ Summary summarize(Device& device, HeldRows& held) {
 }
 
 Array<double> gather(Device& device, HeldRows& held, const Array<Index>& numbers) {
-  const std::vector<Index> which = to_vector(numbers);
-  const RowView& view = held.rows->view;
-  require(std::ranges::all_of(which, [&](Index row) { return row >= 0 && row < view.count; }),
-          "A row's number is outside the rows.");
-  Array<double> result({Index{numbers.size()}, view.features});
+  const std::vector<Index> which = row_numbers(held, numbers);
+  Array<double> result({Index{numbers.size()}, held.rows->view.features});
   double* out = result.mutable_data();
   const Working working(held);
   device.gather(*held.rows, which, out);
@@ -116,12 +139,7 @@ std::unique_ptr<HeldRows> hold_view(Device& device, RowView view, Index stored_v
   require(view.first_row >= 0 && view.first_row < Index{1} << 62, "first_row is out of range.");
   auto held = std::make_unique<HeldRows>();
   held->owners = owners;
-  if (!weights.is_none()) {
-    const Array<double> values(weights);
-    require(values.ndim() == 1 && values.size() == view.count, "Each row needs one sample weight.");
-    view.weights = values.data();
-    held->owners = py::make_tuple(owners, values);
-  }
+  view.weights = keep_weights(*held, weights, view.count);
   const WithoutGil release;
   check_view(view, stored_values);
   held->rows = device.hold(view, space);
@@ -139,6 +157,7 @@ void bind_search(DeviceClass& device) {
   device.def("hold", hold, "X"_a, space, "weights"_a = py::none(), "first_row"_a = 0)
       .def("hold_sparse", hold_sparse, "data"_a, "indices"_a, "indptr"_a, space,
            "weights"_a = py::none(), "first_row"_a = 0)
+      .def("hold_again", hold_again, "rows"_a, space)
       .def("upload", upload, "grid"_a, space, "weights"_a)
       .def("summarize", summarize, "rows"_a)
       .def("gather", gather, "rows"_a, "which"_a)

@@ -15,6 +15,7 @@
 #include <utility>
 #include <vector>
 
+#include "device/column_summary.hpp"
 #include "device/online_plan.hpp"
 #include "device/row_view.hpp"
 #include "map/grid.hpp"
@@ -89,6 +90,8 @@ struct Summary {
   std::vector<double> maximum;
   double total_weight = 0;  // of those rows
 
+  ColumnSummary column(std::size_t f) const;
+  void set_column(std::size_t f, const ColumnSummary& column);
   // Becomes the summary of both sets of rows.
   void merge(const Summary& other);
 };
@@ -117,6 +120,13 @@ class Device : public Handle {
   std::string name = "cpu";
 
   virtual std::shared_ptr<Rows> hold(const RowView& view, std::shared_ptr<const Space> space) = 0;
+  // The same rows with other sample weights, or in another space. What the device has copied of
+  // them is not copied again.
+  virtual std::shared_ptr<Rows> hold_again(Rows& rows, const double* weights,
+                                           std::shared_ptr<const Space> space);
+  // A copy of the rows with these numbers, made where they are, with sample weights of its own.
+  virtual std::shared_ptr<Rows> hold_some(Rows& rows, std::span<const Index> which,
+                                          const double* weights);
   // The weights are finite in the features that take part.
   virtual std::shared_ptr<Codebook> upload(const Grid& grid, std::shared_ptr<const Space> space,
                                            const double* weights) = 0;

@@ -25,6 +25,18 @@ struct RowView {
 
   bool sparse() const { return starts != nullptr; }
   double weight(Index row) const { return weights != nullptr ? weights[row] : 1.0; }
+  Index cell_bytes() const { return precision == Precision::kFloat64 ? 8 : 4; }
+
+  // The same rows with other sample weights.
+  RowView weighted(const double* others) const {
+    RowView view = *this;
+    view.weights = others;
+    return view;
+  }
+  // Other rows of this width and precision, dense and one after another.
+  RowView compact(const void* cells, Index rows) const {
+    return {cells, precision, rows, features, features};
+  }
 };
 
 // Throws std::invalid_argument for too many rows, bad sample weights or a broken CSR structure.

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <cmath>
 
 #include "device/device.hpp"
@@ -10,20 +9,24 @@ Summary empty_summary(Index features) {
   return {std::vector<double>(features), unknown, unknown, unknown, unknown};
 }
 
+ColumnSummary Summary::column(std::size_t f) const {
+  return {weight[f], mean[f], variance[f], minimum[f], maximum[f]};
+}
+
+void Summary::set_column(std::size_t f, const ColumnSummary& column) {
+  weight[f] = column.weight;
+  mean[f] = column.mean;
+  variance[f] = column.variance;
+  minimum[f] = column.minimum;
+  maximum[f] = column.maximum;
+}
+
 void Summary::merge(const Summary& other) {
   total_weight += other.total_weight;
   for (std::size_t f = 0; f < weight.size(); ++f) {
-    if (other.weight[f] == 0) continue;
-    const bool first = weight[f] == 0;
-    weight[f] += other.weight[f];
-    const double share = other.weight[f] / weight[f];
-    const double step = other.mean[f] - mean[f];
-    mean[f] = first ? other.mean[f] : mean[f] + share * step;
-    variance[f] =
-        first ? other.variance[f]
-              : (1 - share) * (variance[f] + share * step * step) + share * other.variance[f];
-    minimum[f] = std::fmin(minimum[f], other.minimum[f]);
-    maximum[f] = std::fmax(maximum[f], other.maximum[f]);
+    ColumnSummary both = column(f);
+    both.merge(other.column(f));
+    set_column(f, both);
   }
 }
 

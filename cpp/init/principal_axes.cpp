@@ -15,7 +15,7 @@ namespace {
 constexpr Index kSampleCells = 1U << 19U;
 constexpr Index kMinSampleRows = 4096;
 constexpr Index kMaxSampleRows = 32768;
-// A larger sample is copied only beside far larger data, which a GPU would otherwise load again.
+// A larger sample is copied only beside far larger data, which would be slow to pass over.
 constexpr Index kRowsPerCopiedRow = 32;
 // Components that are equal in truth, as with two standardised columns, differ by less than this.
 constexpr double kSignTie = 1e-4;
@@ -73,13 +73,11 @@ class Covariance {
 
   // The rows stay where they are, and those that were not drawn have no weight.
   std::shared_ptr<Rows> hold_reweighted() {
-    RowView view = cloud_.rows.view;
-    storage_.resize(view.count);
+    storage_.resize(cloud_.rows.view.count);
     for (std::size_t i = 0; i < sample_.which.size(); ++i) {
       storage_[sample_.which[i]] = sample_.weights[i];
     }
-    view.weights = storage_.data();
-    return cloud_.device.hold(view, cloud_.rows.space);
+    return cloud_.device.hold_again(cloud_.rows, storage_.data(), cloud_.rows.space);
   }
 
   const Cloud& cloud_;

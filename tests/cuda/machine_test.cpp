@@ -161,7 +161,7 @@ TEST(EmulatedMachine, AnUploadLongerThanBothSlotsArrivesWhole) {
   const auto read = [&](char* out, std::size_t offset, std::size_t bytes) {
     std::memcpy(out, reinterpret_cast<const char*>(values.data()) + offset, bytes);
   };
-  card.upload(buffer.data(), buffer.bytes(), read, 3);
+  card.transfer.upload(buffer.data(), buffer.bytes(), read, 3);
   EXPECT_TRUE(buffer.download() == values);
 }
 

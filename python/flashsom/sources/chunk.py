@@ -42,9 +42,11 @@ class Chunk:
 
     def rows(self, device: _core.Device, space: _core.Space) -> _core.Rows:
         """The rows on a device. They are kept, since their last winners speed the next search."""
-        if self._held is None or self._held[:2] != (device.name, space):
+        if self._held is None or self._held[0] != device.name:
             self._held = None
             self._held = (device.name, space, self._hold(device, space))
+        elif self._held[1] != space:
+            self._held = (device.name, space, device.hold_again(self._held[2], space))
         return self._held[2]
 
     def _hold(self, device: _core.Device, space: _core.Space) -> _core.Rows:

@@ -20,6 +20,8 @@ inline __half __float2half_rn(float value) {
   return {static_cast<std::uint16_t>(sign | (((exponent + 14) << 10) + fraction))};
 }
 
+inline std::uint16_t __half_as_ushort(__half half) { return half.bits; }
+
 inline float __half2float(__half half) {
   const int field = half.bits >> 10 & 31;
   const int fraction = half.bits & 1023;

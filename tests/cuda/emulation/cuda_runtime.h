@@ -17,6 +17,7 @@
 #define __device__
 #define __launch_bounds__(...)
 #define FLASHSOM_UNROLL
+#define FLASHSOM_UNROLL_FOUR
 
 enum cudaError_t {
   cudaSuccess,
@@ -39,8 +40,10 @@ enum cudaDeviceAttr {
   cudaDevAttrMaxSharedMemoryPerBlockOptin,
   cudaDevAttrCooperativeLaunch,
   cudaDevAttrMemoryPoolsSupported,
+  cudaDevAttrSingleToDoublePrecisionPerfRatio,
 };
-enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDefault };
+enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost, cudaMemcpyDefault };
+enum cudaMemoryType { cudaMemoryTypeUnregistered, cudaMemoryTypeDevice, cudaMemoryTypeManaged };
 enum {
   cudaStreamNonBlocking = 1,
   cudaEventDisableTiming,
@@ -63,6 +66,9 @@ struct cudaDeviceProp {
   const char* name;
   int major, minor;
   std::size_t totalGlobalMem;
+};
+struct cudaPointerAttributes {
+  cudaMemoryType type;
 };
 struct cudaMemPoolProps {
   int allocType;
@@ -99,6 +105,7 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event);
 cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps* properties);
 inline cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t, int, void*) { return cudaSuccess; }
 cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total);
+cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* memory);
 cudaError_t cudaMallocHost(void** memory, std::size_t bytes);
 cudaError_t cudaMalloc(void** memory, std::size_t bytes);
 cudaError_t cudaFree(void* memory);
@@ -131,12 +138,15 @@ cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(
 
 using emulation::blockDim;
 using emulation::blockIdx;
+using emulation::least_in_warp;
 using emulation::multiply_add;
 using emulation::shared_memory;
 using emulation::threadIdx;
 
 inline void __syncthreads() { emulation::block_barrier(); }
+inline void __syncwarp() { emulation::warp_barrier(); }
 inline unsigned __ballot_sync(unsigned mask, bool vote) { return emulation::ballot(mask, vote); }
+inline int __any_sync(unsigned mask, bool vote) { return emulation::ballot(mask, vote) != 0; }
 
 template <class T>
 T __shfl_sync(unsigned mask, T value, int source) {
@@ -176,7 +186,8 @@ inline float __double2float_ru(double value) {
   return nearest < value ? nextafterf(nearest, INFINITY) : nearest;
 }
 inline int __ffs(int bits) { return __builtin_ffs(bits); }
-inline int __ffsll(long long bits) { return __builtin_ffsll(bits); }
+inline int __popc(unsigned bits) { return std::popcount(bits); }
 inline unsigned __float_as_uint(float value) { return std::bit_cast<unsigned>(value); }
 inline float __uint_as_float(unsigned bits) { return std::bit_cast<float>(bits); }
+inline double __longlong_as_double(long long bits) { return std::bit_cast<double>(bits); }
 inline long long __double_as_longlong(double value) { return std::bit_cast<long long>(value); }

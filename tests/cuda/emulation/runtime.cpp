@@ -55,6 +55,7 @@ void hide_memory([[maybe_unused]] bool hidden) {
 
 void run_until(EmulatedStream& stream, std::size_t position) {
   if (stream.done >= position) return;
+  ++machine().gpus[stream.ordinal].waits;
   hide_memory(false);
   for (; stream.done < position; ++stream.done) {
     stream.queue.front()();
@@ -153,7 +154,8 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int ordinal) {
 
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr which, int ordinal) {
   const Gpu& gpu = machine().gpus.at(ordinal);
-  const int values[] = {gpu.multiprocessors, gpu.shared_bytes, gpu.cooperative, gpu.pools};
+  const int values[] = {gpu.multiprocessors, gpu.shared_bytes, gpu.cooperative, gpu.pools,
+                        gpu.float64_ratio};
   *value = values[which];
   return cudaSuccess;
 }
@@ -198,6 +200,12 @@ cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
   const Lock lock(runtime.mutex);
   *total = selected_gpu().memory;
   *free = *total - selected_gpu().allocated;
+  return cudaSuccess;
+}
+
+cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* memory) {
+  const Lock lock(runtime.mutex);
+  attributes->type = on_selected_gpu(memory, 1) ? cudaMemoryTypeDevice : cudaMemoryTypeUnregistered;
   return cudaSuccess;
 }
 
@@ -246,6 +254,6 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaM
   const Lock lock(runtime.mutex);
   const bool upwards = kind == cudaMemcpyHostToDevice;
   if (!on_selected_gpu(upwards ? to : from, bytes)) return cudaErrorInvalidValue;
-  if (upwards) selected_gpu().uploaded += bytes;
+  (upwards ? selected_gpu().uploaded : selected_gpu().downloaded) += bytes;
   return enqueue(stream, [=] { std::memcpy(to, from, bytes); });
 }

@@ -47,6 +47,7 @@ Launch launched;
 unsigned first_block;
 Thread threads[kMostThreads];
 Block blocks[kMostThreads / kLanes];
+Barrier warps[kMostThreads / kLanes];
 Barrier grid;
 Thread* ready[kMostThreads];
 int ready_count;
@@ -133,6 +134,14 @@ void count_votes(Thread* warp, unsigned mask) {
   for (unsigned left = mask; left != 0; left &= left - 1) warp[__builtin_ctz(left)].result = votes;
 }
 
+void find_least(Thread* warp, unsigned /*mask*/) {
+  std::uint64_t least = warp[0].value;
+  for (int lane = 1; lane < kLanes; ++lane) {
+    if (warp[lane].value < least) least = warp[lane].value;
+  }
+  for (int lane = 0; lane < kLanes; ++lane) warp[lane].result = least;
+}
+
 // Each term is cut to the last place of the largest in float32, and so is the sum.
 float truncated_sum(const double (&terms)[17]) {
   const auto last_place = [](double value) { return std::ldexp(1.0, std::ilogb(value) - 23); };
@@ -215,6 +224,10 @@ void run(const Launch& launch) {
 
 void* shared_memory() { return own_block().shared; }
 
+void warp_barrier() {
+  wait_at(warps[current->number / kLanes], current->number / kLanes * kLanes, kLanes);
+}
+
 void block_barrier() {
   wait_at(own_block().barrier, current->number - threadIdx.x, launched.threads);
 }
@@ -237,7 +250,14 @@ unsigned ballot(unsigned mask, bool vote) {
   return static_cast<unsigned>(current->result);
 }
 
-void multiply_add(float (&c)[4], const std::uint32_t (&a)[4], std::uint32_t b0, std::uint32_t b1) {
+unsigned least_in_warp(unsigned value) {
+  current->value = value;
+  meet(~0U, find_least);
+  return static_cast<unsigned>(current->result);
+}
+
+void multiply_add(float (&d)[4], const std::uint32_t (&a)[4], std::uint32_t b0, std::uint32_t b1,
+                  const float (&c)[4]) {
   for (int i = 0; i < 4; ++i) {
     current->a[i] = a[i];
     current->c[i] = c[i];
@@ -245,7 +265,7 @@ void multiply_add(float (&c)[4], const std::uint32_t (&a)[4], std::uint32_t b0, 
   current->b[0] = b0;
   current->b[1] = b1;
   meet(~0U, multiply);
-  for (int i = 0; i < 4; ++i) c[i] = current->c[i];
+  for (int i = 0; i < 4; ++i) d[i] = current->c[i];
 }
 
 }  // namespace emulation

@@ -33,11 +33,19 @@ struct Launch {
 void run(const Launch& launch);
 
 void* shared_memory();
+void warp_barrier();
 void block_barrier();
 void grid_barrier();
 std::uint64_t shuffle(unsigned mask, std::uint64_t value, int source);
 unsigned ballot(unsigned mask, bool vote);
+unsigned least_in_warp(unsigned value);
 // mma.m16n8k16 by the PTX manual's fragment layout, cutting sums off as tensor cores do.
-void multiply_add(float (&c)[4], const std::uint32_t (&a)[4], std::uint32_t b0, std::uint32_t b1);
+void multiply_add(float (&d)[4], const std::uint32_t (&a)[4], std::uint32_t b0, std::uint32_t b1,
+                  const float (&c)[4]);
+// mma.m16n8k8 has the layout of that one's first eight columns.
+inline void multiply_add(float (&d)[4], std::uint32_t a0, std::uint32_t a1, std::uint32_t b,
+                         const float (&c)[4]) {
+  multiply_add(d, {a0, a1, 0, 0}, b, 0, c);
+}
 
 }  // namespace emulation
