@@ -37,6 +37,7 @@ def read(paths: Paths, **options: Any) -> Dataset:
         compensate: whether an FCS file's spillover matrix is applied (the default).
         zero_based, n_features: the first index and the width of svmlight files.
         verbatim: keep annotations as the file spells them, so that `NA` and `1.10` are text.
+            `True` for all of them, or a list of names.
     """
     return _joined(list(_pieces(paths, options)))
 

@@ -49,11 +49,11 @@ def to_dataset(table: Table, options: Options) -> Dataset:
         raise _refusal(
             frame[chosen[col]], infinite[:, col], columns.label(chosen[col]), table, problem
         )
-    verbatim = options.verbatim and not table.typed
-    notes = {j: frame[j] if verbatim else _annotation(frame[j]) for j in aside}
+    verbatim = [j for j in aside if options.is_verbatim(columns.label(j)) and not table.typed]
+    notes = {j: frame[j] if j in verbatim else _annotation(frame[j]) for j in aside}
     if verbatim and table.written:
         # Text without a gap is still as it was written, and needs no second reading.
-        changed = [j for j in aside if frame[j].hasnans or infer_dtype(frame[j]) != "string"]
+        changed = [j for j in verbatim if frame[j].hasnans or infer_dtype(frame[j]) != "string"]
         written = table.written(changed) if changed else frame
         notes |= {j: written.iloc[:, j] for j in changed}
     annotations = pd.DataFrame(

@@ -29,7 +29,7 @@ class Options:
     compensate: bool = True
     zero_based: bool | None = None
     n_features: int | None = None
-    verbatim: bool = False
+    verbatim: bool | tuple[str, ...] = False
 
     @classmethod
     def checked(cls, given: dict[str, Any]) -> Self:
@@ -45,6 +45,8 @@ class Options:
                 for item in _items(values["missing"])
                 if item == item  # NaN is always missing, and has no place in a map file's JSON.
             )
+        if isinstance(values.get("verbatim"), Iterable):
+            values["verbatim"] = tuple(map(str, _items(values["verbatim"])))
         if "header" in given:
             values["header"] = _header(given["header"])
         if "separator" in values:
@@ -63,6 +65,9 @@ class Options:
             except LookupError:
                 raise ValueError(f"`encoding` {values['encoding']!r} is unknown.") from None
         return cls(**values)
+
+    def is_verbatim(self, name: str) -> bool:
+        return name in self.verbatim if isinstance(self.verbatim, tuple) else bool(self.verbatim)
 
     @property
     def lines_above(self) -> int:

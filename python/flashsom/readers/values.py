@@ -38,6 +38,11 @@ def prepared(X: NDArray[Any], options: Options, *, copy: bool = True) -> NDArray
     return result
 
 
+def transform_name(kept: dict[str, Any], name: str) -> str | None:
+    """What the options that a Dataset or map has kept did to a feature, as a formula."""
+    return f"arcsinh({name} / {kept['cofactor']:g})" if "cofactor" in kept else None
+
+
 def warn_of_codes(X: NDArray[Any], names: list[str] | None) -> None:
     """Point out extreme values that repeat far from the rest of their columns."""
     sample = np.sort(
