@@ -1,7 +1,8 @@
 """Pictures of a fitted map. Each returns its Axes, or a Figure of panels, and shows nothing."""
 
+from flashsom.plot.codebook import codes
 from flashsom.plot.data_space import mesh
-from flashsom.plot.glyphs import codes, pies
+from flashsom.plot.glyphs import pies
 from flashsom.plot.mosaic import images
 from flashsom.plot.progress import history
 from flashsom.plot.regions import clusters, labels

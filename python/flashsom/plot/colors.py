@@ -1,19 +1,22 @@
 """Colours that readers with colour-vision deficiencies can tell apart."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from matplotlib.colors import to_rgba_array
+from matplotlib.colors import hsv_to_rgb, to_rgba_array
 from numpy.typing import NDArray
 
 from flashsom.labels import encode
+from flashsom.readers.spelling import MOST_CLASSES
 
 SEQUENTIAL = "viridis"
 DISTANCES = "cividis"
 EMPTY = "#ececec"
-OTHER = "#9a9a9a"
+UNLABELLED = "#ababab"
+OTHER = "#666666"
 INK = "#1a1a1a"
 
 # Okabe and Ito's seven hues, then those of Paul Tol's schemes that lie farthest from them and
@@ -25,16 +28,31 @@ PALETTE = (
 )
 
 
+@cache
+def _further_colors() -> list[str]:
+    """Colours for the labels past the palette. Steps of irrational size keep each apart."""
+    turns = np.arange(1_000)[:, None] * np.array([(5**0.5 - 1) / 2, 2**0.5, 3**0.5]) % 1
+    colors = hsv_to_rgb((0, 0.35, 0.55) + turns * (1, 0.55, 0.45))
+    return [f"#{color.tobytes().hex()}" for color in np.rint(255 * colors).astype(np.uint8)]
+
+
+def brightness(colors: NDArray[Any]) -> NDArray[np.float64]:
+    """How light each RGBA colour looks, from 0 to 1."""
+    return np.asarray(colors[:, :3] @ (0.299, 0.587, 0.114))
+
+
 def ink_on(colors: NDArray[Any]) -> NDArray[np.str_]:
     """A readable text colour for each RGBA background."""
-    return np.where(colors[:, :3] @ (0.299, 0.587, 0.114) > 0.5, INK, "white")
+    return np.where(brightness(colors) > 0.5, INK, "white")
 
 
 def measurements(values: Any, count: int) -> NDArray[np.float64] | None:
     """The values if they call for a colour bar: numbers, too many of them for a legend."""
+    dtype = getattr(values, "dtype", None)
+    if isinstance(dtype, pd.CategoricalDtype | pd.StringDtype | np.dtypes.StrDType):
+        return None
     codes, found = encode(values, count)
-    categorical = isinstance(getattr(values, "dtype", None), pd.CategoricalDtype)
-    if categorical or found.dtype.kind not in "fiu" or len(found) <= len(PALETTE):
+    if found.dtype.kind not in "fiu" or len(found) <= MOST_CLASSES:
         return None
     numbers: NDArray[np.float64] = np.append(found.to_numpy(float), np.nan)[codes]
     return numbers
@@ -57,11 +75,12 @@ class Categories:
 
     @classmethod
     def named(cls, codes: NDArray[np.intp], names: list[str]) -> Self:
-        return cls(codes, names, [PALETTE[i % len(PALETTE)] for i in range(len(names))])
+        colors = PALETTE if len(names) <= len(PALETTE) else (*PALETTE, *_further_colors())
+        return cls(codes, names, [colors[i % len(colors)] for i in range(len(names))])
 
     @property
     def distinct(self) -> bool:
-        """Whether each name has a colour to itself."""
+        """Whether the colours are few enough to be told apart in a legend."""
         return len(self.names) <= len(PALETTE)
 
     def lumped(self, most: int = len(PALETTE)) -> Self:
@@ -76,7 +95,14 @@ class Categories:
         rest = f"{len(self.names) - len(kept):,} others"
         return type(self)(common.codes, [*common.names, rest], [*common.colors, OTHER])
 
-    def rgba(self, missing: str = EMPTY) -> NDArray[Any]:
+    def with_unlabelled(self) -> Self:
+        """These categories, and a last one for the missing labels if there are any."""
+        if (self.codes >= 0).all():
+            return self
+        codes = np.where(self.codes < 0, len(self.names), self.codes)
+        return type(self)(codes, [*self.names, "no label"], [*self.colors, UNLABELLED])
+
+    def rgba(self) -> NDArray[Any]:
         """The colour of each label."""
-        colors: NDArray[Any] = to_rgba_array([*self.colors, missing])[self.codes]
+        colors: NDArray[Any] = to_rgba_array([*self.colors, EMPTY])[self.codes]
         return colors

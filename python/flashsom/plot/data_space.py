@@ -9,12 +9,14 @@ from matplotlib.collections import LineCollection
 from numpy.typing import NDArray
 from sklearn.utils.extmath import randomized_svd
 
+from flashsom.plot.annotations import labelled
 from flashsom.plot.colors import INK, PALETTE
 from flashsom.plot.dots import draw_dots, drawing_order
 from flashsom.plot.keys import FONT_SIZE, LITERAL, Frame, shorten
 from flashsom.plot.layout import Floats
 from flashsom.plot.sheet import MOST_VECTORS
 from flashsom.plot.subjects import Features, choose_features, feature_names
+from flashsom.plot.transforms import weight_transform
 from flashsom.som import SOM
 from flashsom.unit_graph import lattice_links
 from flashsom.wrapper import map_of
@@ -51,11 +53,12 @@ def mesh(
     A single feature is drawn against each unit's x on the map. `y` colours the rows.
     """
     som = map_of(som)
-    X, y = som._labelled(X, y)
+    X, y = labelled(som, X, y)
     grid, names = som.map_.grid, feature_names(som)
     columns = choose_features(som, features)
     count = len(columns)
     titles = [shorten(names[column]) for column in columns[:2]]
+    titles = [weight_transform(som, title) or title for title in titles]
     if count > 2:
         place, titles = _principal_plane(som, columns), ["principal axis 1", "principal axis 2"]
     else:

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib import colormaps
 from numpy.typing import NDArray
 
-from flashsom.plot.colors import OTHER, SEQUENTIAL, Categories, measurements
+from flashsom.plot.colors import SEQUENTIAL, UNLABELLED, Categories, measurements
 from flashsom.plot.keys import Frame, name_of
 from flashsom.plot.layout import Floats
 
@@ -27,10 +27,10 @@ def draw_dots(
     if y is None:
         frame.ax.scatter(xs, ys, color=color, **style)
     elif (values := measurements(y, count)) is not None:
-        cmap = colormaps[SEQUENTIAL].with_extremes(bad=OTHER)
+        cmap = colormaps[SEQUENTIAL].with_extremes(bad=UNLABELLED)
         dots = frame.ax.scatter(xs, ys, c=values[rows], cmap=cmap, plotnonfinite=True, **style)
         frame.colorbar(dots, name_of(y))
     else:
-        categories = Categories.of(y, count).lumped()
-        frame.ax.scatter(xs, ys, color=categories.rgba(missing=OTHER)[rows], **style)
+        categories = Categories.of(y, count).lumped().with_unlabelled()
+        frame.ax.scatter(xs, ys, color=categories.rgba()[rows], **style)
         frame.category_legend(categories, name_of(y))

@@ -1,33 +1,29 @@
-"""Plots that draw a small chart in each cell."""
+"""Wedges in the cells, and pies of labels."""
 
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import to_hex
 from numpy.typing import NDArray
 
-from flashsom.plot.colors import PALETTE, Categories
-from flashsom.plot.keys import name_of
+from flashsom.plot.annotations import labelled
+from flashsom.plot.colors import SEQUENTIAL, Categories, measurements
+from flashsom.plot.keys import format_range, name_of
 from flashsom.plot.layout import Floats
 from flashsom.plot.sheet import Sheet
-from flashsom.plot.subjects import (
-    Clusters,
-    Features,
-    choose_features,
-    counts_by_label,
-    feature_names,
-)
+from flashsom.plot.subjects import Clusters, counts_by_label
 from flashsom.som import SOM
 from flashsom.wrapper import map_of
 
-_RADIUS = 0.46
-_MOST_WEDGES = 10
-_MOST_LINE_POINTS = 500_000
+RADIUS = 0.46
 
 
-def _draw_wedges(
+def draw_wedges(
     sheet: Sheet, units: NDArray[Any], turns: Floats, radii: Floats, colors: NDArray[Any]
 ) -> None:
     """Draw wedges between the two `turns` of each, counted clockwise from the top."""
@@ -40,6 +36,14 @@ def _draw_wedges(
     sheet.add(PolyCollection(shapes, facecolors=colors, linewidths=0))  # type: ignore[arg-type]
 
 
+def _quintiles(values: Floats) -> Categories:
+    finite = np.isfinite(values)
+    edges = np.unique(np.quantile(values[finite], np.linspace(0, 1, 6)))
+    names = [format_range(low, high) for low, high in pairwise(edges)]
+    colors = [to_hex(color) for color in colormaps[SEQUENTIAL](np.linspace(0, 1, len(names)))]
+    return Categories(np.where(finite, np.digitize(values, edges[1:-1]), -1), names, colors)
+
+
 def pies(
     som: SOM,
     X: Any,
@@ -50,11 +54,16 @@ def pies(
     borders: Clusters | None = None,
     tile: bool = False,
 ) -> Axes:
-    """Draw a pie of the labels of each unit's rows. If `sized`, its area grows with their count."""
+    """Draw a pie of the labels of each unit's rows. If `sized`, its area grows with their count.
+
+    A measurement is cut into five ranges that hold about as many rows each.
+    """
     som = map_of(som)
-    X, y = som._labelled(X, y)
+    X, y = labelled(som, X, y)
     winners = np.asarray(som.predict(X))
-    categories = Categories.of(y, len(winners)).lumped()
+    values = measurements(y, len(winners))
+    categories = Categories.of(y, len(winners)).lumped() if values is None else _quintiles(values)
+    categories = categories.with_unlabelled()
     units, codes, counts = counts_by_label(som, winners, categories)
     totals = np.bincount(units, counts)
     ends = np.cumsum(counts) - (np.cumsum(totals) - totals)[units]
@@ -63,65 +72,8 @@ def pies(
     area = 0.1 + 0.9 * totals[units] / totals.max(initial=1) if sized else np.ones(len(units))
     sheet = Sheet(som, ax, borders, tile, detailed=True)
     sheet.backdrop()
-    _draw_wedges(
-        sheet, units, turns, _RADIUS * np.sqrt(area), replace(categories, codes=codes).rgba()
+    draw_wedges(
+        sheet, units, turns, RADIUS * np.sqrt(area), replace(categories, codes=codes).rgba()
     )
     sheet.category_legend(categories, name_of(y))
-    return sheet.ax
-
-
-def _to_unit_range(values: Floats, axis: int | None) -> Floats:
-    """Values from 0 to 1 along an axis, and one half where they are all the same."""
-    low, high = np.fmin.reduce(values, axis), np.fmax.reduce(values, axis)
-    scaled: Floats = (values - low + (high == low) / 2) / np.where(high == low, 1, high - low)
-    return scaled
-
-
-def codes(
-    som: SOM,
-    features: Features | None = None,
-    *,
-    kind: str | None = None,
-    ax: Axes | None = None,
-    borders: Clusters | None = None,
-    tile: bool = False,
-) -> Axes:
-    """Draw each unit's weights in its cell.
-
-    `"wedges"`, the default up to 10 features, gives each feature a wedge whose radius spans that
-    feature's range on the map. `"lines"` draws a profile, on one vertical scale for all features
-    unless the map has a `scale`.
-    """
-    som = map_of(som)
-    columns = choose_features(som, features)
-    count = len(columns)
-    kind = kind or ("wedges" if count <= _MOST_WEDGES else "lines")
-    if kind not in ("wedges", "lines"):
-        raise ValueError(f"kind must be 'wedges' or 'lines', not {kind!r}.")
-    if kind == "wedges" and count > len(PALETTE):
-        raise ValueError(
-            f"Wedges tell at most {len(PALETTE)} features apart, not {count}. "
-            "Choose some with features=, or use kind='lines'."
-        )
-    weights = som.map_.flat_weights[:, columns].astype(float)
-    sheet = Sheet(som, ax, borders, tile, detailed=True)
-    sheet.backdrop()
-    if kind == "wedges":
-        names = feature_names(som)
-        units, slots = np.indices(weights.shape).reshape(2, -1)
-        key = Categories.named(slots, [names[column] for column in columns])
-        radii = _RADIUS * (0.15 + 0.85 * _to_unit_range(weights, 0).ravel())
-        _draw_wedges(sheet, units, np.column_stack([slots, slots + 1]) / count, radii, key.rgba())
-        sheet.category_legend(key, None)
-        return sheet.ax
-    one_scale = np.ptp(som.map_.space.factors[columns]) == 0
-    heights = _to_unit_range(weights, None if one_scale else 0)
-    # Cells too small to show every feature show the means of runs of them.
-    points = min(count, max(8, _MOST_LINE_POINTS // sheet.layout.units.size))
-    starts = np.arange(points) * count // points
-    heights = np.add.reduceat(heights, starts, axis=1) / np.diff(starts, append=count)
-    x, y = np.broadcast_arrays(np.linspace(-0.38, 0.38, max(points, 2)), 0.6 * (0.5 - heights))
-    lines = sheet.layout.centers[:, None] + sheet.layout.per_cell(np.stack([x, y], axis=-1))
-    width = float(np.clip(sheet.cell_points / 35, 0.2, 1.2))
-    sheet.add(LineCollection(list(lines), colors=PALETTE[0], linewidths=width))
     return sheet.ax

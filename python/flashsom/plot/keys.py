@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.patches import Patch
 from matplotlib.text import Text
+from numpy.typing import ArrayLike
 
 from flashsom.plot.colors import Categories
 
@@ -27,6 +28,22 @@ def shorten(name: str, length: int = _LONGEST_NAME) -> str:
     """The name without its middle if it is too long, since names often differ at the end."""
     half = length // 2
     return name if len(name) <= length else f"{name[:half]}…{name[half - length + 1 :]}"
+
+
+def format_numbers(values: ArrayLike) -> list[str]:
+    """The numbers, rounded to about a hundredth of their range and written alike."""
+    numbers = np.asarray(values, dtype=float)
+    size = np.abs(numbers).max(initial=0) or 1
+    spread = (np.ptp(numbers) if numbers.size else 0) or size
+    decimals = 2 - int(np.floor(np.log10(spread)))
+    if 1e-4 <= size < 1e12:
+        return [f"{number:z.{max(0, decimals)}f}" for number in numbers]
+    digits = decimals + int(np.floor(np.log10(size)))
+    return [f"{number:z.{max(0, digits)}e}" for number in numbers]
+
+
+def format_range(low: float, high: float) -> str:
+    return " to ".join(format_numbers([low, high]))
 
 
 def write(text: Text, words: str) -> None:
@@ -81,7 +98,14 @@ class Frame:
         self._grow(*((0, 0.6) if self._wide else (0.9, 0)))
         return bar
 
-    def legend(self, marks: Sequence[Artist], names: Sequence[str], title: str | None) -> None:
+    def legend(
+        self,
+        marks: Sequence[Artist],
+        names: Sequence[str],
+        title: str | None,
+        notes: Sequence[str] | None = None,
+    ) -> None:
+        """Add a legend. `notes` are a second line for each name."""
         if not marks:
             return
         names = [shorten(name) for name in names]
@@ -89,7 +113,12 @@ class Frame:
             entry_inches = 0.4 + 0.07 * max(map(len, names))
             columns = min(len(names), max(1, int(self.inches[0] / entry_inches)))
         else:
-            columns = -(-len(names) // max(6, int(self.inches[1] / 0.2) - 1))
+            entry_inches = 0.35 if notes else 0.2
+            columns = -(
+                -len(names) // max(4 if notes else 6, int(self.inches[1] / entry_inches) - 1)
+            )
+        if notes:
+            names = [f"{name}\n{note}" for name, note in zip(names, notes, strict=True)]
         # Matplotlib leaves out entries that start with "_", so the names go in afterwards.
         legend = self.ax.legend(
             marks,
@@ -107,7 +136,7 @@ class Frame:
             handletextpad=0.5,
             columnspacing=1.2,
         )
-        write(legend.get_title(), shorten(title or ""))
+        write(legend.get_title(), "\n".join(map(shorten, (title or "").splitlines())))
         for text, name in zip(legend.get_texts(), names, strict=True):
             write(text, name)
         across, down = np.divide(legend.get_window_extent().size, self.ax.figure.dpi) + 0.1

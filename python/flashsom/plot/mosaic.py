@@ -4,14 +4,17 @@ import math
 from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Colormap, Normalize
 from numpy.typing import NDArray
 
 from flashsom.plot.layout import Floats, Layout
+from flashsom.plot.limits import black_and_white, color_limits
 from flashsom.plot.sheet import Sheet
 from flashsom.plot.subjects import Clusters
+from flashsom.plot.transforms import has_directions, weight_transform
 from flashsom.som import SOM
 from flashsom.wrapper import map_of
 
@@ -96,19 +99,23 @@ def images(
     """Draw each unit's weights as a picture, all on one colour scale. NaN is sand-coloured.
 
     `shape` is `(height, width)` or `(height, width, 3)`. By default it is the shape of the images
-    that the map was trained on, or else a square.
+    that the map was trained on, or else a square. A diverging `cmap` has its middle at zero. RGB
+    weights keep their colours: they run from 0 to 1, to 255 or to 65,535, as the images did.
     """
     som = map_of(som)
-    pictures = _pictures(som, shape)
-    scale = ScalarMappable(Normalize(vmin, vmax, clip=True), cmap)
-    scale.norm.autoscale_None([np.nanmin(pictures), np.nanmax(pictures)])
+    pictures, cmap = _pictures(som, shape)[..., :3], colormaps.get_cmap(cmap)
+    if pictures.shape[3] == 1:
+        limits = color_limits(pictures, cmap, vmin, vmax)
+    else:
+        limits = black_and_white(pictures, vmin, vmax, has_directions(som))
+    scale = ScalarMappable(Normalize(*limits, clip=True), cmap)
     sheet = _Bricks(som, ax, borders, tile, pictures.shape[1] / pictures.shape[2])
     pictures = _fit_to_page(pictures, max(sheet.layout.units.shape))
-    levels = np.asarray(scale.norm(np.nan_to_num(pictures[..., :3])))
+    levels = np.asarray(scale.norm(np.nan_to_num(pictures)))
     if levels.shape[3] == 1:
         rgba = np.asarray(scale.cmap(levels[..., 0], bytes=True))
         if colorbar:
-            sheet.colorbar(scale, label)
+            sheet.colorbar(scale, weight_transform(som) if label is None else label)
     else:
         rgba = np.insert(np.rint(255 * levels).astype(np.uint8), 3, 255, axis=3)
     rgba[np.isnan(pictures).any(axis=3)] = _UNOBSERVED

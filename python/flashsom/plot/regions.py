@@ -8,9 +8,11 @@ from matplotlib.axes import Axes
 from scipy.spatial import KDTree
 
 from flashsom.clustering import SOMClustering
-from flashsom.plot.colors import Categories
-from flashsom.plot.keys import name_of, shorten
-from flashsom.plot.layout import Layout
+from flashsom.plot.annotations import labelled
+from flashsom.plot.colors import Categories, measurements
+from flashsom.plot.keys import format_numbers, name_of, shorten
+from flashsom.plot.layout import Floats, Layout
+from flashsom.plot.shaded import shade
 from flashsom.plot.sheet import Sheet
 from flashsom.plot.subjects import Clusters, clusters_of, per_unit
 from flashsom.som import SOM
@@ -43,6 +45,33 @@ def _name_regions(sheet: Sheet, categories: Categories) -> None:
         sheet.write_over(middle, shorten(categories.names[codes[unit]], 20))
 
 
+def _are_class_numbers(values: Floats) -> bool:
+    """Whether the values count up from 0 or 1 and skip none, as the numbers of classes do."""
+    found = np.unique(values[~np.isnan(values)])
+    return bool(found[0] in (0, 1) and (np.diff(found) == 1).all())
+
+
+def _measurement_by_unit(som: SOM, X: Any, values: Floats, rule: str, fill: bool) -> Floats:
+    """The mean of each unit's rows stands for their majority, as no two need agree."""
+    if rule != "majority":
+        return som.calibrate(X, values, rule, fill).astype(float).ravel()
+    means: Floats = som.aggregate(X, values).ravel()
+    if fill:
+        means = np.where(np.isnan(means), som.calibrate(X, values, "nearest", True).ravel(), means)
+    return means
+
+
+def _draw_measurement(sheet: Sheet, values: Floats, title: str | None, text: bool | None) -> Axes:
+    if sheet.blank:
+        shade(sheet, values, label=title and shorten(title))
+    units = np.flatnonzero(np.isfinite(values))
+    words = dict(zip(units.tolist(), format_numbers(values[units]), strict=True))
+    # Over another picture there is no colour bar, so the numbers are all that can show.
+    if not sheet.blank if text is None else text:
+        sheet.write_in_cells(words)
+    return sheet.ax
+
+
 def labels(
     som: SOM,
     X: Any = None,
@@ -61,22 +90,33 @@ def labels(
     label for each unit, and `labels(som)` those that came with a loaded map. `text` writes the
     label in every cell: by default, if it can be read there. On an Axes that already holds a
     picture of the map, only the text is added.
+
+    Numbers with more than 20 different values are a measurement, unless they count classes from
+    0 or 1. Each unit is then shaded by the mean of its rows.
     """
     som = map_of(som)
-    X, y = som._labelled(X, y)
+    X, y = labelled(som, X, y)
+    if y is not None:
+        given = y
+    elif (by_unit := som.unit_labels_ if X is None else X) is not None:
+        given = per_unit(som, by_unit, "Without y, the second argument")
+    else:
+        raise ValueError("This map holds no labels: pass X and y, or a label for each unit.")
+    values = measurements(given, len(given))
+    if values is not None and not _are_class_numbers(values):
+        title = name_of(y)
+        if y is not None:
+            values = _measurement_by_unit(som, X, values, rule, fill)
+            title = title if rule == "nearest" else f"mean {title or 'of rows'}"
+        return _draw_measurement(Sheet(som, ax, borders, tile), values, title, text)
+    categories = Categories.of(given, len(given))
     if y is not None:
         # Calibrating with codes keeps the colours that the same labels have in other plots.
-        categories = Categories.of(y, len(y))
         codes = som.calibrate(
             X, np.where(categories.codes < 0, np.nan, categories.codes), rule, fill
         )
         codes = np.nan_to_num(codes.astype(float).ravel(), nan=-1).astype(np.intp)
         categories = replace(categories, codes=codes)
-    elif (by_unit := som.unit_labels_ if X is None else X) is not None:
-        by_unit = per_unit(som, by_unit, "Without y, the second argument")
-        categories = Categories.of(by_unit, len(by_unit))
-    else:
-        raise ValueError("This map holds no labels: pass X and y, or a label for each unit.")
     sheet = Sheet(som, ax, borders, tile)
     if sheet.blank:
         sheet.cells(facecolors=sheet.layout.per_cell(categories.rgba()))

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.ticker import MaxNLocator
 
+from flashsom.plot.annotations import labelled
 from flashsom.plot.colors import INK, PALETTE, SEQUENTIAL
 from flashsom.plot.dots import draw_dots, drawing_order
 from flashsom.plot.shaded import shade
@@ -31,7 +32,7 @@ def embedding(
 ) -> Axes:
     """Draw each row at its position from `som.embed`, coloured by a label or measurement `y`."""
     som = map_of(som)
-    X, y = som._labelled(X, y)
+    X, y = labelled(som, X, y)
     points = np.asarray(som.embed(X), dtype=float)
     sheet = Sheet(som, ax, borders, tile)
     sheet.backdrop()
@@ -97,10 +98,10 @@ def trajectory(
         norm=Normalize(when.min() if distinct > len(moves) else 0, max(1, len(units) - 1)),
         zorder=3.5,
     )
-    for unit, marker, name in ((path[0], "o", "start"), (path[-1], "s", "end")):
+    for unit, marker, name, lift in ((path[0], "o", "start", 10), (path[-1], "s", "end", -11)):
         spots = sheet.layout.repeat(positions[[unit]])
         sheet.ax.plot(*spots.T, marker, mfc="white", mec=INK, zorder=5, clip_on=False)
-        sheet.write_over(positions[unit], name, lift=10)
+        sheet.write_over(positions[unit], name, lift)
     cut = f" (latest {len(moves):,} of {distinct:,} moves)" if distinct > len(moves) else ""
     sheet.colorbar(drawn, f"row{cut}").locator = MaxNLocator(5, integer=True)
     return sheet.ax

@@ -11,9 +11,11 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import LogFormatter, MaxNLocator
 from numpy.typing import ArrayLike, NDArray
 
+from flashsom.plot.annotations import labelled
 from flashsom.plot.colors import DISTANCES, EMPTY, SEQUENTIAL, Categories
 from flashsom.plot.keys import FONT_SIZE, LITERAL, new_figure, shorten
 from flashsom.plot.layout import FineLayout, Layout
+from flashsom.plot.limits import color_limits
 from flashsom.plot.sheet import Sheet
 from flashsom.plot.subjects import (
     Clusters,
@@ -24,6 +26,7 @@ from flashsom.plot.subjects import (
     feature_names,
     per_unit,
 )
+from flashsom.plot.transforms import weight_transform
 from flashsom.som import SOM
 from flashsom.wrapper import map_of
 
@@ -63,10 +66,12 @@ def shade(
     shown = np.ma.masked_invalid(values.astype(float))
     if log:
         shown = np.ma.masked_less_equal(shown, 0)
+    cmap = colormaps.get_cmap(cmap).with_extremes(bad=EMPTY)
+    limits = color_limits(shown.compressed(), cmap, vmin, vmax)
     cells = sheet.cells(
         array=sheet.layout.per_cell(shown),
-        cmap=colormaps.get_cmap(cmap).with_extremes(bad=EMPTY),
-        norm=(LogNorm if log and shown.count() else Normalize)(vmin, vmax),
+        cmap=cmap,
+        norm=(LogNorm if log and shown.count() else Normalize)(*limits),
     )
     if colorbar and (not shared or sheet.ax is shared[-1]):
         bar = sheet.colorbar(cells, label, shared)
@@ -159,7 +164,9 @@ def components(
     tile: bool = False,
     **shading: Unpack[Shading],
 ) -> Any:
-    """Draw a panel for each feature, in the data's units, and return the Figure.
+    """Draw a panel for each feature, and return the Figure.
+
+    The values are in the data's units, unless the colour bar names a transform.
 
     `features` holds names or numbers; by default all, or the 36 that vary most. One name or
     number in place of a list gives one panel, and its Axes.
@@ -168,12 +175,14 @@ def components(
     columns = choose_features(som, features, _MOST_PANELS)
     names, weights = feature_names(som), som.map_.flat_weights
     if isinstance(features, str | int | np.integer) and isinstance(ax, Axes | None):
-        options: Shading = {"label": names[columns[0]], **shading}
+        name = shorten(names[columns[0]])
+        options: Shading = {"label": weight_transform(som, name) or name, **shading}
         return heatmap(som, weights[:, columns[0]], ax=ax, borders=borders, tile=tile, **options)
     borders = None if borders is None else clusters_of(som, borders).codes
     figure, axes = _panels(Layout(som.map_.grid, tile), [names[i] for i in columns], ax, ncols)
+    options = {"label": weight_transform(som), **shading}
     for panel, column in zip(axes, columns, strict=True):
-        shade(Sheet(som, panel, borders, tile), weights[:, column], **shading)
+        shade(Sheet(som, panel, borders, tile), weights[:, column], **options)
     if ax is None and features is None and len(columns) < len(choose_features(som, None)):
         figure.suptitle(f"The {len(columns)} of {len(names):,} features that vary most")
     return figure
@@ -207,7 +216,7 @@ def hits(
         if len(words) <= _MOST_COUNTS and sheet.holds(words.values()):
             sheet.write_in_cells(words)
         return sheet.ax
-    X, by = som._labelled(X, by)
+    X, by = labelled(som, X, by)
     units = np.asarray(som.predict(X))
     groups = Categories.of(by, len(units))
     if not 0 < len(groups.names) <= 2 * _MOST_PANELS:

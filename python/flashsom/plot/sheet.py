@@ -1,6 +1,6 @@
 """The one place where cells are drawn."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.collections import Collection, LineCollection, PolyCollection
 from matplotlib.patheffects import withStroke
-from matplotlib.text import Text
-from matplotlib.transforms import AffineDeltaTransform
+from matplotlib.text import Annotation, Text
+from matplotlib.transforms import AffineDeltaTransform, Bbox
 from numpy.typing import NDArray
 
 from flashsom.plot.colors import EMPTY, INK, ink_on
@@ -45,6 +45,24 @@ class _CellText(Text):
         super().draw(renderer)
 
 
+class _RegionName(Annotation):
+    """A name that keeps within the map, and is left out where it would cover one `before` it."""
+
+    before: Sequence["_RegionName"] = ()
+    box: Bbox | None = None
+
+    def draw(self, renderer: RendererBase) -> None:
+        self.set_visible(True)
+        self.set_x(0)
+        box, room = self.get_window_extent(renderer), self.get_clip_box()
+        shift = max(0, room.x0 - box.x0) + min(0, room.x1 - box.x1) if room else 0
+        self.set_x(shift / np.asarray(renderer.points_to_pixels(1.0)).item())
+        self.box = box.translated(shift, 0)
+        others = [name.box for name in self.before if name.box and name.get_visible()]
+        self.set_visible(not self.box.count_overlaps(others))
+        super().draw(renderer)
+
+
 class Sheet(Frame):
     """An Axes in map coordinates, with row 0 on top and the cluster borders above all else.
 
@@ -60,6 +78,7 @@ class Sheet(Frame):
         detailed: bool = False,
     ) -> None:
         self.layout = Layout(som.map_.grid, tile)
+        self._names: list[_RegionName] = []
         groups = None if borders is None else clusters_of(som, borders).codes
         super().__init__(ax, *_natural_size(self._extent(), detailed))
         (left, top), (right, bottom) = self.layout.bounds
@@ -148,10 +167,25 @@ class Sheet(Frame):
                 colors[self.layout.units.ravel()] = shapes.get_facecolor()
         return colors
 
+    def write_beside(
+        self, point: Any, word: str, offset: tuple[float, float], ha: str, va: str, turn: float = 0
+    ) -> None:
+        """Write a word in the margin, `offset` points from a place on the map's edge."""
+        style: dict[str, Any] = {"ha": ha, "va": va, "rotation": turn, "fontsize": FONT_SIZE - 1}
+        self.ax.annotate(
+            word,
+            point,
+            offset,
+            textcoords="offset points",
+            annotation_clip=False,
+            **style,
+            **LITERAL,
+        )
+
     def write_over(self, point: Floats, word: str, lift: float = 0) -> None:
         """Write a word that may spread over several cells, `lift` points above a place."""
         for x, y in self.layout.repeat(point[None]):
-            self.ax.annotate(
+            name = _RegionName(
                 word,
                 (x, y),
                 (0, lift),
@@ -163,5 +197,9 @@ class Sheet(Frame):
                 path_effects=[withStroke(linewidth=2.2, foreground="white")],
                 zorder=6,
                 in_layout=False,
+                clip_on=False,
                 **LITERAL,
             )
+            name.before = self._names.copy()
+            self._names.append(name)
+            self.ax.add_artist(name)

@@ -1,0 +1,133 @@
+"""Each unit's weights as a small chart in its cell."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.patches import Patch
+
+from flashsom.plot.colors import INK, PALETTE, Categories
+from flashsom.plot.glyphs import RADIUS, draw_wedges
+from flashsom.plot.keys import FONT_SIZE, LITERAL, format_numbers, format_range, shorten
+from flashsom.plot.layout import Floats
+from flashsom.plot.sheet import Sheet
+from flashsom.plot.subjects import Clusters, Features, choose_features, feature_names
+from flashsom.plot.transforms import weight_transform
+from flashsom.som import SOM
+from flashsom.wrapper import map_of
+
+_MOST_WEDGES = 10
+_MOST_LINE_POINTS = 500_000
+# Half the width and half the height of a line's chart, in cells.
+_ACROSS, _UP = 0.38, 0.3
+
+
+def codes(
+    som: SOM,
+    features: Features | None = None,
+    *,
+    kind: str | None = None,
+    ax: Axes | None = None,
+    borders: Clusters | None = None,
+    tile: bool = False,
+) -> Axes:
+    """Draw each unit's weights in its cell, as `"wedges"` or as `"lines"`.
+
+    Lines have one vertical axis for all features and units. Wedges share one scale too, unless
+    the features differ widely in size: then each spans its own range, which the legend gives.
+    Wedges are the default up to 10 features, and up to 20 that differ so.
+    """
+    som = map_of(som)
+    columns = choose_features(som, features)
+    count = len(columns)
+    weights = som.map_.flat_weights[:, columns].astype(float)
+    alike = count > len(PALETTE) or _alike_in_size(weights)
+    kind = kind or ("lines" if alike and count > _MOST_WEDGES else "wedges")
+    if kind not in ("wedges", "lines"):
+        raise ValueError(f"kind must be 'wedges' or 'lines', not {kind!r}.")
+    if kind == "wedges" and count > len(PALETTE):
+        raise ValueError(
+            f"Wedges tell at most {len(PALETTE)} features apart, not {count}. "
+            "Choose some with features=, or use kind='lines'."
+        )
+    every = feature_names(som)
+    names = [every[column] for column in columns]
+    sheet = Sheet(som, ax, borders, tile, detailed=True)
+    sheet.backdrop()
+    if kind == "wedges":
+        _wedges(sheet, weights, names, alike, weight_transform(som))
+    else:
+        _lines(sheet, weights, names, weight_transform(som))
+    return sheet.ax
+
+
+def _alike_in_size(weights: Floats) -> bool:
+    """Whether a feature is on average within a factor of two of the next, as in a series."""
+    sizes = np.abs(weights).max(axis=0)
+    steps = np.abs(np.diff(np.log2(sizes[sizes > 0])))
+    return bool(steps.sum() <= len(steps))
+
+
+def _shares(values: Any, low: Any, high: Any) -> Floats:
+    """0 at `low` and 1 at `high`, and one half where those are the same."""
+    shares: Floats = (values - low + (high == low) / 2) / np.where(high == low, 1, high - low)
+    return shares
+
+
+def _wedges(
+    sheet: Sheet, weights: Floats, names: list[str], alike: bool, transform: str | None
+) -> None:
+    low, high = (end.reduce(weights, None if alike else 0) for end in (np.fmin, np.fmax))
+    units, slots = np.indices(weights.shape).reshape(2, -1)
+    key = Categories.named(slots, names)
+    radii = RADIUS * (0.15 + 0.85 * _shares(weights, low, high).ravel())
+    draw_wedges(sheet, units, np.column_stack([slots, slots + 1]) / len(names), radii, key.rgba())
+    title = f"radius: {format_range(low, high) if alike else 'own range'}"
+    sheet.legend(
+        [Patch(fc=color) for color in key.colors],
+        names,
+        title + (f"\n{transform}" if transform else ""),
+        None if alike else list(map(format_range, low, high)),
+    )
+
+
+def _lines(sheet: Sheet, weights: Floats, names: list[str], transform: str | None) -> None:
+    layout, count = sheet.layout, len(names)
+    # Cells too small to show every feature show the means of runs of them.
+    points = min(count, max(8, _MOST_LINE_POINTS // layout.units.size))
+    starts = np.arange(points) * count // points
+    means = np.add.reduceat(weights, starts, axis=1) / np.diff(starts, append=count)
+    low, high = np.nanmin(means), np.nanmax(means)
+
+    def height(values: Any) -> Floats:
+        return _UP * (1 - 2 * _shares(values, low, high))
+
+    if low < 0 < high:
+        zero = layout.centers[:, None] + [(x, height(0)) for x in (-_ACROSS, _ACROSS)]
+        # One path with gaps is far quicker to draw than a line for each cell.
+        sheet.ax.plot(*np.insert(zero, 2, np.nan, 1).reshape(-1, 2).T, c="#aaa", lw=0.4, zorder=1.5)
+    x, y = np.broadcast_arrays(np.linspace(-_ACROSS, _ACROSS, max(points, 2)), height(means))
+    lines = layout.centers[:, None] + layout.per_cell(np.stack([x, y], axis=-1))
+    width = float(np.clip(sheet.cell_points / 35, 0.2, 1.2))
+    sheet.add(LineCollection(list(lines), colors=PALETTE[0], linewidths=width))
+    _label_corner_cell(sheet, [names[0], names[-1]], format_numbers([low, high]), transform)
+
+
+def _label_corner_cell(
+    sheet: Sheet, across: list[str], up: list[str], transform: str | None
+) -> None:
+    """Give the bottom left cell the two axes that every cell has."""
+    x, y = sheet.layout.centers[-sheet.layout.units.shape[1]]
+    left, bottom = sheet.layout.bounds[0, 0], sheet.layout.bounds[1, 1]
+    xs, ys = (x - _ACROSS, x + _ACROSS), (y + _UP, y - _UP)
+    sheet.ax.plot([xs[0], *xs], [ys[1], ys[0], ys[0]], color=INK, lw=0.6, zorder=1.5)
+    # Beside a small cell the two labels of an axis turn away from each other.
+    roomy = sheet.cell_points > 20
+    for place, word, side in zip(ys, up, ("top", "bottom"), strict=True):
+        sheet.write_beside((left, place), word, (-3, 0), "right", "center" if roomy else side)
+    for place, name, side in zip(xs, across, ("right", "left"), strict=True):
+        side = "center" if roomy else side
+        sheet.write_beside((place, bottom), shorten(name, 20), (0, -3), side, "top", 90)
+    if transform:
+        sheet.ax.set_ylabel(transform, fontsize=FONT_SIZE, **LITERAL)
