@@ -72,10 +72,10 @@ def places(page, som, nudge=(0, 0)):
     return 3 + scale * (layout.centers + nudge - layout.bounds[0])
 
 
-def cell_colors(page, som):
+def cell_colors(page, som, nudge=0.42):
     read = """(points) => points.map(([x, y]) =>
         [...document.getElementById("map").getContext("2d").getImageData(x, y, 1, 1).data])"""
-    beside_the_pie = places(page, som, (0.42, 0)).tolist()
+    beside_the_pie = places(page, som, (nudge, 0)).tolist()
     return np.array([to_hex(np.divide(rgba, 255)) for rgba in page.evaluate(read, beside_the_pie)])
 
 

@@ -49,13 +49,21 @@ def matched(data: Dataset, som: "flashsom.SOM", args: argparse.Namespace) -> Dat
     return replace(data, feature_names=names)
 
 
-def read_for(som: "flashsom.SOM", args: argparse.Namespace) -> Dataset:
-    return matched(flashsom.read(args.data, **options_for(som, args)), som, args)
+def read_for(som: "flashsom.SOM", args: argparse.Namespace, *, annotated: bool = False) -> Dataset:
+    """The data for a picture, which shows `--label` or, if `annotated`, every annotation."""
+    from flashsom.readers.spelling import with_classes_as_written
+
+    options = options_for(som, args)
+    data = matched(flashsom.read(args.data, **options), som, args)
+    shown = None if annotated else [args.label] if "label" in args else []
+    return with_classes_as_written(data, args.data, options, shown)
 
 
 def row_labels(data: Dataset, args: argparse.Namespace) -> Any:
     """`--label` as a Series: an annotation, a feature, or the last column of a file."""
     import pandas as pd
+
+    from flashsom.readers.values import transform_name
 
     if "label" not in args:
         return None
@@ -63,24 +71,45 @@ def row_labels(data: Dataset, args: argparse.Namespace) -> Any:
     if name in data.annotations:
         return data.annotations[name]
     if name in features:
-        column = pd.Series(data.X[:, features.index(name)], name=name)
+        title = transform_name(data.options, name) or name
+        column = pd.Series(data.X[:, features.index(name)], name=title)
         return column.convert_dtypes() if (column.dropna() % 1 == 0).all() else column
     if not Path(name).is_file():
         known = listed([*data.annotations.columns, *features]) or "no named columns"
         raise ValueError(f"`label` {name!r} is neither a file nor a column. The data has {known}.")
-    other = flashsom.read(name)
-    if other.X.shape[1] == 1 or not other.annotations.shape[1]:
-        labels = pd.Series(other.X[:, -1]).convert_dtypes()
-    else:
-        labels = other.annotations.iloc[:, -1]
+    labels, theirs = _read_labels(name, {"verbatim": args.verbatim} if "verbatim" in args else {})
     if len(labels) != len(data):
         raise ValueError(f"{name} has {len(labels):,} labels for {len(data):,} rows.")
-    ours, theirs = keys_of(data), keys_of(other)
+    ours = keys_of(data)
     if ours is not None and theirs is not None and not np.array_equal(ours, theirs):
         if not np.array_equal(np.sort(ours), np.unique(theirs)):
             raise ValueError(f"The keys in {name} are not those of the data.")
         labels = labels.set_axis(theirs).loc[ours].reset_index(drop=True)
     return labels.rename(Path(name).stem)
+
+
+def _read_labels(path: str, options: dict[str, Any]) -> tuple[Any, NDArray[Any] | None]:
+    """A file's column of labels, and its keys."""
+    import pandas as pd
+
+    from flashsom.readers.spelling import MOST_CLASSES, with_classes_as_written
+
+    data = flashsom.read(path, **options)
+    keys = keys_of(data)
+    if data.X.shape[1] == 1 or not data.annotations.shape[1]:
+        # Only an annotation keeps its spelling, and only a table's column can become one.
+        numbers = pd.Series(data.X[:, -1]).convert_dtypes()
+        options = options | {"exclude": data.options.get("columns", [-1])[-1:]}
+        before, data = data.annotations, flashsom.read(path, **options)
+        names = [str(name) for name in data.annotations if name not in before]
+        # A measurement written with a currency or a per cent sign is numbers only as a feature.
+        if not names or (
+            data.annotations[names[0]].dtype.kind == "O" and numbers.nunique() > MOST_CLASSES
+        ):
+            return numbers, keys
+    else:
+        names = [data.annotations.columns[-1]]
+    return with_classes_as_written(data, path, options, names).annotations[names[0]], keys
 
 
 def keys_of(data: Dataset) -> NDArray[Any] | None:

@@ -9,7 +9,16 @@ from numpy.typing import NDArray
 
 from flashsom.explorer.nearest import nearest_rows
 from flashsom.explorer.numbers import rounded, to_json
-from flashsom.plot.colors import DISTANCES, EMPTY, INK, SEQUENTIAL, Categories, measurements
+from flashsom.plot.annotations import with_annotations
+from flashsom.plot.colors import (
+    DISTANCES,
+    EMPTY,
+    INK,
+    SEQUENTIAL,
+    UNLABELLED,
+    Categories,
+    measurements,
+)
 from flashsom.plot.keys import name_of
 from flashsom.plot.layout import Layout
 from flashsom.plot.subjects import (
@@ -19,8 +28,8 @@ from flashsom.plot.subjects import (
     counts_by_label,
     feature_names,
 )
+from flashsom.plot.transforms import weight_transform
 from flashsom.som import SOM
-from flashsom.sources.files import annotated
 
 _DIGITS = 4
 # The nearest rows get what the map leaves of this, which keeps a page under 5 MB.
@@ -33,7 +42,7 @@ _MOST_LABELS = 1_000
 
 def page_content(som: SOM, X: Any, labels: Any, clusters: Clusters | None) -> dict[str, Any]:
     grid, layout = som.map_.grid, Layout(som.map_.grid)
-    X, labels = som._labelled(annotated(som._layout, X), labels)
+    X, labels = som._labelled(with_annotations(som, X), labels)
     source = som._source(X)
     distances, units = (np.asarray(found)[:, 0] for found in som.map_.winners(source, 1))
     if (units < 0).all():
@@ -58,6 +67,7 @@ def page_content(som: SOM, X: Any, labels: Any, clusters: Clusters | None) -> di
             "values": _ramp(SEQUENTIAL),
             "distances": _ramp(DISTANCES),
             "empty": EMPTY,
+            "unlabelled": UNLABELLED,
             "ink": INK,
         },
         "umatrix": rounded(som.umatrix(), _DIGITS),
@@ -69,6 +79,7 @@ def page_content(som: SOM, X: Any, labels: Any, clusters: Clusters | None) -> di
             "codes": groups.codes.tolist(),
             "borders": layout.borders(groups.codes).round(2).tolist(),
         },
+        "transform": weight_transform(som),
         "features": [
             {
                 "name": names[column],
@@ -110,6 +121,7 @@ def _labels(som: SOM, units: NDArray[Any], labels: Any) -> dict[str, Any]:
         return {
             "title": title,
             "means": rounded(totals / np.where(counts, counts, np.nan), _DIGITS),
+            "measured": counts.tolist(),
         }
     categories = Categories.of(labels, len(units)).lumped(_MOST_LABELS)
     unit, code, counts = counts_by_label(som, units, categories)

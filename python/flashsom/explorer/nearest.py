@@ -11,34 +11,53 @@ from flashsom.explorer.numbers import rounded, to_json
 from flashsom.labels import encode
 from flashsom.plot.keys import name_of, shorten
 from flashsom.plot.subjects import feature_names
+from flashsom.readers.values import transform_name
 from flashsom.som import SOM
 from flashsom.sources import Source
 from flashsom.sources.matrices import dense
 
 _MOST_PER_UNIT = 10
 _MOST_ANNOTATIONS = 12
-_LONGEST_TEXT = 80
+_LEAST_TEXT = 80
+_ROWS_COMPARED = 10_000
 _DIGITS = 5
 
+Columns = list[tuple[str, "pd.Series[Any]"]]
 
-def _described_by(X: Any, labels: Any, count: int) -> dict[str, Any]:
-    """The columns that say which row is which: its key, its label and its annotations."""
-    columns: dict[str, Any] = {}
+
+def _is_measurement(values: "pd.Series[Any]") -> bool:
+    """Numbers, other than whole ones that tell the rows apart."""
+    kind = values.dtype.kind
+    return kind == "f" or (kind in "iu" and not values.iloc[:_ROWS_COMPARED].is_unique)
+
+
+def _beside_features(X: Any, labels: Any, count: int) -> tuple[Columns, Columns]:
+    """The columns that say which row is which, and the measurements that the map does not use."""
+    before: Columns = []
+    after: Columns = []
     if isinstance(X, pd.DataFrame) and not X.index.equals(pd.RangeIndex(count)):
-        columns[name_of(X.index) or "index"] = X.index.to_flat_index()
+        before.append((name_of(X.index) or "index", pd.Series(X.index.to_flat_index())))
     if isinstance(X, Dataset):
-        notes = X.annotations.iloc[:, :_MOST_ANNOTATIONS]
-        columns |= {str(name): values for name, values in notes.items()}
+        for name, values in X.annotations.items():
+            (after if _is_measurement(values) else before).append((str(name), values))
+    before = before[:_MOST_ANNOTATIONS]
+    after = after[: _MOST_ANNOTATIONS - len(before)]
     if labels is not None:
         codes, found = encode(labels, count)
-        columns[name_of(labels) or "label"] = pd.Categorical.from_codes(codes, found)
-    return columns
+        title = name_of(labels) or "label"
+        column = pd.Series(pd.Categorical.from_codes(codes, found))
+        namesakes = [encode(values, count) for name, values in before + after if name == title]
+        if not any(np.array_equal(codes, own) and found.equals(names) for own, names in namesakes):
+            before.append((f"{title} (labels)" if namesakes else title, column))
+    return before, after
 
 
-def _texts(values: Any, rows: NDArray[Any]) -> list[str | None]:
-    chosen = pd.Series(values).iloc[rows]
+def _cells(values: "pd.Series[Any]", rows: NDArray[Any], longest: int) -> list[Any]:
+    chosen = values.iloc[rows]
+    if getattr(chosen.dtype, "categories", chosen).dtype.kind == "f":
+        return rounded(chosen.astype(float), _DIGITS)
     words = zip(chosen.astype(object), chosen.isna(), strict=True)
-    return [None if missing else shorten(str(word), _LONGEST_TEXT) for word, missing in words]
+    return [None if missing else shorten(str(word), longest) for word, missing in words]
 
 
 def nearest_rows(
@@ -55,15 +74,19 @@ def nearest_rows(
     order = np.lexsort((distances, units))
     order = order[units[order] >= 0]
     rank = np.arange(len(order)) - np.searchsorted(units[order], units[order])
-    described, names = _described_by(X, labels, len(units)), feature_names(som)
+    before, after = _beside_features(X, labels, len(units))
+    names = feature_names(som)
+    # Text is cut only where one row for each unit would not fit otherwise.
+    longest = max(_LEAST_TEXT, room // (int(np.sum(rank == 0)) * max(1, len(before))))
 
     def table(rows: NDArray[Any]) -> list[tuple[Any, ...]]:
         values = dense(source.take(np.sort(rows)).values[:, features])[rows.argsort().argsort()]
         columns = [
             rows.tolist(),
             rounded(distances[rows], 3),
-            *(_texts(column, rows) for column in described.values()),
+            *(_cells(column, rows, longest) for _, column in before),
             *(rounded(column, _DIGITS) for column in values.T),
+            *(_cells(column, rows, longest) for _, column in after),
         ]
         return list(zip(*columns, strict=True))
 
@@ -75,6 +98,13 @@ def nearest_rows(
     for unit, row in zip(units[kept], table(kept), strict=True):
         by_unit[unit].append(row)
     return {
-        "columns": ["row", "distance", *described, *(names[column] for column in features)],
+        "columns": [
+            "row",
+            "distance",
+            *(name for name, _ in before),
+            *(names[column] for column in features),
+            *(name for name, _ in after),
+        ],
+        "transform": transform_name(som.read_options_, "x"),
         "rows": by_unit,
     }

@@ -39,32 +39,48 @@ function shadedLayer(name, values, ramp, meaning) {
     slices: (unit) => (values[unit] === null ? [] : [[color(values[unit]), 1]]),
     key: () => [
       low <= high ? element("span", {}, shown(low), element("span", bar), shown(high)) : "",
-      note(meaning),
+      note(`${name}: ${meaning}`),
     ],
   };
 }
 
+const keyEntry = (color, text) => element("span", {}, swatch(color), text);
+
 function categoryLayer(name, categories, slices) {
-  const entry = (text, code) => element("span", {}, swatch(categories.colors[code]), text);
-  const distinct = new Set(categories.colors).size === categories.names.length;
-  const key = () =>
-    distinct ? categories.names.map(entry) : [note("Colours repeat: point at a unit for names.")];
+  const key = () => categories.names.map((text, code) => keyEntry(categories.colors[code], text));
   return { name, slices, key };
 }
 
 // `labels.counts[unit]` is code, count, code, count, ..., the commonest first.
 function labelCounts(unit) {
   const flat = labels.counts[unit];
-  const pairs = Array.from({ length: flat.length / 2 }, (_, i) => flat.slice(2 * i, 2 * i + 2));
-  const total = pairs.reduce((sum, [, count]) => sum + count, 0);
-  return pairs.map(([code, count]) => ({ code, count, share: count / total }));
+  const found = Array.from({ length: flat.length / 2 }, (_, i) => ({
+    name: labels.names[flat[2 * i]],
+    color: labels.colors[flat[2 * i]],
+    count: flat[2 * i + 1],
+  }));
+  const count = unlabelled(unit);
+  return count ? [...found, { name: "no label", color: colors.unlabelled, count }] : found;
+}
+
+function unlabelled(unit) {
+  if (labels.means) return hits[unit] - labels.measured[unit];
+  return labels.counts[unit].reduce((left, count, i) => left - (i % 2) * count, hits[unit]);
 }
 
 function labelLayer() {
-  if (labels.means) return shadedLayer(labels.title, labels.means, colors.values, "mean of rows");
-  return categoryLayer(labels.title, labels, (unit) =>
-    labelCounts(unit).map(({ code, share }) => [labels.colors[code], share]),
-  );
+  const layer = labels.means
+    ? shadedLayer(labels.title, labels.means, colors.values, "mean of rows")
+    : categoryLayer(labels.title, labels, (unit) =>
+        labelCounts(unit).map(({ color, count }) => [color, count / hits[unit]]),
+      );
+  if (!hits.some((_, unit) => unlabelled(unit))) return layer;
+  return {
+    ...layer,
+    slices: (unit) =>
+      hits[unit] && unlabelled(unit) === hits[unit] ? [[colors.unlabelled, 1]] : layer.slices(unit),
+    key: () => [...layer.key(), keyEntry(colors.unlabelled, "no label")],
+  };
 }
 
 const clusterLayer = categoryLayer("Clusters", clusters, (unit) =>
@@ -77,10 +93,10 @@ const mapLayers = [
   clusterLayer,
 ];
 const featureLayers = features.map(({ name, weights }) =>
-  shadedLayer(name, weights, colors.values, "in the data's units"),
+  shadedLayer(name, weights, colors.values, content.transform ?? "in the data's units"),
 );
 const layers = [...mapLayers, ...featureLayers];
-const state = { pointed: null, chosen: null, scale: 1 };
+const state = { pointed: null, released: null, chosen: null, scale: 1 };
 const currentLayer = () => layers[$("layer").selectedIndex];
 
 // The map. Both canvases are drawn in map coordinates, where units are 1 apart.
@@ -200,18 +216,21 @@ function barRow(name, share, value, color = "") {
   return element(
     "tr",
     {},
-    element("td", { title: name }, name),
+    element("td", {}, name),
     element("td", {}, element("div", { className: "track" }, bar)),
-    element("td", { title: shown(value) }, shown(value)),
+    element("td", {}, shown(value)),
   );
 }
 
 function labelParts(unit) {
   if (!labels || !hits[unit]) return [];
   const heading = element("h3", {}, labels.title);
-  if (labels.means) return [heading, element("p", {}, `mean ${shown(labels.means[unit])}`)];
-  const lines = labelCounts(unit).map(({ code, count, share }) =>
-    barRow(labels.names[code], share, count, labels.colors[code]),
+  if (labels.means) {
+    const rest = unlabelled(unit) ? ` · ${counted(unlabelled(unit))} with no label` : "";
+    return [heading, element("p", {}, `mean ${shown(labels.means[unit])}${rest}`)];
+  }
+  const lines = labelCounts(unit).map(({ name, color, count }) =>
+    barRow(name, count / hits[unit], count, color),
   );
   return [heading, element("table", { id: "labels" }, ...lines)];
 }
@@ -230,7 +249,7 @@ function showUnit(unit) {
     element("h2", {}, unitName(unit)),
     element("p", { id: "facts" }, facts.join(" · ")),
     ...labelParts(unit),
-    element("h3", {}, "Profile"),
+    element("h3", {}, content.transform ? `Profile: ${content.transform}` : "Profile"),
     element("table", { id: "profile" }, ...lines),
     note("A bar spans the feature's range on the map."),
     listed.length < features.length ? note("The features that vary most are listed.") : "",
@@ -242,12 +261,12 @@ function showNearest(unit) {
   const kind = (i) => (found.some((row) => typeof row[i] === "number") ? "number" : "");
   const line = (tag, values) =>
     element("tr", {}, ...values.map((v, i) => element(tag, { className: kind(i) }, shown(v))));
+  const lines = [line("th", nearest.columns), ...found.map((row) => line("td", row))];
   const heading = `${unitName(unit)}: nearest ${found.length} of ${counted(hits[unit])}`;
   $("nearest").replaceChildren(
     element("h2", {}, found.length ? heading : `${unitName(unit)} wins no row`),
-    found.length
-      ? element("table", {}, line("th", nearest.columns), ...found.map((row) => line("td", row)))
-      : "",
+    found.length && nearest.transform ? note(`The map's features are ${nearest.transform}.`) : "",
+    found.length ? element("table", { style: `--columns: ${nearest.columns.length}` }, ...lines) : "",
   );
 }
 
@@ -285,7 +304,9 @@ $("borders").checked = clusters.asked;
 $("controls").addEventListener("change", drawMap);
 $("sheet").addEventListener("pointermove", (event) => point(unitAt(event)));
 $("sheet").addEventListener("pointerleave", () => point(null));
-$("sheet").addEventListener("click", (event) => choose(unitAt(event)));
+// A click's coordinates are whole pixels, which on a dense screen may lie in the next cell.
+$("sheet").addEventListener("pointerup", (event) => (state.released = unitAt(event)));
+$("sheet").addEventListener("click", () => choose(state.released));
 $("sheet").addEventListener("keydown", moveByKey);
 addEventListener("resize", drawMap);
 drawMap();
