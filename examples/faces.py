@@ -46,7 +46,7 @@ def main():
     parser.add_argument("npz", nargs="?", help="a file with the faces; by default they are fetched")
     faces = load_faces(parser.parse_args().npz)
 
-    figure, axes = plt.subplots(1, 2, figsize=(18, 9.1), layout="constrained")
+    figure, axes = plt.subplots(1, 2, figsize=(18, 9.4), layout="compressed")
     for ax, schedule in zip(axes, SCHEDULES, strict=True):
         som = train(faces, schedule)
         error, winners = som.quantization_error(faces), len(set(som.labels_))

@@ -40,10 +40,7 @@ def main() -> None:
     print("Per cent of the time in each pattern:")
     print(np.round(100 * som.hits(fields) / len(fields), 1))
 
-    limit = np.nanmax(np.abs(som.weights_))
-    patterns = flashsom.plot.images(
-        som, cmap="RdBu_r", vmin=-limit, vmax=limit, colorbar=True, label="anomaly"
-    )
+    patterns = flashsom.plot.images(som, cmap="RdBu_r", colorbar=True, label="anomaly")
     patterns.figure.savefig("fields-patterns.png", dpi=150)
 
     # Hiding known cells shows how far filled ones can be trusted.

@@ -20,7 +20,9 @@ def load(name):
 
 
 def is_picture(path):
-    return plt.imread(path)[..., :3].std() > 0.1
+    """Whether something is drawn, and none of it is cut off by the edge."""
+    image = plt.imread(path)[..., :3]
+    return image.std() > 0.1 and image[[0, -1]].min() == image[:, [0, -1]].min() == 1
 
 
 @pytest.fixture
