@@ -240,7 +240,8 @@ def _read_options(sub: argparse.ArgumentParser) -> None:
     add(
         "--verbatim",
         action=argparse.BooleanOptionalAction,
-        help="keep annotations as written, so that NA is a label (the default for map), or not",
+        help="keep annotations as written, so that NA is a label, or not "
+        "(default: all of them for map, and classes for plot and report)",
     )
 
 
