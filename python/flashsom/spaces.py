@@ -16,10 +16,14 @@ ANGULAR = ("cosine", "correlation")
 WIDEST_EXTENT = 1e150
 
 
+def plain_space(features: int) -> _core.Space:
+    """The space of the rows as they are."""
+    return _core.Space("euclidean", np.ones(features))
+
+
 def column_statistics(source: Source, space: _core.Space | None = None) -> _core.Summary:
     """One pass, which also refuses infinity. No space means the plain rows."""
-    space = space or _core.Space("euclidean", np.ones(source.layout.features))
-    return source.reduce(partial(_summarize, space))
+    return source.reduce(partial(_summarize, space or plain_space(source.layout.features)))
 
 
 def summarize(source: Source, space: _core.Space | None = None) -> _core.Summary:

@@ -10,6 +10,7 @@ from scipy import sparse
 from flashsom import SOM, _core
 from flashsom.training import online, progress
 from flashsom.training.settings import CHOICES
+from flashsom.training.start import automatic_shape
 
 GEOMETRY = ("lattice", "boundary", "neighborhood", "metric")
 
@@ -60,7 +61,8 @@ def test_online_training_follows_its_definition(device, seed):
     som.fit(given, sample_weight=weights)
     order = np.concatenate([_core.epoch_order(40, seed, epoch) for epoch in (0, 1)])[:60]
     steps = order, np.geomspace(2, 0.5, 60), np.geomspace(0.4, 0.05, 60)
-    expected = reference.train_online(X, start, *steps, sample_weight=weights, **params)
+    relative = None if weights is None else weights / weights[weights > 0].mean()
+    expected = reference.train_online(X, start, *steps, sample_weight=relative, **params)
     assert_allclose(som.weights_, expected, rtol=1e-4, atol=1e-4)
     assert_array_equal(som.labels_, som.predict(given))
 
@@ -103,7 +105,7 @@ def test_the_automatic_shape_follows_the_count_and_the_spreads(spreads, count, s
 
 
 def test_the_automatic_shape_stops_at_ten_thousand_units():
-    rows, cols, _ = SOM(epochs=0).fit(blobs(), sample_weight=1e9).weights_.shape
+    rows, cols = automatic_shape(1e9, (2, 1), SOM()._settings())
     assert 9_800 < rows * cols <= 10_000
 
 

@@ -58,6 +58,10 @@ class DaskSource(Source):
         results: Sequence[T] = compute(*self._results(job, self._chunks))
         return iter(results)
 
+    def peek(self, job: Job[T]) -> T:
+        result: T = self._results(job, self._chunks[:1])[0].compute()
+        return result
+
     def reduce(self, job: Job[T]) -> T:
         level = self._results(job, self._chunks)
         while len(level) > _FAN_IN:
@@ -103,7 +107,8 @@ def open_dask(
     if not isinstance(device, str):
         raise ValueError("With Dask each worker uses its own GPU: pass device='cuda', not a list.")
     if isinstance(X, da.Array):
-        X = X.compute_chunk_sizes() if np.isnan(X.shape).any() else X
+        # Dask writes the sizes into the array that it is asked about.
+        X = X.copy().compute_chunk_sizes() if np.isnan(X.shape).any() else X
         checked_shape(X.shape)
         blocks = list(X.rechunk(dict.fromkeys(range(1, X.ndim), -1)).to_delayed().ravel())
         counts, example = X.chunks[0], np.empty((1, *X.shape[1:]), X.dtype)

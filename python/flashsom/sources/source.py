@@ -80,6 +80,10 @@ class Source:
         calls = (partial(job, self.devices[i % count], c) for i, c in enumerate(self.chunks()))
         return _ahead(calls, count)
 
+    def peek(self, job: Job[T]) -> T:
+        """The job's result for the first chunk alone."""
+        return job(self.device, self.chunk(0))
+
     def reduce(self, job: Job[T]) -> T:
         """The sum of the job's results, added in the same order on every run."""
         return reduce(operator.add, self.map(job))
@@ -89,7 +93,7 @@ class Source:
         if not row_shape and self.is_whole:
             # One value a row needs no check of memory, which would slow a call on a single row.
             return job(self.device, self.chunk(0))
-        return self.collect_each(lambda device, chunk: (job(device, chunk),), row_shape, dtype)[0]
+        return self.collect_each(partial(_alone, job), row_shape, dtype)[0]
 
     def collect_each(
         self, job: Job[Sequence[Any]], row_shape: tuple[int, ...], *dtypes: DTypeLike
@@ -130,6 +134,10 @@ class Source:
             # A mapped file is read when touched, a page at a time.
             chunk.values.reshape(-1).view(np.uint8)[:: mmap.PAGESIZE].max()
         return chunk
+
+
+def _alone(job: Job[T], device: _core.Device, chunk: Chunk) -> tuple[T]:
+    return (job(device, chunk),)
 
 
 def _take(which: NDArray[np.int64], device: _core.Device, chunk: Chunk) -> Block:

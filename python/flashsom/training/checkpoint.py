@@ -17,6 +17,7 @@ from flashsom.codebooks import Codebooks
 from flashsom.fitted_map import FittedMap
 from flashsom.parameter_json import encode
 from flashsom.sources import Chunk, Source
+from flashsom.spaces import plain_space
 from flashsom.training.run import Run
 from flashsom.training.settings import Settings
 
@@ -32,6 +33,7 @@ class Checkpoint:
         self,
         path: FilePath,
         source: Source,
+        given_weights: NDArray[np.float64] | None,
         plain: _core.Summary,
         settings: Settings,
         earlier: FittedMap | None,
@@ -39,7 +41,7 @@ class Checkpoint:
         self.path = Path(path)
         self.settings = settings
         self.fingerprints = {
-            "data": _data_fingerprint(source, plain),
+            "data": _data_fingerprint(source, given_weights, plain),
             "parameters": _parameter_fingerprint(settings, earlier),
         }
         self.moments = np.array([plain.mean, np.sqrt(plain.variance)])
@@ -91,15 +93,17 @@ class Checkpoint:
         return not np.any(abs(saved - self.moments) > margin)
 
 
-def _data_fingerprint(source: Source, plain: _core.Summary) -> str:
+def _data_fingerprint(
+    source: Source, weights: NDArray[np.float64] | None, plain: _core.Summary
+) -> str:
     """What is exact on any device. The few rows see a change of order."""
     count = len(source)
     which = np.unique(np.linspace(0, count - 1, _ROWS_COMPARED).astype(np.int64))
-    space = _core.Space("euclidean", np.ones(source.layout.features))
+    space = plain_space(source.layout.features)
     rows = list(source.map(partial(_gather, which, space)))
     # Zeros and NaNs have several patterns of bits.
     cells = np.nan_to_num(np.vstack([plain.minimum, plain.maximum, *rows]), nan=np.inf) + 0.0
-    return _digest([count, source.layout.dtype.name], [cells, source.weights])
+    return _digest([count, source.layout.dtype.name], [cells, weights])
 
 
 def _gather(which: Any, space: _core.Space, device: _core.Device, chunk: Chunk) -> Any:

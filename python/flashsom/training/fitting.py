@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,15 +10,21 @@ from numpy.typing import NDArray
 
 from flashsom.fitted_map import FittedMap
 from flashsom.sources import Source
-from flashsom.spaces import summarize
+from flashsom.spaces import column_statistics, summarize
+from flashsom.training import fill_values
 from flashsom.training.batch import BatchTraining
-from flashsom.training.online import OnlineTraining, StreamPosition
+from flashsom.training.distinct_rows import separated
+from flashsom.training.online import OnlineTraining, StreamPosition, normalize_weights
 from flashsom.training.progress import progress_bar
 from flashsom.training.run import History, Run, Watchers
+from flashsom.training.sample_weights import row_count
 from flashsom.training.settings import Settings
 from flashsom.training.start import fresh_start, next_start, warm_start
 
 Callback: TypeAlias = Callable[[int, NDArray[Any]], object]
+
+# A piece of a stream is searched for fill values only if its error is this many times the last.
+_ERROR_JUMP = 10
 
 
 @dataclass(frozen=True)
@@ -37,12 +43,15 @@ def fit(
     verbose: bool | None,
     checkpoint_path: str | os.PathLike[str] | None,
 ) -> Outcome:
+    given_weights, position = source.weights, StreamPosition()
+    if settings.algorithm == "online":
+        position = normalize_weights(source, position)
     plain = summarize(source)
     seed, checkpoint = settings.draw_seed(), None
     if checkpoint_path is not None:
         from flashsom.training.checkpoint import Checkpoint
 
-        checkpoint = Checkpoint(checkpoint_path, source, plain, settings, earlier)
+        checkpoint = Checkpoint(checkpoint_path, source, given_weights, plain, settings, earlier)
     run = (checkpoint and checkpoint.resume()) or Run(
         warm_start(earlier, source, plain, settings)
         if earlier
@@ -58,8 +67,18 @@ def fit(
         training.advance(run, Watchers(on_epoch, on_progress, on_pause))
     if checkpoint:
         checkpoint.save(run)
-    position = StreamPosition(None if run.epochs_done or earlier else 0, 0, run.seed)
-    return _outcome(source, run, run.history(training.sigmas, training.rates), position, dtype)
+    position = replace(position, steps=None if run.epochs_done or earlier else 0, seed=run.seed)
+    history, fitted = run.history(training.sigmas, training.rates), _release(run, dtype)
+    if separates_rows(settings, history, goes_on=earlier is not None):
+        fitted = separated(fitted, source, row_count(plain.total_weight, source.weights))
+    return _outcome(source, fitted, history, position)
+
+
+def separates_rows(settings: Settings, history: History, goes_on: bool = False) -> bool:
+    """Not where the user has laid down the run, nor where the radius asks for a smooth map."""
+    start_given = goes_on or not isinstance(settings.init, str)
+    given = settings.sigma is not None and (start_given or settings.learning_rate is not None)
+    return not given and len(history["sigma"]) > 0 and bool(history["sigma"][-1] <= 1)
 
 
 def fit_piece(
@@ -70,6 +89,7 @@ def fit_piece(
     position: StreamPosition,
 ) -> Outcome:
     seed = settings.draw_seed() if position.seed is None else position.seed
+    position = normalize_weights(source, position)
     if earlier:
         start = next_start(earlier, source, settings)
     else:
@@ -78,17 +98,26 @@ def fit_piece(
     training = OnlineTraining.next_piece(source, settings, start.grid, position)
     training.advance(run, Watchers())
     latest = run.history(training.sigmas, training.rates)
+    errors = history["quantization_error"][-1:]
+    if earlier and not any(latest["quantization_error"] <= _ERROR_JUMP * errors):
+        fill_values.find(source, column_statistics(source), earlier.flat_weights)
     history = {name: np.append(history[name], latest[name]) for name in latest}
     steps = None if position.steps is None else position.steps + len(source)
     dtype = earlier.weights.dtype if earlier else source.layout.dtype
-    return _outcome(source, run, history, StreamPosition(steps, position.pieces + 1, seed), dtype)
+    position = replace(position, steps=steps, pieces=position.pieces + 1, seed=seed)
+    return _outcome(source, _release(run, dtype), history, position)
+
+
+def _release(run: Run, dtype: np.dtype[Any]) -> FittedMap:
+    """The run's map in the data's precision. Its float64 weights are freed."""
+    grid, space = run.codebooks.grid, run.codebooks.space
+    fitted = FittedMap(grid, space, run.codebooks.weights.astype(dtype, copy=False))
+    del run.codebooks
+    return fitted
 
 
 def _outcome(
-    source: Source, run: Run, history: History, position: StreamPosition, dtype: np.dtype[Any]
+    source: Source, fitted: FittedMap, history: History, position: StreamPosition
 ) -> Outcome:
-    grid, space = run.codebooks.grid, run.codebooks.space
     # The labels come from the weights as rounded, so that they equal a later predict.
-    fitted = FittedMap(grid, space, run.codebooks.weights.astype(dtype, copy=False))
-    del run.codebooks
     return Outcome(fitted, source.collect(fitted.chunk_units, (), np.int64), history, position)

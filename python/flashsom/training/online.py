@@ -55,11 +55,29 @@ class Stages:
 
 @dataclass(frozen=True)
 class StreamPosition:
-    """How far `partial_fit` has come. `steps` is `None` on a map that is past its schedule."""
+    """How far `partial_fit` has come. `steps` is `None` on a map that is past its schedule.
+
+    `rows` counts those so far with a positive sample weight, and `weight` is their sum.
+    """
 
     steps: int | None = None
     pieces: int = 0
     seed: int | None = None
+    rows: int = 0
+    weight: float = 0.0
+
+
+def normalize_weights(source: Source, position: StreamPosition) -> StreamPosition:
+    """Divide the source's sample weights by the mean of all so far, and count them in.
+
+    The learning rate is then that of an average row, whatever the unit of the weights.
+    """
+    given = source.weights
+    rows = position.rows + (len(source) if given is None else int(np.count_nonzero(given)))
+    weight = position.weight + (len(source) if given is None else float(given.sum()))
+    if weight != rows:
+        source.weights = (np.ones(len(source)) if given is None else given) * (rows / weight)
+    return StreamPosition(position.steps, position.pieces, position.seed, rows, weight)
 
 
 def step_count(epoch: int, epochs: float) -> int:

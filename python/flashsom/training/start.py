@@ -13,6 +13,8 @@ from flashsom.fitted_map import FittedMap
 from flashsom.memory import require_memory
 from flashsom.sources import Chunk, Source, sizes
 from flashsom.sources.matrices import unmasked
+from flashsom.training import fill_values
+from flashsom.training.sample_weights import row_count
 from flashsom.training.settings import Settings
 
 MOST_AUTOMATIC_UNITS = 10_000
@@ -32,16 +34,18 @@ def fresh_start(source: Source, plain: _core.Summary, settings: Settings, seed: 
     rows = chunk.rows(device, space)
     if grid is None:
         spreads = device.main_spreads(rows, summary)
-        grid = settings.grid(automatic_shape(summary.total_weight, spreads, settings))
+        count = row_count(summary.total_weight, source.weights)
+        grid = settings.grid(automatic_shape(count, spreads, settings))
     require_map_memory(grid, source.layout.features)
     weights = device.initial_map(rows, summary, grid, settings.init, seed, settings.n_trials)
-    return Codebooks(grid, space, weights)
+    return Codebooks(grid, space, _staggered(weights))
 
 
 def warm_start(
     earlier: FittedMap, source: Source, plain: _core.Summary, settings: Settings
 ) -> Codebooks:
     factors, weights = earlier.space.factors, earlier.weights
+    fill_values.find(source, plain, earlier.flat_weights)
     if (new := (factors == 0) & (plain.weight > 0)).any():
         # A column that is observed for the first time joins in, from its mean.
         fresh, summary = fresh_space(source, plain, settings)
@@ -62,10 +66,10 @@ def next_start(earlier: FittedMap, source: Source, settings: Settings) -> Codebo
 
 
 def automatic_shape(
-    total_weight: float, spreads: tuple[float, float], settings: Settings
+    count: float, spreads: tuple[float, float], settings: Settings
 ) -> tuple[int, int]:
     """About 5·√n units, with sides in the ratio of the two main spreads, up to 3:1."""
-    units = min(MOST_AUTOMATIC_UNITS, 5 * math.sqrt(total_weight))
+    units = min(MOST_AUTOMATIC_UNITS, 5 * math.sqrt(count))
     first, second = spreads
     ratio = 1 if first == 0 else 3 if first >= 3 * second else first / second
     step = 2 if (settings.lattice, settings.boundary) == ("hexagonal", "torus") else 1
@@ -106,7 +110,12 @@ def fresh_space(
     source: Source, plain: _core.Summary, settings: Settings
 ) -> tuple[_core.Space, _core.Summary]:
     """The space, and the summary of the rows as prepared in it."""
+    found = fill_values.find(source, plain)
     factors = spaces.scale_factors(spaces.by_feature(settings.scale, source.layout), plain)
+    if found and isinstance(settings.scale, str):
+        # A fill value would set its column's scale, and so hide all the column's other cells.
+        others = spaces.scale_factors(settings.scale, found.others)
+        factors[found.columns[found.filled]] = others[found.filled]
     space = spaces.training_space(settings.metric, factors, plain)
     if settings.metric not in spaces.ANGULAR:
         return space, plain
@@ -116,6 +125,20 @@ def fresh_space(
         space = spaces.training_space(settings.metric, factors * (summary.weight > 0), plain)
         summary = spaces.summarize(source, space)
     return space, summary
+
+
+def _staggered(weights: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The map, with its lines moved apart along themselves if they all coincide.
+
+    Data on a line starts so. Twin units stay twins in batch training, until the rounding of a sum,
+    which depends on the chunks and the device, chooses between them.
+    """
+    lines = weights.swapaxes(0, 1) if weights.shape[0] > weights.shape[1] else weights
+    count = len(lines)
+    if count > 1 and all(np.array_equal(lines[0], line, equal_nan=True) for line in lines[1:]):
+        shifts = (np.arange(count) + 0.5) / count - 0.5
+        lines += shifts[:, None, None] * (lines[0, 1] - lines[0, 0])
+    return weights
 
 
 def _sample(
