@@ -16,6 +16,13 @@ class MapWrapper(BaseEstimator):  # type: ignore[misc]
     random_state: Any
     som_: SOM
 
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. Those of the map, such as `som__shape`, turn `som=None` into `SOM()`."""
+        if params.get("som", self.som) is None and any(name.startswith("som__") for name in params):
+            params["som"] = SOM()
+        super().set_params(**params)
+        return self
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True

@@ -1,6 +1,5 @@
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 import reference
 from scipy import sparse
@@ -41,17 +40,50 @@ def definition(rows, targets, target_scale, share, som, weights):
     rows = reference.prepare(rows, som.metric, scale)
     mean, variance = moments(targets, weights)
     own, others = (variance / target_scale**2).sum(), (moments(rows, weights)[1] / scale**2).sum()
+    fused = np.hstack([rows, targets])
+    space = {
+        "metric": "euclidean" if som.metric in reference.ANGULAR else som.metric,
+        "scale": np.append(scale, target_scale * np.sqrt(own / others * (1 - share) / share)),
+    }
     trained = reference.train_batch(
-        np.hstack([rows, targets]),
+        fused,
         np.dstack([som.init, np.broadcast_to(mean, (4, 6, len(mean)))]),
         SIGMAS,
         lattice=som.lattice,
         boundary=som.boundary,
-        metric="euclidean" if som.metric in reference.ANGULAR else som.metric,
-        scale=np.append(scale, target_scale * np.sqrt(own / others * (1 - share) / share)),
         sample_weight=weights,
+        **space,
     )
-    return np.split(trained, [rows.shape[1]], axis=2)
+    return trained[..., : rows.shape[1]], reference.predict(fused, trained, **space)
+
+
+def left_out_winners(rows, codebook, pulled, som, weights, scale):
+    """Among its 8 nearest units, the one nearest to each row once the row's own pull is undone."""
+    apart = reference.map_distances((4, 6), som.lattice, som.boundary)
+    pulls = reference.pull(apart[pulled], SIGMAS[-1], "gaussian") * weights[:, None]
+    table = reference.distances(rows, codebook, som.metric, scale)
+    undone = table / (1 - pulls / pulls.sum(axis=0)) ** (1 + (som.metric in reference.ANGULAR))
+    return np.where(table <= np.sort(table)[:, 7:8], undone, np.inf).argmin(axis=1)
+
+
+def pooled(between, winners, targets, weights):
+    """Kernel means over the rows of near units, at the width that predicts left-out rows best."""
+    known = ~np.isnan(targets[:, 0])
+    winners, targets, weights = winners[known], targets[known], weights[known]
+    ranked = np.sort(between[:, np.unique(winners)])
+    overall, count, results = np.average(targets, 0, weights), ranked.shape[1], []
+    faint = 1e-9 * weights.mean()
+    for width in np.minimum([1, 2, 3, 4, 6, 8, 12, 16, 24], count):
+        edge = 1.001 * ranked[:, width, None] if width < count else 2 * ranked[:, -1:]
+        within = between <= ranked[:, width - 1, None]
+        kernel = ((1 - (between / edge) ** 2) ** 2 * within)[:, winners] * weights
+        # A row is left out at the mean weight, by weight, of its unit's rows.
+        same = (winners[:, None] == winners) * weights
+        single = (same @ weights / same.sum(axis=1))[:, None]
+        total, mass = kernel @ targets + faint * overall, kernel.sum(axis=1)[:, None] + faint
+        guesses = (total[winners] - single * targets) / (mass[winners] - single)
+        results.append((weights @ ((targets - guesses) ** 2).sum(axis=1), total / mass))
+    return min(results, key=lambda result: result[0])[1]
 
 
 @BOTH
@@ -88,12 +120,90 @@ def test_training_and_prediction_match_the_definition(Model, form, params):
         return
 
     model.fit(form(rows), y, sample_weight=weights)
-    codebook, outputs = definition(rows, targets, target_scale, 0.3, som, weights)
+    codebook, pulled = definition(rows, targets, target_scale, 0.3, som, weights)
     np.testing.assert_allclose(model.som_.weights_, codebook, atol=1e-6)
     winners = reference.predict(rows, codebook, som.metric, model.som_.scale_)
+    left_out = left_out_winners(rows, codebook, pulled, som, weights, model.som_.scale_)
+    between = reference.distances(codebook.reshape(24, -1), codebook, som.metric, model.som_.scale_)
+    groups = [targets] if Model is SOMClassifier else np.hsplit(targets, 2)
+    outputs = np.hstack([pooled(between, left_out, group, weights) for group in groups])
     predict = model.predict_proba if Model is SOMClassifier else model.predict
-    np.testing.assert_allclose(predict(form(rows)), outputs.reshape(24, -1)[winners], rtol=1e-6)
+    np.testing.assert_allclose(predict(form(rows)), outputs[winners], rtol=1e-4, atol=1e-6)
     np.testing.assert_array_equal(model.som_.labels_, winners)
+
+
+def noisy(features, count):
+    """Rows and noise, of which the last 5,000 are for testing."""
+    rng = np.random.default_rng(features)
+    return rng.normal(size=(count + 5000, features)), rng.normal(size=count + 5000)
+
+
+def held_out(model, rows, y):
+    return model.fit(rows[:-5000], y[:-5000]).score(rows[-5000:], y[-5000:])
+
+
+@pytest.mark.parametrize("noise", [1, 2])
+def test_a_noisy_target_is_predicted_nearly_as_well_as_it_can_be(device, noise):
+    rows, errors = noisy(2, 10_000)
+    y = rows[:, 0] + noise * errors
+    best = r2_score(y[-5000:], rows[-5000:, 0])
+    assert held_out(SOMRegressor(SOM(device=device)), rows, y) > best - 0.02
+
+
+@pytest.mark.parametrize("algorithm", ["batch", "online"])
+@pytest.mark.parametrize(("features", "count"), [(1, 500), (5, 3000), (20, 500), (20, 3000)])
+def test_supervision_by_noise_does_no_harm(algorithm, features, count):
+    rows, errors = noisy(features, count)
+    som = SOM(algorithm=algorithm, random_state=0)
+    for y in (rows[:, 0] + 2 * errors, errors):
+        plain = held_out(SOMRegressor(som, supervision=0), rows, y)
+        assert held_out(SOMRegressor(som), rows, y) > plain - 0.04
+    rare = rows[:, 0] + 1.5 * errors > 2.31
+    assert held_out(SOMClassifier(som), rows, rare) > np.mean(~rare[-5000:]) - 0.015
+
+
+def test_a_noisy_target_does_not_blur_a_clean_one_beside_it():
+    rows, errors = noisy(2, 3000)
+    y = np.column_stack([np.sin(3 * rows[:, 0]), errors])
+    predicted = SOMRegressor(supervision=0.1).fit(rows[:3000], y[:3000]).predict(rows[3000:])
+    clean, noise = r2_score(y[3000:], predicted, multioutput="raw_values")
+    assert clean > 0.8
+    assert noise > -0.02
+
+
+def test_a_class_of_one_row_is_still_predicted():
+    rows = np.random.default_rng(0).normal(size=(16, 13))
+    assert SOMClassifier(SOM((10, 10))).fit(rows, range(16)).score(rows, range(16)) == 1
+
+
+def test_each_category_of_one_hot_rows_has_its_own_prediction():
+    rng, categories = np.random.default_rng(0), np.arange(5000) % 50
+    rows, effects = np.eye(50)[categories], rng.normal(size=50)
+    assert SOMClassifier().fit(rows, categories).score(rows, categories) == 1
+    model = SOMRegressor().fit(rows, effects[categories] + rng.normal(size=5000))
+    assert model.score(np.eye(50), effects) > 0.97
+
+
+@BOTH
+def test_the_unit_of_the_sample_weights_changes_no_prediction(Model):
+    weights = np.random.default_rng(0).uniform(1000, 5000, 150)
+    survey, shares = (Model().fit(X, Y, w) for w in (weights, weights / weights.sum()))
+    np.testing.assert_allclose(learned(survey), learned(shares), atol=1e-6)
+
+
+@pytest.mark.parametrize("scale", [None, "std"])
+def test_a_fill_value_in_a_feature_leaves_the_predictions_as_good(scale):
+    rows, errors = noisy(3, 2000)
+    y, model = rows[:, 0] ** 2 + rows[:, 1] ** 2 + 0.3 * errors, SOMRegressor(SOM(scale=scale))
+    clean = held_out(model, rows, y)
+    rows[5, 1] = -9999
+    assert held_out(model, rows, y) > clean - 0.05
+
+
+@pytest.mark.parametrize("value", [1e20, -9999])
+def test_a_fill_value_in_the_target_is_refused_with_its_row(value):
+    with pytest.raises(ValueError, match=r"y holds .* at row 149"):
+        SOMRegressor().fit(X, np.append(Y[1:], value))
 
 
 @BOTH
@@ -129,7 +239,7 @@ def test_labels_come_back_as_they_came(names):
         lambda y: np.array(y, object),
         lambda y: pd.Series(y, dtype="string"),
         lambda y: pd.Categorical(y, ["z", "c", "b", "a"]),
-        pl.Series,
+        lambda y: pytest.importorskip("polars").Series(y),
     ],
 )
 def test_a_few_labels_are_enough_and_the_score_skips_the_rest(form):
@@ -207,8 +317,9 @@ def test_data_in_chunks_gives_the_same_model(Model, monkeypatch):
 
 
 @BOTH
-@pytest.mark.parametrize("library", [pd, pl])
-def test_the_inner_map_is_an_ordinary_map_of_the_named_features(Model, library, tmp_path):
+@pytest.mark.parametrize("name", ["pandas", "polars"])
+def test_the_inner_map_is_an_ordinary_map_of_the_named_features(Model, name, tmp_path):
+    library = pytest.importorskip(name)
     rows = library.DataFrame(dict(zip("abcd", X.T, strict=True)))
     model = Model(SOM(scale="std")).fit(rows, library.Series(Y))
     model.som_.save(tmp_path / "inner.som")
@@ -222,10 +333,17 @@ def test_the_inner_map_is_an_ordinary_map_of_the_named_features(Model, library, 
 @BOTH
 def test_a_search_over_a_pipeline_reaches_the_maps_parameters(Model):
     shape = f"{Model.__name__.lower()}__som__shape"
-    pipeline = make_pipeline(StandardScaler().set_output(transform="pandas"), Model(SOM()))
+    pipeline = make_pipeline(StandardScaler().set_output(transform="pandas"), Model())
     order = np.random.default_rng(0).permutation(150)
     search = GridSearchCV(pipeline, {shape: [(1, 1), (6, 6)]}, cv=2, n_jobs=2)
     assert search.fit(X[order], Y[order]).best_params_ == {shape: (6, 6)}
+
+
+@pytest.mark.parametrize("Model", [SOMClassifier, SOMRegressor, flashsom.SOMClustering])
+def test_a_parameter_of_the_default_map_can_be_set(Model):
+    assert Model().set_params(som__shape=(2, 3)).som.shape == (2, 3)
+    assert Model(SOM(epochs=1)).set_params(som=None, som__shape=(2, 3)).som.epochs is None
+    assert Model().set_params(random_state=1).som is None
 
 
 @BOTH

@@ -18,6 +18,8 @@ from flashsom.som import SOM
 from flashsom.sources import checked_weights, open_source
 from flashsom.sources.matrices import unmasked
 from flashsom.supervised.fusion import Fusion
+from flashsom.training import fill_values
+from flashsom.training.sample_weights import observation_weights
 from flashsom.wrapper import MapWrapper, map_of
 
 
@@ -75,18 +77,18 @@ class SOMClassifier(ClassifierMixin, _Supervised):  # type: ignore[misc]
         require_memory(8 * len(source) * len(classes), purpose, "Is the target a measurement?")
         one_hot = np.zeros((len(source), len(classes)))
         one_hot[known, codes[known]] = 1
-        prior = np.bincount(codes + 1, source.weights, len(classes) + 1)[1:]
-        prior = prior / prior.sum()
+        totals = np.bincount(codes + 1, source.weights, len(classes) + 1)
         one_hot[~known] = np.nan
 
-        # A unit that no row has pulled keeps its initial values, which need not be shares.
-        shares = np.fmax(0, fusion.train(one_hot, self.supervision))
-        shares[~shares.any(axis=2)] = prior
-        shares /= shares.sum(axis=2, keepdims=True)
+        winners = fusion.train(one_hot, self.supervision)
+        # Without its only row a class would have no place, so that row keeps its own winner.
+        alone = totals[codes + 1] <= observation_weights(fusion.weights)
+        winners = np.where(alone, fusion.som.labels_, winners)
+        shares = fusion.estimate(winners, one_hot, together=True)
         return self._adopt(
             fusion.som,
             classes_=classes,
-            class_prior_=prior,
+            class_prior_=totals[1:] / totals[1:].sum(),
             unit_proba_=shares,
             unit_labels_=classes[shares.argmax(axis=2)],
         )
@@ -142,9 +144,19 @@ class SOMRegressor(RegressorMixin, _Supervised):  # type: ignore[misc]
         for column in columns.T:
             _labelled(~np.isnan(column), source.weights)
         # Standardizing first keeps a target's precision beside float32 features.
-        summary = spaces.summarize(open_source(columns, source.weights))
+        layer = open_source(columns, source.weights)
+        summary = spaces.summarize(layer)
+        fill_values.find(layer, summary, targets=True)
         factors = spaces.scale_factors("std", summary)
-        learned = fusion.train((columns - summary.mean) * factors, self.supervision)
+        standard = (columns - summary.mean) * factors
+        winners = fusion.train(standard, self.supervision)
+        # Targets that are known in the same rows share one search of the units.
+        alike: dict[bytes, list[int]] = {}
+        for index, column in enumerate(columns.T):
+            alike.setdefault(np.packbits(np.isnan(column)).tobytes(), []).append(index)
+        learned = np.empty((*fusion.som.map_.grid.shape, columns.shape[1]))
+        for group in alike.values():
+            learned[..., group] = fusion.estimate(winners, standard[:, group], together=False)
         values = (summary.mean + learned / factors).clip(summary.minimum, summary.maximum)
         return self._adopt(fusion.som, unit_values_=values if targets.ndim == 2 else values[..., 0])
 

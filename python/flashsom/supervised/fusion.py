@@ -16,7 +16,11 @@ from flashsom.som import SOM
 from flashsom.sources import Chunk, Layout, Source, open_source, sizes
 from flashsom.sources.matrices import Block
 from flashsom.sources.source import Part
-from flashsom.training import fitting
+from flashsom.supervised.left_out import left_out_winners
+from flashsom.supervised.unit_targets import unit_targets
+from flashsom.training import fill_values, fitting
+from flashsom.training.distinct_rows import separated
+from flashsom.training.sample_weights import row_count
 from flashsom.training.settings import Settings
 from flashsom.training.start import checked_map, fresh_space
 
@@ -25,7 +29,10 @@ _LEAST_SHARE = 1e-20
 
 
 class Fusion:
-    """One supervised fit of `som`. In `source`, a row that takes no part has no weight."""
+    """One supervised fit of `som`.
+
+    In `source` and `weights`, a row that takes no part has no weight.
+    """
 
     def __init__(self, som: SOM, X: Any, sample_weight: ArrayLike | None) -> None:
         self.som = som
@@ -38,29 +45,48 @@ class Fusion:
             # A batch fit needs no second copy of the rows, but an online one shuffles them all.
             purpose="online" if som.algorithm == "online" else "measure",
         )
-        self._space, summary = fresh_space(
-            self.source, spaces.summarize(self.source), self._settings
-        )
-        self._variance = np.nansum(summary.variance * self._space.factors**2)
+        plain = spaces.summarize(self.source)
+        self._space, summary = fresh_space(self.source, plain, self._settings)
+        variances = summary.variance.copy()
+        if summary is plain and (found := fill_values.find(self.source, plain)):
+            # The target's share of a fill value's variance would drown the features.
+            variances[found.columns[found.filled]] = found.others.variance[found.filled]
+        self._variance = np.nansum(variances * self._space.factors**2)
         # Otherwise such a row would come back in through its target.
         takes_part = np.asarray(_zero(self._space).predict(self.source)) >= 0
+        weights = self.source.weights
+        self._row_count = row_count(summary.total_weight, weights)
+        self.weights = np.where(takes_part, 1.0 if weights is None else weights, 0)
         if not takes_part.all():
-            weights = self.source.weights
-            self.source.weights = np.where(takes_part, 1.0 if weights is None else weights, 0)
+            self.source.weights = self.weights
 
-    def train(self, targets: NDArray[np.float64], share: float) -> NDArray[np.float64]:
-        """Make `som` the fitted map of the features alone, and give its (rows, cols, m) targets.
+    def train(self, targets: NDArray[np.float64], share: float) -> NDArray[np.int64]:
+        """Make `som` the fitted map of the features alone, and give the left-out winners.
 
         `targets` is (n, m), NaN where unknown, and takes `share` of the total variance.
         """
         som, source, features = self.som, self.source, self.source.layout.features
         settings = self._fused_settings(targets, share)
         outcome = fitting.fit(self._fused_source(targets), settings, None, None, som.verbose, None)
-        weights = outcome.map.weights
-        fitted = FittedMap(outcome.map.grid, self._space, weights[..., :features].copy())
-        labels = fitted.predict(source)
+        weights = outcome.map.weights[..., :features].copy()
+        fitted = FittedMap(outcome.map.grid, self._space, weights)
+        if fitting.separates_rows(self._settings, outcome.history):
+            fitted = separated(fitted, source, self._row_count)
+        labels: NDArray[np.int64] = np.asarray(fitted.predict(source))
         som._adopt_outcome(replace(outcome, map=fitted, labels=labels), source.layout)
-        return weights[..., features:].astype(np.float64)
+        if not len(sigmas := outcome.history["sigma"]):
+            return labels
+        return left_out_winners(
+            fitted, source, self.weights, outcome.labels, som.neighborhood, sigmas[-1]
+        )
+
+    def estimate(
+        self, winners: NDArray[np.int64], targets: NDArray[np.float64], together: bool
+    ) -> NDArray[np.float64]:
+        """(rows, cols, m): what the trained map's units predict. See `unit_targets`."""
+        fitted, source = self.som.map_, self.source
+        values = unit_targets(fitted, source.device, winners, targets, self.weights, together)
+        return values.reshape(*fitted.grid.shape, -1)
 
     def _fused_settings(self, targets: NDArray[np.float64], share: float) -> Settings:
         space, init = self._space, self._settings.init
