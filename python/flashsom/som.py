@@ -1,6 +1,7 @@
 """The self-organizing map, as a scikit-learn transformer."""
 
 import os
+import pickle
 import re
 from collections.abc import Sequence
 from dataclasses import fields
@@ -165,7 +166,8 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
     ) -> Self:
         """Train the map. `callback(epoch, weights)` sees the map after each epoch, from 0.
 
-        With a `checkpoint` file, the same call made again resumes where it was stopped.
+        Only the ratios between sample weights matter. With a `checkpoint` file, the same call made
+        again resumes where it was stopped.
         """
         settings = self._settings()
         earlier = getattr(self, "map_", None) if self.warm_start else None
@@ -285,6 +287,16 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         named = hasattr(self, "feature_names_in_")
         super().get_feature_names_out(None if made_up and named else input_features)
         return np.array(["x", "y"], dtype=object)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        if not isinstance(labels := state.get("labels_"), np.ndarray | None):
+            # Lazy labels hold the data's Dask graph, which may hold lambdas or open files.
+            try:
+                pickle.dumps(labels, pickle.HIGHEST_PROTOCOL, buffer_callback=lambda _: None)
+            except (pickle.PicklingError, AttributeError, TypeError, RuntimeError):
+                del state["labels_"]
+        return state
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,4 +1,5 @@
 import os
+import pickle
 import signal
 
 import dask
@@ -11,7 +12,7 @@ from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
 from test_hard_inputs import SEARCHES
 
-from flashsom import SOM
+from flashsom import SOM, SOMClassifier, SOMClustering, SOMRegressor
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(600, 4)) + np.linspace(0, 9, 600)[:, None]
@@ -66,6 +67,49 @@ def test_frames_unknown_sizes_empty_chunks_and_images_are_taken():
         som.predict(frame[list("bacd")])
     with pytest.raises(ValueError, match=r"0 sample\(s\)"):
         som.fit(frame[frame.a > 99])
+
+
+def test_unknown_chunk_sizes_stay_unknown_in_the_callers_array():
+    rows = ROWS[ROWS[:, 0] > 4]
+    som = SOM(init=START, epochs=1).fit(rows)
+    assert_array_equal(som.impute(rows), som.impute(X[X[:, 0] > 4]))
+    assert np.isnan(rows.chunks[0]).all()
+
+
+@pytest.mark.parametrize("Model", [SOM, SOMClustering, SOMClassifier, SOMRegressor])
+@pytest.mark.parametrize(
+    "rows",
+    [ROWS, ROWS.map_blocks(lambda block: block), dd.from_pandas(pd.DataFrame(X), npartitions=3)],
+    ids=["array", "lambda", "frame"],
+)
+def test_a_fitted_estimator_can_be_pickled(Model, rows):
+    model = Model().set_params(**{"epochs" if Model is SOM else "som__epochs": 2})
+    model.fit(rows, np.arange(600) % 3)
+    assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), model.predict(X))
+
+
+def test_a_pickle_takes_lazy_labels_along_if_their_graph_allows(client):
+    som = SOM(init=START, epochs=1)
+    assert_array_equal(pickle.loads(pickle.dumps(som.fit(ROWS))).labels_, som.predict(X))
+    som.fit(ROWS.map_blocks(lambda block: block))
+    assert not hasattr(pickle.loads(pickle.dumps(som)), "labels_")
+    assert_array_equal(som.labels_, som.predict(X))
+
+
+@pytest.mark.parametrize("init", ["pca", "grid"])
+@pytest.mark.parametrize("shape", [(2, 2), (5, 3)])
+def test_one_feature_gives_the_map_that_it_gives_in_memory(init, shape):
+    som = SOM(shape, init=init, epochs=6)
+    assert_allclose(som.fit(ROWS[:, :1]).weights_, som.fit(X[:, :1]).weights_, rtol=1e-9)
+
+
+def test_repeated_rows_and_fill_values_are_found_across_the_workers(client):
+    rows = np.eye(30).repeat(20, axis=0)
+    som = SOM(epochs=3).fit(da.from_array(rows, chunks=200))
+    assert len(np.unique(som.predict(rows))) == 30
+    rows[450, 3] = 1e20
+    with pytest.raises(ValueError, match="row 450, column 3"):
+        som.fit(da.from_array(rows, chunks=200))
 
 
 def test_online_training_streams_the_chunks():
