@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 import reference
 from numpy.testing import assert_allclose, assert_array_equal
@@ -15,6 +14,10 @@ from flashsom.training.settings import CHOICES
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(60, 4))
 WHOLE = RNG.integers(0, 100, (60, 4)).astype(np.float64)
+
+
+def polars_series(values):
+    return pytest.importorskip("polars").Series(values)
 
 
 def rows_in(X):
@@ -305,7 +308,10 @@ BAD = {
         "row 17, column 'c'",
     ),
     "a text column": (pd.DataFrame(X, columns=list("abcd")).assign(c="x"), "row 0, column 'c'"),
-    "polars text": (pl.DataFrame(X, list("abcd")).with_columns(c=pl.lit("x")), "row 0, column 'c'"),
+    "polars text": (
+        lambda: pytest.importorskip("polars").DataFrame([[1], [1], ["x"], [1]], list("abcd")),
+        "row 0, column 'c'",
+    ),
     "text": (WHOLE.astype(str), "must hold numbers"),
     "dates": (pd.DataFrame(X).assign(day=pd.Timestamp(0)), "column 'day'"),
     "complex": (X + 1j, "Complex data not supported"),
@@ -319,6 +325,7 @@ BAD = {
 @pytest.mark.parametrize("bad", BAD)
 def test_what_is_not_a_table_of_numbers_is_refused_with_its_place(fitted, bad):
     rows, message = BAD[bad]
+    rows = rows() if callable(rows) else rows
     if list(getattr(rows, "columns", "")) == list("abcd"):
         fitted.fit(pd.DataFrame(WHOLE, columns=list("abcd")))
     for call in METHODS.values():
@@ -355,7 +362,7 @@ def test_other_columns_are_refused(fitted, method):
 @pytest.mark.parametrize(
     "classes", [["a", "bb", "ccc"], [3, 7, 42], [-1, 0, 2**62 + 1], [0.5, 1.5, 2.5]]
 )
-@pytest.mark.parametrize("kind", [list, np.array, pd.Series, pd.Categorical, pl.Series])
+@pytest.mark.parametrize("kind", [list, np.array, pd.Series, pd.Categorical, polars_series])
 def test_labels_come_back_as_they_came(classes, kind):
     som = SOM.from_weights(np.arange(4.0).reshape(1, 4, 1))
     rows, y = np.c_[:3], kind(classes)
@@ -371,7 +378,7 @@ def test_labels_come_back_as_they_came(classes, kind):
     ("y", "expected"),
     [
         ([3, None, 7], [3, 3, 7]),
-        (pl.Series([3, None, 7]), [3, 3, 7]),
+        (lambda: polars_series([3, None, 7]), [3, 3, 7]),
         (pd.array([3, None, 7]), [3, 3, 7]),
         (["a", np.nan, 7], ["a", "a", 7]),
         (np.array([0.5, np.nan, 7], ">f2"), [0.5, 0.5, 7.0]),
@@ -380,6 +387,7 @@ def test_labels_come_back_as_they_came(classes, kind):
     ],
 )
 def test_labels_keep_their_type_beside_gaps_and_other_types(y, expected):
+    y = y() if callable(y) else y
     labels = SOM.from_weights([[[0], [1], [2]]]).calibrate(np.c_[:3], y)[0].tolist()
     assert repr(labels) == repr(expected)
 

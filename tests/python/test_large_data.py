@@ -4,12 +4,10 @@ import sys
 import threading
 import tracemalloc
 
-import h5py
 import numpy as np
 import pandas as pd
 import pytest
 import reference
-import zarr
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from test_hard_inputs import SEARCHES
@@ -51,14 +49,16 @@ def stored(request, tmp_path, small_chunks):
     np.save(tmp_path / "all.npy", X)
     for name, part in zip("abc", np.split(X, [130, 140]), strict=True):
         np.save(tmp_path / f"{name}.npy", part)
-    with h5py.File(tmp_path / "rows.h5", "w") as file:
+    with pytest.importorskip("h5py").File(tmp_path / "rows.h5", "w") as file:
         yield {
             "sliceable": lambda: Sliceable(X),
             "fortran": lambda: np.asfortranarray(X),
             "frame": lambda: pd.DataFrame(X),
             "npy": lambda: np.load(tmp_path / "all.npy", mmap_mode="r"),
             "hdf5": lambda: file.create_dataset("X", data=X, chunks=(30, 2)),
-            "zarr": lambda: zarr.create_array(tmp_path / "rows.zarr", data=X, chunks=(45, 4)),
+            "zarr": lambda: pytest.importorskip("zarr").create_array(
+                tmp_path / "rows.zarr", data=X, chunks=(45, 4)
+            ),
             "files": lambda: [tmp_path / f"{name}.npy" for name in "abc"],
         }[request.param]()
 

@@ -1,6 +1,5 @@
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 import reference
 from numpy.testing import assert_allclose, assert_array_equal
@@ -178,8 +177,9 @@ def test_impute_fills_gaps_from_the_winner_in_a_copy_of_the_same_kind(som, wrap,
     assert_array_equal(unwrap(given), GAPPY)
 
 
-@pytest.mark.parametrize("library", [pd, pl])
-def test_impute_leaves_complete_columns_of_a_frame_as_they_are(library):
+@pytest.mark.parametrize("name", ["pandas", "polars"])
+def test_impute_leaves_complete_columns_of_a_frame_as_they_are(name):
+    library = pytest.importorskip(name)
     frame = library.DataFrame({"id": [2**60 + 1, 2**60 + 3], "size": [1.5, None]})
     filled = SOM((1, 1)).fit(frame).impute(frame)
     assert type(filled) is type(frame)

@@ -3,7 +3,6 @@ import pickle
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
@@ -16,6 +15,7 @@ from sklearn.utils import estimator_checks
 
 from flashsom import SOM
 from flashsom.schedules import Linear, Piecewise
+from flashsom.sources import matrices
 
 FRAME = load_iris(as_frame=True).data
 ESTIMATORS = [SOM(epochs=5), SOM((3, 3), algorithm="online", epochs=2)]
@@ -64,6 +64,7 @@ def test_a_grid_search_runs_in_other_processes():
 
 
 def test_polars_and_pandas_give_one_map():
+    pl = pytest.importorskip("polars")
     from_polars, from_pandas = SOM().fit(pl.from_pandas(FRAME)), SOM().fit(FRAME)
     assert_array_equal(from_polars.weights_, from_pandas.weights_)
     assert_array_equal(from_polars.feature_names_in_, FRAME.columns)
@@ -92,3 +93,11 @@ def test_a_new_fit_forgets_the_old_names():
 def test_an_unfitted_map_says_so(call):
     with pytest.raises(NotFittedError):
         call(SOM())
+
+
+def test_polars_columns_are_checked_where_scikit_learn_cannot_read_their_names(monkeypatch):
+    # Version 1.6 finds names through a protocol that polars 2 has dropped.
+    monkeypatch.setattr(matrices, "validate_data", lambda *_, **__: None)
+    frame = pytest.importorskip("polars").from_pandas(FRAME)
+    with pytest.raises(ValueError, match="same order"):
+        SOM().fit(frame).predict(frame[frame.columns[::-1]])

@@ -115,7 +115,8 @@ class Frame(Matrix):
         validate_data(probe, X, skip_check_array=True)
         self.layout.names = getattr(probe, "feature_names_in_", None)
         if self.layout.names is None and list(X.columns) != list(range(X.shape[1])):
-            # scikit-learn ignores names such as wavelengths, and so would miss a change of order.
+            # scikit-learn ignores names such as wavelengths, and in version 1.6 those of polars 2,
+            # and so would miss a change of order.
             self.layout.names = np.array([str(name) for name in X.columns], dtype=object)
 
     def _stored_dtype(self) -> np.dtype[Any]:
