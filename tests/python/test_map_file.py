@@ -116,7 +116,7 @@ def test_the_suffix_chooses_another_programs_format(path, suffix, params):
 
 
 def test_a_file_of_format_version_1_still_opens():
-    som = flashsom.load(Path(__file__).with_name("version-1.som"))
+    som = flashsom.load(Path(__file__).parent / "stored" / "version-1.som")
     assert_array_equal(som.weights_, np.arange(12, dtype="f4").reshape(2, 3, 2), strict=True)
     assert (som.lattice, som.sigma) == ("hexagonal", Piecewise({0: (2, 1), 5: Linear(1, 0)}))
     assert som.unit_labels_.tolist() == [["a", "b", None], ["c", "c", "d"]]
