@@ -2,17 +2,18 @@ import os
 import pickle
 import signal
 
-import dask
-import dask.array as da
-import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
 from test_hard_inputs import SEARCHES
 
 from flashsom import SOM, SOMClassifier, SOMClustering, SOMRegressor
+
+dask = pytest.importorskip("dask")
+da = pytest.importorskip("dask.array")
+dd = pytest.importorskip("dask.dataframe")
+distributed = pytest.importorskip("distributed")
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(600, 4)) + np.linspace(0, 9, 600)[:, None]
@@ -24,13 +25,13 @@ ROWS = da.from_array(X, chunks=(60, 3))
 @pytest.fixture(scope="module")
 def cluster():
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
         yield cluster
 
 
 @pytest.fixture
 def client(cluster):
-    with Client(cluster) as client:
+    with distributed.Client(cluster) as client:
         yield client
 
 

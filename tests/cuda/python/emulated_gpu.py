@@ -1,12 +1,14 @@
-"""A pytest plugin that gives flashsom the host emulation for its GPUs, and arrays that live on it.
+"""Gives flashsom the host emulation for its GPUs, and arrays that live on it.
 
-FLASHSOM_EMULATED_CORE=.../emulated_core.so PYTHONPATH=tests/cuda/python pytest -p emulated_gpu
+With FLASHSOM_EMULATED_CORE=.../emulated_core.so and PYTHONPATH=tests/cuda/python, it is a plugin
+(`pytest -p emulated_gpu`) or runs a module (`python -m emulated_gpu benchmarks.gpu ...`).
 """
 
 import contextlib
 import ctypes
 import importlib.util
 import os
+import runpy
 import sys
 import types
 
@@ -83,9 +85,11 @@ def cupy_on_the_emulation(request, monkeypatch):
 @pytest.fixture(autouse=True)
 def tensors_on_the_emulation(request, monkeypatch):
     """Real PyTorch tensors in host memory, which claim to be on the GPU."""
-    if "torch" not in request.node.name:
-        return
-    torch = pytest.importorskip("torch")
+    if "torch" in request.node.name:
+        relabel_tensors(pytest.importorskip("torch"), monkeypatch)
+
+
+def relabel_tensors(torch, monkeypatch):
     export = torch.Tensor.__dlpack__
     monkeypatch.setattr(torch.Tensor, "cuda", torch.Tensor.clone)
     monkeypatch.setattr(torch.Tensor, "__dlpack_device__", lambda _: (CUDA, 0))
@@ -93,3 +97,13 @@ def tensors_on_the_emulation(request, monkeypatch):
         torch.Tensor, "__dlpack__", lambda self, stream: as_if_on_gpu(export(self), stream)
     )
     monkeypatch.setattr(torch.cuda, "device", contextlib.nullcontext)
+
+
+if __name__ == "__main__":
+    import torch
+
+    relabel_tensors(torch, pytest.MonkeyPatch())
+    # These peers need a real GPU, and an entry of None makes a package look absent.
+    sys.modules.update(cupy=None, fastersom=None)
+    del sys.argv[0]
+    runpy.run_module(sys.argv[0], run_name="__main__")
