@@ -25,15 +25,14 @@ CardRows::CardRows(const Job& job, const RowView& rows, std::shared_ptr<const Sp
 std::shared_ptr<CardRows> CardRows::again(const Job& job, const double* weights,
                                           std::shared_ptr<const Space> in) const {
   auto rows = std::make_shared<CardRows>(job, view.weighted(weights), std::move(in));
-  rows->own_cells_ = own_cells_;
+  rows->storage = storage;
   rows->chunk_rows_ = chunk_rows_;
   rows->kept_.clear();
   for (const Kept& kept : kept_) rows->kept_.push_back({kept.cells, {}});
   return rows;
 }
 
-std::shared_ptr<CardRows> CardRows::some(const Job& job, std::span<const Index> which,
-                                         const double* weights) {
+std::shared_ptr<CardRows> CardRows::some(const Job& job, std::span<const Index> which) {
   const Index count = std::ssize(which);
   const auto cells =
       std::make_shared<const Buffer<char>>(card, count * view.features * view.cell_bytes());
@@ -41,10 +40,10 @@ std::shared_ptr<CardRows> CardRows::some(const Job& job, std::span<const Index> 
     copy_cells(card, matrix, numbers, first, count, cells->data());
   });
   job.pause();
-  RowView copied = view.compact(cells->data(), count).weighted(weights);
+  RowView copied = view.compact(cells->data(), count);
   copied.on_device = true;
   auto rows = std::make_shared<CardRows>(job, copied, space);
-  rows->own_cells_ = cells;
+  rows->storage = cells;
   return rows;
 }
 

@@ -15,8 +15,7 @@ class CardRows : public Rows {
   // See Device::hold_again and Device::hold_some.
   std::shared_ptr<CardRows> again(const Job& job, const double* weights,
                                   std::shared_ptr<const Space> in) const;
-  std::shared_ptr<CardRows> some(const Job& job, std::span<const Index> which,
-                                 const double* weights);
+  std::shared_ptr<CardRows> some(const Job& job, std::span<const Index> which);
 
   // Visits each chunk in order, with the number of its first row, while the next is uploaded.
   void each_chunk(const Job& job, const std::function<void(const Chunk&, Index first)>& visit);
@@ -30,9 +29,8 @@ class CardRows : public Rows {
   const std::shared_ptr<const CardSpace> on_card;
 
  private:
-  using Cells = std::shared_ptr<const Buffer<char>>;
   struct Kept {
-    Cells cells;  // null for rows that were on the card already
+    std::shared_ptr<const Buffer<char>> cells;  // null for rows that were on the card already
     std::optional<Chunk> chunk;
   };
 
@@ -42,7 +40,6 @@ class CardRows : public Rows {
 
   Index chunk_rows_;
   std::vector<Kept> kept_;
-  Cells own_cells_;  // what the view points into, if `some` made it
   bool inspected_ = false;
 };
 

@@ -25,9 +25,8 @@ class CudaDevice : public Device {
                                    std::shared_ptr<const Space> space) override {
     return own<CardRows>(rows).again(job(), weights, std::move(space));
   }
-  std::shared_ptr<Rows> hold_some(Rows& rows, std::span<const Index> which,
-                                  const double* weights) override {
-    return own<CardRows>(rows).some(job(), which, weights);
+  std::shared_ptr<Rows> hold_some(Rows& rows, std::span<const Index> which) override {
+    return own<CardRows>(rows).some(job(), which);
   }
   std::shared_ptr<Codebook> upload(const Grid& grid, std::shared_ptr<const Space> space,
                                    const double* weights) override {

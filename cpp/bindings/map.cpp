@@ -151,11 +151,8 @@ void check_weights(const Array<double>& weights, Index units, const Space& space
   require(weights.ndim() >= 2 && weights.shape(weights.ndim() - 1) == features &&
               weights.size() == units * features,
           "The weights need one value for each unit and feature.");
-  bool finite = true;
-  for (const double* unit = weights.data(); units-- > 0; unit += features) {
-    for (Index f = 0; f < features; ++f) finite &= std::isfinite(unit[f]) || space.factors[f] == 0;
-  }
-  require(finite, "The weights must be finite in every feature that takes part.");
+  require(are_finite(weights.data(), units, space),
+          "The weights must be finite in every feature that takes part.");
 }
 
 void bind_map(py::module_& module) {

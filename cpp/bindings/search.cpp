@@ -52,15 +52,6 @@ std::unique_ptr<HeldRows> hold_sparse(Device& device, const py::array& values,
                    py::make_tuple(values, columns, starts));
 }
 
-// Gives `held` the sample weights of `count` rows to keep alive. Null for None.
-const double* keep_weights(HeldRows& held, const py::object& weights, Index count) {
-  if (weights.is_none()) return nullptr;
-  const Array<double> values(weights);
-  require(values.ndim() == 1 && values.size() == count, "Each row needs one sample weight.");
-  held.owners = py::make_tuple(held.owners, values);
-  return values.data();
-}
-
 std::vector<Index> row_numbers(const HeldRows& held, const Array<Index>& numbers) {
   std::vector<Index> which = to_vector(numbers);
   const Index count = held.rows->view.count;
@@ -76,6 +67,14 @@ std::unique_ptr<HeldRows> hold_again(Device& device, HeldRows& held, const Space
   const Working working(held);
   again->rows = device.hold_again(*held.rows, held.rows->view.weights, space);
   return again;
+}
+
+std::unique_ptr<HeldRows> hold_some(Device& device, HeldRows& held, const Array<Index>& numbers) {
+  const std::vector<Index> which = row_numbers(held, numbers);
+  auto some = std::make_unique<HeldRows>();
+  const Working working(held);
+  some->rows = device.hold_some(*held.rows, which);
+  return some;
 }
 
 std::shared_ptr<Codebook> upload(Device& device, const Grid& grid, const SpacePointer& space,
@@ -139,7 +138,12 @@ std::unique_ptr<HeldRows> hold_view(Device& device, RowView view, Index stored_v
   require(view.first_row >= 0 && view.first_row < Index{1} << 62, "first_row is out of range.");
   auto held = std::make_unique<HeldRows>();
   held->owners = owners;
-  view.weights = keep_weights(*held, weights, view.count);
+  if (!weights.is_none()) {
+    const Array<double> values(weights);
+    require(values.ndim() == 1 && values.size() == view.count, "Each row needs one sample weight.");
+    view.weights = values.data();
+    held->owners = py::make_tuple(owners, values);
+  }
   const WithoutGil release;
   check_view(view, stored_values);
   held->rows = device.hold(view, space);
@@ -158,6 +162,7 @@ void bind_search(DeviceClass& device) {
       .def("hold_sparse", hold_sparse, "data"_a, "indices"_a, "indptr"_a, space,
            "weights"_a = py::none(), "first_row"_a = 0)
       .def("hold_again", hold_again, "rows"_a, space)
+      .def("hold_some", hold_some, "rows"_a, "which"_a)
       .def("upload", upload, "grid"_a, space, "weights"_a)
       .def("summarize", summarize, "rows"_a)
       .def("gather", gather, "rows"_a, "which"_a)

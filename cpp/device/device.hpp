@@ -49,6 +49,7 @@ class Rows : public Handle {
 
   const RowView view;
   const std::shared_ptr<const Space> space;
+  std::shared_ptr<const void> storage;  // what the view points into, where that is a copy
 };
 
 // A map's weights on a device. Immutable, so any number of threads may search it.
@@ -124,9 +125,8 @@ class Device : public Handle {
   // them is not copied again.
   virtual std::shared_ptr<Rows> hold_again(Rows& rows, const double* weights,
                                            std::shared_ptr<const Space> space);
-  // A copy of the rows with these numbers, made where they are, with sample weights of its own.
-  virtual std::shared_ptr<Rows> hold_some(Rows& rows, std::span<const Index> which,
-                                          const double* weights);
+  // A copy of the rows with these numbers, made where they are, without sample weights.
+  virtual std::shared_ptr<Rows> hold_some(Rows& rows, std::span<const Index> which);
   // The weights are finite in the features that take part.
   virtual std::shared_ptr<Codebook> upload(const Grid& grid, std::shared_ptr<const Space> space,
                                            const double* weights) = 0;

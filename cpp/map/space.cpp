@@ -8,6 +8,17 @@
 
 namespace flashsom {
 
+bool are_finite(const double* weights, Index units, const Space& space) {
+  // Zero times a finite number is zero, and else NaN. Unlike a test of each, the sums vectorise.
+  const Index features = space.features();
+  std::vector<double> zeros(features);
+  for (const double* unit = weights; units-- > 0; unit += features) {
+    for (Index f = 0; f < features; ++f) zeros[f] += 0 * unit[f];
+  }
+  return std::ranges::equal(zeros, space.factors,
+                            [](double zero, double factor) { return zero == 0 || factor == 0; });
+}
+
 void refuse_overflow() {
   throw std::invalid_argument(
       "A distance is too large for float64: rows and weights, divided by the scale, must stay "

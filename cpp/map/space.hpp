@@ -33,6 +33,9 @@ struct Space {
   bool operator==(const Space&) const = default;
 };
 
+// Whether units × features weights are finite in every feature that takes part.
+bool are_finite(const double* weights, Index units, const Space& space);
+
 // Throws the std::invalid_argument for values whose squares are past float64.
 [[noreturn]] void refuse_overflow();
 

@@ -22,7 +22,7 @@ from flashsom.schedules import ScheduleLike
 from flashsom.sources import Layout, Purpose, Source, check_layout, files, open_source
 from flashsom.training import fitting
 from flashsom.training.online import StreamPosition
-from flashsom.training.run import History, empty_history
+from flashsom.training.run import History, empty_history, with_rows
 from flashsom.training.settings import Settings
 from flashsom.training.start import checked_map
 
@@ -54,6 +54,8 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         algorithm: `"batch"` or `"online"`.
         epochs: passes over the data. `None` is a per-epoch array's length, else 30 for batch, and
             for online the whole passes that give 500 steps per unit.
+        subsample: whether early batch epochs see only a sample of large data. `"auto"` is yes,
+            unless the number of epochs is given. The last epoch sees every row.
         sigma: the neighbourhood's radius in unit spacings: a number, a tuple `(start, end)`, one
             value per epoch, or one of `flashsom.schedules`. `None` suits the shape.
         learning_rate: the same forms, for online training. `None` is `(0.5, 0.01)`.
@@ -67,7 +69,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
     Attributes:
         map_: the immutable `FittedMap`: grid, space and weights.
         labels_: each training row's unit, equal to `predict(X)`.
-        history_: per-epoch arrays `sigma`, `learning_rate` and `quantization_error`.
+        history_: per-epoch arrays `sigma`, `learning_rate`, `quantization_error` and `rows`.
         image_shape_: the shape of a row before it was flattened, or `None`.
         read_options_: the reading options that apply to later files.
         unit_labels_: the labels that a loaded map was saved with, or `None`.
@@ -96,6 +98,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         n_trials: int = 16,
         algorithm: str = "batch",
         epochs: float | None = None,
+        subsample: bool | str = "auto",
         sigma: "ScheduleLike | None" = None,
         learning_rate: "ScheduleLike | None" = None,
         shuffle: bool = True,
@@ -115,6 +118,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         self.n_trials = n_trials
         self.algorithm = algorithm
         self.epochs = epochs
+        self.subsample = subsample
         self.sigma = sigma
         self.learning_rate = learning_rate
         self.shuffle = shuffle
@@ -297,6 +301,12 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
             except (pickle.PicklingError, AttributeError, TypeError, RuntimeError):
                 del state["labels_"]
         return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Pickles of release 0.1.0 lack a parameter and a part of the history."""
+        super().__setstate__({"subsample": "auto"} | state)
+        if "history_" in state:
+            self.history_ = with_rows(self.history_)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

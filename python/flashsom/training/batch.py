@@ -11,23 +11,33 @@ from flashsom.codebooks import Codebooks
 from flashsom.sources import Chunk, Source
 from flashsom.training.run import Run, Watchers, require_history_memory
 from flashsom.training.settings import Settings
+from flashsom.training.subsample import Sample, epoch_samples, sample_sizes
 
 DEFAULT_EPOCHS = 30
 
 
 class BatchTraining:
-    def __init__(self, source: Source, settings: Settings, grid: _core.Grid) -> None:
+    def __init__(
+        self, source: Source, plain: _core.Summary, settings: Settings, start: Codebooks
+    ) -> None:
         self.source = source
         self.neighborhood = settings.neighborhood
         self.epochs = int(settings.span(DEFAULT_EPOCHS))
         require_history_memory(self.epochs)
-        self.sigmas = settings.sigmas(grid, np.arange(float(self.epochs)), self.epochs)
+        self.sigmas = settings.sigmas(start.grid, np.arange(float(self.epochs)), self.epochs)
         self.rates = np.full(self.epochs, np.nan)
+        self.draws = np.zeros(self.epochs, np.int64)
+        if settings.samples_early_epochs():
+            self.draws = sample_sizes(
+                source, plain, start.grid, start.space, self.neighborhood, self.sigmas
+            )
+        self.rows = np.where(self.draws > 0, self.draws, len(source))
 
     def advance(self, run: Run, watchers: Watchers) -> None:
         device = self.source.device
-        for epoch in range(run.epochs_done, self.epochs):
-            sums, error = _epoch_sums(self.source, run.codebooks)
+        samples = epoch_samples(self.source, self.draws, run.epochs_done)
+        for epoch, (source, sample) in enumerate(samples, run.epochs_done):
+            sums, error = _epoch_sums(source, sample, run.codebooks)
             previous = run.codebooks.on(device)
             smoothed = device.smooth(sums, previous, self.neighborhood, self.sigmas[epoch])
             run.codebooks = run.codebooks.successor(device, smoothed)
@@ -53,18 +63,25 @@ class _HostSums:
         )
 
 
-def _epoch_sums(source: Source, codebooks: Codebooks) -> tuple[_core.Sums, tuple[float, float]]:
+def _epoch_sums(
+    source: Source, sample: Sample, codebooks: Codebooks
+) -> tuple[_core.Sums, tuple[float, float]]:
     if source.is_whole:
-        sums = _sums(codebooks, source.device, source.chunk(0))
+        sums = _sums(sample, codebooks, source.device, source.chunk(0))
         return sums, sums.error
-    total = source.reduce(partial(_host_sums, codebooks))
+    total = source.reduce(partial(_host_sums, sample, codebooks))
     return source.device.upload_sums(total.totals, total.mass), tuple(total.error)
 
 
-def _sums(codebooks: Codebooks, device: _core.Device, chunk: Chunk) -> _core.Sums:
-    return device.sum_by_winner(chunk.rows(device, codebooks.space), codebooks.on(device))
+def _sums(sample: Sample, codebooks: Codebooks, device: _core.Device, chunk: Chunk) -> _core.Sums:
+    rows = chunk.rows(device, codebooks.space)
+    if sample is not None:
+        rows = device.hold_some(rows, chunk.own(sample))
+    return device.sum_by_winner(rows, codebooks.on(device))
 
 
-def _host_sums(codebooks: Codebooks, device: _core.Device, chunk: Chunk) -> _HostSums:
-    sums = _sums(codebooks, device, chunk)
+def _host_sums(
+    sample: Sample, codebooks: Codebooks, device: _core.Device, chunk: Chunk
+) -> _HostSums:
+    sums = _sums(sample, codebooks, device, chunk)
     return _HostSums(*sums.download(), np.array(sums.error))

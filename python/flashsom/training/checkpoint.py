@@ -115,6 +115,9 @@ def _parameter_fingerprint(settings: Settings, earlier: FittedMap | None) -> str
     if not isinstance(settings.random_state, int | np.integer):
         # The checkpoint holds the seed that was drawn.
         params["random_state"] = None
+    if settings.subsample == "auto":
+        # Checkpoints of release 0.1.0 have no such parameter.
+        del params["subsample"]
     start = [earlier.weights, earlier.space.factors] if earlier else []
     return _digest(encode(params, arrays), [*arrays.values(), *start])
 

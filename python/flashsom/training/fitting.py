@@ -58,8 +58,11 @@ def fit(
         else fresh_start(source, plain, settings, seed),
         seed,
     )
-    rule = BatchTraining if settings.algorithm == "batch" else OnlineTraining.whole_run
-    training = rule(source, settings, run.codebooks.grid)
+    training = (
+        BatchTraining(source, plain, settings, run.codebooks)
+        if settings.algorithm == "batch"
+        else OnlineTraining.whole_run(source, settings, run.codebooks.grid)
+    )
     dtype = source.layout.dtype
     on_epoch = callback and (lambda epoch, weights: callback(epoch, weights.astype(dtype)))
     on_pause = checkpoint.save_if_due if checkpoint else None
@@ -68,7 +71,10 @@ def fit(
     if checkpoint:
         checkpoint.save(run)
     position = replace(position, steps=None if run.epochs_done or earlier else 0, seed=run.seed)
-    history, fitted = run.history(training.sigmas, training.rates), _release(run, dtype)
+    history, fitted = (
+        run.history(training.sigmas, training.rates, training.rows),
+        _release(run, dtype),
+    )
     if separates_rows(settings, history, goes_on=earlier is not None):
         fitted = separated(fitted, source, row_count(plain.total_weight, source.weights))
     return _outcome(source, fitted, history, position)
@@ -97,7 +103,7 @@ def fit_piece(
     run = Run(start, seed)
     training = OnlineTraining.next_piece(source, settings, start.grid, position)
     training.advance(run, Watchers())
-    latest = run.history(training.sigmas, training.rates)
+    latest = run.history(training.sigmas, training.rates, training.rows)
     errors = history["quantization_error"][-1:]
     if earlier and not any(latest["quantization_error"] <= _ERROR_JUMP * errors):
         fill_values.find(source, column_statistics(source), earlier.flat_weights)

@@ -103,7 +103,9 @@ class OnlineTraining:
         self.first_step = first_step
         self.first_epoch = first_epoch
         self.steps = step_count(len(source), epochs)
-        self.sigmas, self.rates = stages.at(first_step + np.arange(0, self.steps, len(source)))
+        starts = np.arange(0, self.steps, len(source))
+        self.sigmas, self.rates = stages.at(first_step + starts)
+        self.rows = np.diff(starts, append=self.steps)
 
     @classmethod
     def whole_run(cls, source: Source, settings: Settings, grid: _core.Grid) -> Self:

@@ -10,12 +10,17 @@ from numpy.typing import NDArray
 from flashsom.codebooks import Codebooks
 from flashsom.memory import require_memory
 
-HISTORY = ("sigma", "learning_rate", "quantization_error")
+HISTORY = ("sigma", "learning_rate", "quantization_error", "rows")
 History: TypeAlias = dict[str, NDArray[np.float64]]
 
 
 def empty_history() -> History:
     return {name: np.empty(0) for name in HISTORY}
+
+
+def with_rows(history: History) -> History:
+    """Release 0.1.0 did not record the rows of each epoch, so in its histories they are NaN."""
+    return history | {"rows": history.get("rows", np.full(len(history["sigma"]), np.nan))}
 
 
 @dataclass(eq=False)
@@ -31,10 +36,10 @@ class Run:
     def epochs_done(self) -> int:
         return len(self.errors)
 
-    def history(self, sigmas: NDArray[Any], rates: NDArray[Any]) -> History:
+    def history(self, sigmas: NDArray[Any], rates: NDArray[Any], rows: NDArray[Any]) -> History:
         distance, weight = np.array(self.errors).reshape(-1, 2).T
         errors = np.divide(distance, weight, out=np.full(len(weight), np.nan), where=weight > 0)
-        return dict(zip(HISTORY, (sigmas, rates, errors), strict=True))
+        return dict(zip(HISTORY, (sigmas, rates, errors, rows.astype(float)), strict=True))
 
 
 @dataclass(frozen=True)

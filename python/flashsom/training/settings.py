@@ -41,6 +41,7 @@ class Settings:
     n_trials: int
     algorithm: str
     epochs: float | None
+    subsample: bool | str
     sigma: Any
     learning_rate: Any
     shuffle: bool
@@ -63,6 +64,10 @@ class Settings:
             self._refuse("n_trials", "a whole number from 1 to 2**31 - 1")
         if not isinstance(self.shuffle, bool | np.bool_):
             self._refuse("shuffle", "True or False")
+        if not isinstance(self.subsample, bool | np.bool_) and str(self.subsample) != "auto":
+            self._refuse("subsample", "'auto', True or False")
+        if self.algorithm == "online" and str(self.subsample) == "True":
+            self._refuse("subsample", "'auto' or False unless algorithm='batch'")
         if self.epochs is not None:
             if not (isinstance(self.epochs, Real) and 0 <= self.epochs < math.inf):
                 self._refuse("epochs", "None or a finite number that is not negative")
@@ -96,12 +101,11 @@ class Settings:
 
     def span(self, default: float) -> float:
         """The number of epochs: as given, else a per-epoch array's length, else `default`."""
-        if self.epochs is not None:
-            return self.epochs
-        for name in ("sigma", "learning_rate"):
-            if isinstance(schedule := self._schedule(name), PerEpoch):
-                return len(schedule.values)
-        return default
+        given = self._given_span()
+        return default if given is None else given
+
+    def samples_early_epochs(self) -> bool:
+        return self._given_span() is None if self.subsample == "auto" else bool(self.subsample)
 
     def sigmas(self, grid: _core.Grid, times: Values, span: float) -> Values:
         side = max(grid.shape)
@@ -110,6 +114,14 @@ class Settings:
 
     def rates(self, times: Values, span: float) -> Values:
         return self._read("learning_rate", Geometric(0.5, 0.01), times, span, 1)
+
+    def _given_span(self) -> float | None:
+        if self.epochs is not None:
+            return self.epochs
+        for name in ("sigma", "learning_rate"):
+            if isinstance(schedule := self._schedule(name), PerEpoch):
+                return len(schedule.values)
+        return None
 
     def _schedule(self, name: str) -> Schedule | None:
         form = getattr(self, name)

@@ -1,0 +1,98 @@
+"""The samples of the rows on which early batch epochs run.
+
+While σ is wide, each unit averages the rows of many units, so a few rows place it as well as all.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flashsom import _core, spaces
+from flashsom.sources import Layout, Source, sizes
+from flashsom.sources.source import Part
+from flashsom.training.sample_weights import row_count
+
+# Rising row numbers, among which a row may be drawn several times. `None` is every row.
+Sample: TypeAlias = NDArray[np.int64] | None
+
+# The rows in each unit's average. Their mean is then within a tenth of their spread.
+ROWS_PER_AVERAGE = 100
+LEAST_ROWS = 2000
+
+
+def sample_sizes(
+    source: Source,
+    plain: _core.Summary,
+    grid: _core.Grid,
+    space: _core.Space,
+    neighborhood: str,
+    sigmas: NDArray[np.float64],
+) -> NDArray[np.int64]:
+    """Each epoch's number of draws, or 0 for a full pass: the last, and any that saves little."""
+    count = row_count(plain.total_weight, source.weights)
+    if count <= 2 * LEAST_ROWS:
+        return np.zeros(len(sigmas), np.int64)
+    # The integral of the pull along one side of the map; the bounded ones reach about σ.
+    width = np.maximum(1, sigmas * (math.sqrt(2 * math.pi) if neighborhood == "gaussian" else 1.6))
+    averaged = np.minimum(width, grid.shape[0]) * np.minimum(width, grid.shape[1])
+    wanted = np.maximum(LEAST_ROWS, ROWS_PER_AVERAGE * grid.units / averaged)
+    draws = np.ceil(wanted / _observed_share(source, plain, space)).astype(np.int64)
+    draws[2 * draws >= count] = 0
+    draws[-1:] = 0
+    return draws
+
+
+def _observed_share(source: Source, plain: _core.Summary, space: _core.Space) -> float:
+    """Of a draw's cells. It is rounded, since a sum's last bits depend on chunks and devices."""
+    summary = spaces.summarize(source, space) if space.metric in spaces.ANGULAR else plain
+    total = len(source) if source.weights is None else source.weights.sum()
+    return float(f"{summary.weight[space.factors > 0].mean() / total:.2g}")
+
+
+def epoch_samples(
+    source: Source, draws: NDArray[np.int64], first: int
+) -> Iterator[tuple[Source, Sample]]:
+    """For each epoch from `first` on, a source and the sample of it.
+
+    Data that is read anew on every pass gives up the samples of many epochs in one.
+    """
+    ends = None if source.weights is None or not draws.any() else np.cumsum(source.weights)
+    room = 0 if source.kept is not None else sizes.HELD_BYTES // _row_bytes(source.layout)
+    epoch = first
+    while epoch < len(draws):
+        if 0 < draws[epoch] <= room:
+            rest = draws[epoch:]
+            together = np.argmax((rest == 0) | (np.cumsum(rest) > room))
+            samples = [_draw(len(source), ends, e, draws[e]) for e in epoch + np.arange(together)]
+            yield from _gathered(source, samples)
+            epoch += len(samples)
+        else:
+            yield source, _draw(len(source), ends, epoch, draws[epoch]) if draws[epoch] else None
+            epoch += 1
+
+
+def _row_bytes(layout: Layout) -> int:
+    return layout.features * layout.dtype.itemsize
+
+
+def _draw(
+    count: int, ends: NDArray[np.float64] | None, epoch: int, draws: int
+) -> NDArray[np.int64]:
+    """One row from each equal stretch of the weights, so sorted and periodic data are safe."""
+    places = (np.arange(draws) + np.random.default_rng(epoch).random(draws)) / draws
+    # Rounding can bring the last place to 1.
+    places[-1] = min(places[-1], 1 - 2**-50)
+    if ends is None:
+        return (places * count).astype(np.int64)
+    return np.searchsorted(ends, places * ends[-1], "right")
+
+
+def _gathered(source: Source, samples: list[NDArray[np.int64]]) -> Iterator[tuple[Source, Sample]]:
+    which, places = np.unique(np.concatenate(samples), return_inverse=True)
+    rows = source.take(which).values
+    held = Source(source.layout, [Part(0, len(which), lambda: rows)], [source.device], kept={})
+    for sample in np.split(places, np.cumsum([len(sample) for sample in samples[:-1]], dtype=int)):
+        yield held, sample
