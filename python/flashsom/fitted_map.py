@@ -1,8 +1,8 @@
 """A trained map, and the searches on it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,16 +13,28 @@ from flashsom.gpu_arrays import GpuMatrix
 from flashsom.sources import Chunk, Source
 
 
+class ClusterTree(NamedTuple):
+    """What rows showed of a map's clusters, so that it can be cut at any count without them."""
+
+    # (2, m - 1): a spanning tree of the m units that win rows, counted among themselves. Without
+    # its first k - 1 links, it falls into k clusters.
+    links: NDArray[np.intp]
+    n_clusters: int  # the count to take when none is given
+
+
 @dataclass(frozen=True, eq=False)
 class FittedMap:
     """Immutable. `weights` is (rows, cols, features) in the data's units, NaN where left out.
 
+    `hits`, the rows that each unit wins, and `cluster_tree` are kept for clustering without rows.
     Methods that take `(device, chunk)` are jobs for a `Source`. Unit -1 is a row with no part.
     """
 
     grid: _core.Grid
     space: _core.Space
     weights: NDArray[Any] = field(repr=False)
+    hits: NDArray[np.float64] | None = field(default=None, repr=False)
+    cluster_tree: ClusterTree | None = field(default=None, repr=False)
     codebooks: Codebooks = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -30,7 +42,16 @@ class FittedMap:
         object.__setattr__(self, "codebooks", Codebooks(self.grid, self.space, self.weights))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return FittedMap, (self.grid, self.space, self.weights)
+        return FittedMap, (self.grid, self.space, self.weights, self.hits, self.cluster_tree)
+
+    def with_hits(self, winners: NDArray[np.int64], weights: NDArray[np.float64] | None) -> Self:
+        """The map as these rows see it. A weight counts as repeats, but they average at least 1."""
+        hits = np.bincount(winners + 1, weights, self.grid.units + 1)[1:].astype(np.float64)
+        if not hits.any():
+            raise ValueError("No row of X takes part: nothing is observed.")
+        if weights is not None:
+            hits *= max(1, np.count_nonzero(weights[winners >= 0]) / hits.sum())
+        return replace(self, hits=hits, cluster_tree=None)
 
     @property
     def flat_weights(self) -> NDArray[Any]:

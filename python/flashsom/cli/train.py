@@ -25,6 +25,7 @@ from flashsom.readers.formats import is_data_file
 
 _CELLS_AT_ONCE = 1 << 21
 _FEW_VALUES = 12
+_FOREIGN = {".cod": sompak.HOLDS, ".wts": esom.HOLDS}
 
 
 def run(args: argparse.Namespace) -> None:
@@ -56,6 +57,9 @@ def run(args: argparse.Namespace) -> None:
     start = time.perf_counter()
     som.fit(data, checkpoint=getattr(args, "checkpoint", None))
     seconds = time.perf_counter() - start
+    if args.output.suffix.lower() not in _FOREIGN:
+        # The map then keeps its tree of clusters, which `--clusters` cuts without these rows.
+        som = flashsom.SOMClustering(som, prefit=True).fit(data).som_
     som.save(args.output)
     say(f"Trained the map ({describe_grid(som)}) in {seconds:.1f} s, and wrote {args.output}")
     units = " (in scaled units)" if som.scale is not None else ""
@@ -66,7 +70,7 @@ def run(args: argparse.Namespace) -> None:
 def _check_format(args: argparse.Namespace) -> None:
     """Refuse now what would otherwise fail only after training."""
     suffix = args.output.suffix.lower()
-    holds = {".cod": sompak.HOLDS, ".wts": esom.HOLDS}.get(suffix)
+    holds = _FOREIGN.get(suffix)
     if holds is None:
         if is_data_file(args.output):
             raise ValueError(f"{args.output} is the name of a data file. End a map's name in .som.")

@@ -1,47 +1,61 @@
 """Clusters of units, and through them of rows."""
 
 import copy
+from dataclasses import replace
 from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import ClusterMixin
-from sklearn.metrics import silhouette_score
+from sklearn.base import ClusterMixin, clone
 
 from flashsom import _core, tallies
-from flashsom.clustering.ward import KMeans, Ward
-from flashsom.clustering.watershed import Watershed
-from flashsom.fitted_map import FittedMap
+from flashsom.clustering import graph, linkage, votes
+from flashsom.clustering.occupied import OccupiedUnits
+from flashsom.clustering.watershed import watershed_tree
+from flashsom.fitted_map import ClusterTree, FittedMap
 from flashsom.gpu_arrays import to_host
-from flashsom.pairwise import between_rows
 from flashsom.som import SOM
-from flashsom.sources import Chunk, Source, open_source
+from flashsom.sources import Chunk, open_source
 from flashsom.sources.source import Job
 from flashsom.wrapper import MapWrapper, map_of
 
-METHODS = ("ward", "kmeans", "watershed")
-_MOST_CHOSEN = 30
-_SILHOUETTE_ROWS = 600
+# Each gives a cluster for each occupied unit, given their count.
+_CUTS = {
+    "ward": linkage.ward,
+    "kmeans": linkage.kmeans,
+    "watershed": lambda occupied, count: linkage.cut(watershed_tree(occupied), count),
+    "average": partial(linkage.agglomerate, "average"),
+    "complete": partial(linkage.agglomerate, "complete"),
+    "consensus": linkage.consensus,
+}
+METHODS = ("graph", *_CUTS)
 
 
 class SOMClustering(ClusterMixin, MapWrapper):  # type: ignore[misc]
     """Clusters a map's units in scaled space, and gives each row its winner's cluster.
 
+    Only units that win rows are clustered, so every cluster holds rows. An empty unit takes the
+    cluster of the nearest of them.
+
     Args:
         som: the map, which is cloned and trained. `None` is `SOM()`.
-        n_clusters: `None` chooses the count, up to 30.
-        method: `"ward"` or `"kmeans"` for compact clusters, or `"watershed"` for the basins of
-            the U-matrix, which may have any shape.
-        prefit: whether `som` is trained already. `fit(None)` then lets the units stand for rows.
-        random_state: if given, replaces the map's. Clustering the units is not random.
+        n_clusters: `None` takes the count at which the `"graph"` method's clusters are clearest.
+        method: `"graph"` joins units that many rows lie between, and finds clusters of any shape
+            and size. `"ward"`, `"kmeans"` and `"complete"` find compact clusters, `"average"`
+            distant ones, `"consensus"` FlowSOM's metaclusters, and `"watershed"` the basins of the
+            U-matrix. A scikit-learn clusterer is cloned and fitted to the scaled units.
+        prefit: whether `som` is trained already. `fit(None)` then uses what the map keeps of its
+            rows, or else lets the units stand for rows.
+        random_state: if given, replaces the map's. The named methods are not random.
 
     Attributes:
         som_: the trained map.
-        n_clusters_: the count, with any clusters that hold no rows. Those are numbered last.
+        n_clusters_: the count.
         unit_labels_: `(rows, cols)`: each unit's cluster.
-        labels_: each training row's cluster, or -1 for a row that takes no part.
+        labels_: each training row's cluster. It is -1 for a row that takes no part, and where a
+            scikit-learn clusterer sees noise.
     """
 
     n_clusters_: int
@@ -52,7 +66,7 @@ class SOMClustering(ClusterMixin, MapWrapper):  # type: ignore[misc]
         self,
         som: SOM | None = None,
         n_clusters: int | None = None,
-        method: str = "ward",
+        method: str | ClusterMixin = "graph",
         prefit: bool = False,
         random_state: Any = None,
     ) -> None:
@@ -77,11 +91,19 @@ class SOMClustering(ClusterMixin, MapWrapper):  # type: ignore[misc]
         else:
             source = som._source(X, sample_weight)
         winners = np.asarray(fitted.predict(source) if self.prefit else som.labels_)
-        weights = np.where(winners >= 0, 1.0 if source.weights is None else source.weights, 0)
-        mass = np.bincount(winners + 1, weights, fitted.grid.units + 1)[1:].astype(np.float64)
-        if not mass.any():
-            raise ValueError("No row of X takes part: nothing is observed.")
-        clusters = _numbered(self._cluster(fitted, source, weights, mass), mass)
+        if X is not None or fitted.hits is None:
+            fitted = fitted.with_hits(winners, source.weights)
+        occupied, tree = OccupiedUnits(fitted, source.device), fitted.cluster_tree
+        self._check_count(occupied)
+        own_count = self.n_clusters is None and isinstance(self.method, str)
+        if tree is None and (own_count or self.method == "graph"):
+            cast = (
+                votes.of_units(occupied) if X is None else votes.of_rows(occupied, source, winners)
+            )
+            tree = graph.cluster_tree(occupied, cast)
+        if X is not None:
+            som.map_ = replace(fitted, cluster_tree=tree)
+        clusters = _numbered(self._cluster(occupied, tree)[occupied.nearest])
         return self._adopt(
             som,
             n_clusters_=int(clusters.max()) + 1,
@@ -118,60 +140,56 @@ class SOMClustering(ClusterMixin, MapWrapper):  # type: ignore[misc]
         return partial(_look_up, self.som_.map_, np.append(self.unit_labels_, -1))
 
     def _check_parameters(self) -> None:
-        if self.method not in METHODS:
-            choices = ", ".join(map(repr, METHODS))
-            raise ValueError(f"method must be one of {choices}, but got {self.method!r}.")
-        count = self.n_clusters
+        method, count = self.method, self.n_clusters
+        if not (method in METHODS if isinstance(method, str) else hasattr(method, "fit_predict")):
+            raise ValueError(
+                f"method must be one of {', '.join(map(repr, METHODS))}, or a scikit-learn "
+                f"clusterer, but got {method!r}."
+            )
         whole = isinstance(count, Integral) and not isinstance(count, bool)
         if count is not None and not (whole and count >= 1):
             raise ValueError(
                 f"n_clusters must be None or a whole number of at least 1, but got {count!r}."
             )
+        if not isinstance(method, str):
+            _with_count(method, count)
 
-    def _cluster(
-        self,
-        fitted: FittedMap,
-        source: Source,
-        weights: NDArray[np.float64],
-        mass: NDArray[np.float64],
-    ) -> NDArray[np.int32]:
-        count, device = self.n_clusters, source.device
-        if count and count > fitted.grid.units:
+    def _check_count(self, occupied: OccupiedUnits) -> None:
+        if self.n_clusters and self.n_clusters > len(occupied):
             raise ValueError(
-                f"n_clusters={count} is more than the map's {fitted.grid.units} units. "
-                "Use fewer clusters or a larger shape."
+                f"n_clusters={self.n_clusters} is too many: each cluster needs a unit that wins "
+                f"rows, and of the map's {len(occupied.nearest)} units {len(occupied)} do. Use "
+                "fewer clusters, or a larger shape."
             )
-        if self.method == "watershed":
-            basins = Watershed(fitted, device, mass)
-            return basins.cut(count or basins.natural_count(_MOST_CHOSEN))
-        tree = (Ward if self.method == "ward" else KMeans)(fitted, device)
-        if count:
-            return tree.cut(count)
-        distances, winners = between_rows(fitted, device, _sample(source, weights))
-        cuts = map(tree.cut, range(1, min(_MOST_CHOSEN, fitted.grid.units) + 1))
-        return max(cuts, key=lambda clusters: _silhouette(distances, clusters[winners]))
+
+    def _cluster(self, occupied: OccupiedUnits, tree: ClusterTree | None) -> NDArray[np.integer]:
+        """Each occupied unit's cluster."""
+        if not isinstance(self.method, str):
+            clusterer = _with_count(self.method, self.n_clusters)
+            return np.asarray(clusterer.fit_predict(occupied.scaled()))
+        count = self.n_clusters or (tree.n_clusters if tree else 1)
+        if count == 1:
+            return np.zeros(len(occupied), np.int32)
+        if tree and self.method == "graph":
+            return linkage.cut(tree.links, count)
+        return _CUTS[self.method](occupied, count)
 
 
-def _sample(source: Source, weights: NDArray[np.float64]) -> Chunk:
-    """Rows from across the data, as often as their weight: a few whole weights repeat exactly."""
-    ends = np.cumsum(weights)
-    count = min(_SILHOUETTE_ROWS, max(round(ends[-1]), np.count_nonzero(weights)))
-    marks = (np.arange(count) + np.random.default_rng(0).random(count)) * (ends[-1] / count)
-    return source.take(np.searchsorted(ends, marks))
+def _with_count(clusterer: Any, count: int | None) -> Any:
+    twin = clone(clusterer)
+    if count is None:
+        return twin
+    if "n_clusters" not in twin.get_params():
+        raise ValueError(f"{clusterer!r} has no parameter n_clusters. Use n_clusters=None.")
+    return twin.set_params(n_clusters=count)
 
 
-def _silhouette(distances: NDArray[np.float64], labels: NDArray[np.int32]) -> float:
-    """Rounded, so that the same partition of the rows is a tie, which fewer clusters win."""
-    if not 1 < len(np.unique(labels)) < len(labels):
-        return 0.0
-    return round(float(silhouette_score(distances, labels, metric="precomputed")), 9)
-
-
-def _numbered(clusters: NDArray[np.int32], mass: NDArray[np.float64]) -> NDArray[np.int64]:
-    """Clusters that hold rows first, and otherwise in the order of their first units."""
-    _, first_units, codes = np.unique(clusters, return_index=True, return_inverse=True)
-    order = np.lexsort((first_units, np.bincount(codes, mass) == 0))
-    return np.argsort(order)[codes]
+def _numbered(clusters: NDArray[np.integer]) -> NDArray[np.int64]:
+    """From 0 in the order of their first units. Noise stays -1."""
+    numbers, known = np.full(len(clusters), -1, np.int64), clusters >= 0
+    _, first_units, codes = np.unique(clusters[known], return_index=True, return_inverse=True)
+    numbers[known] = np.argsort(np.argsort(first_units))[codes]
+    return numbers
 
 
 def _look_up(

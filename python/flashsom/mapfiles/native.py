@@ -4,10 +4,11 @@ from dataclasses import asdict, fields
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from flashsom import _core
 from flashsom.archive import Arrays, FilePath, read_archive, write_archive
-from flashsom.fitted_map import FittedMap
+from flashsom.fitted_map import ClusterTree, FittedMap
 from flashsom.mapfiles.stored import StoredMap, checked_labels
 from flashsom.parameter_json import decode, encode
 from flashsom.sources import Layout
@@ -15,6 +16,7 @@ from flashsom.training.online import StreamPosition
 from flashsom.training.run import HISTORY
 from flashsom.training.settings import Settings
 from flashsom.training.start import checked_map
+from flashsom.unit_graph import components
 
 # The device, the threads and the progress bar belong to a machine, not to a map.
 _KEPT = {field.name for field in fields(Settings)} | {"warm_start"}
@@ -28,6 +30,10 @@ def write_native(path: FilePath, stored: StoredMap) -> None:
         "origin": space.origin,
     }
     arrays |= {f"history_{name}": values for name, values in stored.history.items()}
+    if stored.map.hits is not None:
+        arrays["hits"] = stored.map.hits
+    if tree := stored.map.cluster_tree:
+        arrays["cluster_links"] = tree.links
     params = {name: value for name, value in stored.params.items() if name in _KEPT}
     if not isinstance(params["random_state"], int | np.integer | None):
         params["random_state"] = stored.position.seed
@@ -40,6 +46,7 @@ def write_native(path: FilePath, stored: StoredMap) -> None:
         "read_options": layout.options,
         "stream": asdict(stored.position),
         "labels": _encode_labels(stored.labels, arrays),
+        "n_clusters": tree and tree.n_clusters,
         "parameters": {name: encode(value, arrays) for name, value in params.items()},
     }
     write_archive(path, "map", record, arrays)
@@ -61,12 +68,29 @@ def read_native(path: FilePath) -> StoredMap:
         )
         return StoredMap(
             {name: decode(record["parameters"][name], arrays) for name in _KEPT},
-            FittedMap(grid, space, weights),
+            FittedMap(grid, space, weights, *_read_clustering(record, arrays, grid.units)),
             layout,
             checked_labels(arrays.get("labels", record["labels"]), grid.shape),
             {name: arrays[f"history_{name}"] for name in HISTORY},
             StreamPosition(**record["stream"]),
         )
+
+
+def _read_clustering(
+    record: dict[str, Any], arrays: Arrays, units: int
+) -> tuple[NDArray[np.float64] | None, ClusterTree | None]:
+    if "hits" not in arrays:
+        return None, None
+    hits = arrays["hits"].astype(np.float64).reshape(units)
+    if not (hits.any() and (hits >= 0).all() and np.isfinite(hits).all()):
+        raise ValueError("its hits are not counts of rows")
+    if "cluster_links" not in arrays:
+        return hits, None
+    nodes, count = int(np.count_nonzero(hits)), int(record["n_clusters"])
+    links = arrays["cluster_links"].astype(np.intp).reshape(2, nodes - 1)
+    if components(links, nodes).any() or not 1 <= count <= nodes:
+        raise ValueError("its tree of clusters does not fit its units")
+    return hits, ClusterTree(links, count)
 
 
 def _encode_labels(labels: Any, arrays: Arrays) -> list[Any] | None:

@@ -40,11 +40,18 @@ def counts_by_label(
 
 
 def clusters_of(som: SOM, clusters: Clusters | None, X: Any = None) -> Categories:
-    """Each unit's cluster, from a count (`None` chooses it), a clustering or an array."""
+    """Each unit's cluster, from a count, a clustering or an array.
+
+    `None` takes the labels that the map was saved with, if every unit has one, and otherwise
+    chooses the count. A map that keeps a tree of clusters gives the same ones for any `X`.
+    """
+    if clusters is None and som.unit_labels_ is not None:
+        saved = Categories.of(som.unit_labels_.ravel(), som.map_.grid.units)
+        if (saved.codes >= 0).all():
+            return saved
     if clusters is None or isinstance(clusters, int | np.integer):
-        clusters = SOMClustering(som, None if clusters is None else int(clusters), prefit=True).fit(
-            X
-        )
+        count = None if clusters is None else int(clusters)
+        clusters = SOMClustering(som, count, prefit=True).fit(None if som.map_.cluster_tree else X)
     if isinstance(clusters, SOMClustering):
         check_is_fitted(clusters)
         clusters = clusters.unit_labels_

@@ -1,0 +1,139 @@
+"""The default method: clusters merge where many rows lie between them.
+
+The affinity of two clusters, with n₁ and n₂ rows, is
+
+    votes / ((n₁·n₂)^0.7 · D^m)
+
+D is the root mean square distance between their units, and m is the data's dimension, so D^m is a
+volume. In two dimensions the votes decide, and follow a cluster of any shape. In many, where every
+unit borders on many others, the distance weighs more, and keeps a small, far population apart.
+
+The constants were chosen on the tuning sets of `python -m benchmarks clusters`.
+"""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from flashsom import _core
+from flashsom.clustering.occupied import OccupiedUnits
+from flashsom.clustering.votes import Votes
+from flashsom.fitted_map import ClusterTree
+from flashsom.unit_graph import Links, adjacency
+
+# Votes grow with a border, not with a volume: at 1, large clusters would be cut through the middle.
+_SIZE_POWER = 0.7
+# Past 8, as among a few clusters that are all equally far apart, distance would drown the votes.
+_DIMENSIONS = (2, 8)
+# Neighbours on the map get this share of a mean unit's rows as votes, which joins what no row does.
+_FAINT_VOTE = 1e-4
+# So few rows may be a tail's stragglers. D² is divided by 1 + 5/n₁ + 5/n₂, to let them merge early.
+_FEW_ROWS = 5
+# A fall in the log of the affinity is compared with the mean of the next five, times this margin.
+_NEXT_FALLS = 5
+_MARGIN = 2
+# A fall that stands out by this much is clear. A larger one is no clearer, so the finest one wins.
+_CLEAR_FALL = 1.25
+# The first fifth of the merges join single units, whose affinities vary by chance.
+_MOST_CLUSTERS_PER_UNIT = 0.8
+
+
+def cluster_tree(occupied: OccupiedUnits, cast: Votes) -> ClusterTree:
+    neighbors = occupied.links()
+    faint = np.full(neighbors.shape[1], _FAINT_VOTE * occupied.hits.mean())
+    links, levels, smaller = _merge(
+        occupied.points(cast.centers),
+        occupied.hits,
+        np.hstack([cast.links, neighbors]),
+        np.append(cast.weights, faint),
+        np.clip(cast.dimension, *_DIMENSIONS),
+    )
+    # Rows that repeat a few values leave nothing to merge within a cluster.
+    repeated = cast.rows_on_units and occupied.hits.mean() >= 2
+    count = len(occupied) if repeated else _clearest_count(levels, smaller, occupied.hits.sum())
+    return ClusterTree(links, count)
+
+
+def _merge(
+    means: NDArray[np.float64],
+    sizes: NDArray[np.float64],
+    links: Links,
+    weights: NDArray[np.float64],
+    dimension: float,
+) -> tuple[Links, NDArray[np.float64], NDArray[np.float64]]:
+    """Merge in rounds, each time all the pairs of clusters that are each other's best.
+
+    Gives for each merge, the weakest first: a unit from each side, its level, and the rows of its
+    smaller side. The level is the log of the affinity, or that of a merge within it if lower.
+    """
+    space = _core.Space("euclidean", np.ones(means.shape[1]))
+    means, sizes, members = means.copy(), sizes.copy(), np.arange(len(sizes))
+    variances, levels = np.zeros(len(sizes)), np.full(len(sizes), np.inf)
+    merges = [np.empty((4, 0))]
+    while len(sizes) > 1:
+        apart = links[0] != links[1]
+        pairs = np.array([np.minimum(*links)[apart], np.maximum(*links)[apart]])
+        graph = adjacency(pairs, len(sizes), weights[apart]).tocoo()
+        a, b, weights = graph.row, graph.col, graph.data
+        between = _core.unit_distances(space, means, a, b) ** 2
+        squares = (between + variances[a] + variances[b]) / (
+            1 + _FEW_ROWS / sizes[a] + _FEW_ROWS / sizes[b]
+        )
+        affinity = (
+            np.log(weights)
+            - _SIZE_POWER * (np.log(sizes[a]) + np.log(sizes[b]))
+            - dimension / 2 * np.log(squares + np.finfo(float).tiny)
+        )
+        best = _mutually_best(a, b, affinity, len(sizes))
+
+        # Cluster j goes into cluster i.
+        i, j = a[best], b[best]
+        levels[i] = np.minimum(affinity[best], np.minimum(levels[i], levels[j]))
+        merges.append(np.array([members[i], members[j], levels[i], np.minimum(sizes[i], sizes[j])]))
+        share = sizes[j] / (sizes[i] + sizes[j])
+        variances[i] += share * (variances[j] - variances[i] + (1 - share) * between[best])
+        means[i] += share[:, None] * (means[j] - means[i])
+        sizes[i] += sizes[j]
+
+        left = np.ones(len(sizes), bool)
+        left[j] = False
+        renumbered = np.cumsum(left) - 1
+        renumbered[j] = renumbered[i]
+        links = renumbered[[a, b]]
+        means, sizes, members = means[left], sizes[left], members[left]
+        variances, levels = variances[left], levels[left]
+    # On a tie, a merge comes before those within it.
+    table = np.hstack(merges)[:, ::-1]
+    table = table[:, np.argsort(table[2], kind="stable")]
+    return table[:2].astype(np.intp), table[2], table[3]
+
+
+def _mutually_best(
+    a: NDArray[np.int32], b: NDArray[np.int32], affinity: NDArray[np.float64], nodes: int
+) -> NDArray[np.intp]:
+    """The links that are the best of both their ends. The first link wins a tie."""
+    # Rounding keeps a tie from turning on the order in which votes were added.
+    affinity, top = affinity.round(9), np.full(nodes, -np.inf)
+    first = np.full(nodes, len(a))
+    for ends in (a, b):
+        np.maximum.at(top, ends, affinity)
+    for ends in (a, b):
+        best = np.flatnonzero(affinity == top[ends])
+        np.minimum.at(first, ends[best], best)
+    return np.flatnonzero(np.bincount(first) == 2)
+
+
+def _clearest_count(levels: NDArray[np.float64], smaller: NDArray[np.float64], rows: float) -> int:
+    """The count of clusters at which the affinity falls far, and falls little at finer counts.
+
+    Falls are larger among the last merges whatever the data, so finer counts get slightly more
+    weight. A cluster of a few stragglers adds none.
+    """
+    falls, units = np.diff(levels), len(levels) + 1
+    if not len(falls):
+        return units
+    following = sliding_window_view(np.append(falls[1:], np.zeros(_NEXT_FALLS)), _NEXT_FALLS)
+    clearness = (falls - _MARGIN * following.mean(axis=1)).clip(max=_CLEAR_FALL)
+    clearness *= np.log(1 + np.cumsum(smaller[:-1] >= _FEW_ROWS)) ** 0.15
+    most = int(min(np.ceil(_MOST_CLUSTERS_PER_UNIT * units), rows / _FEW_ROWS))
+    return int(np.argmax(clearness[: max(1, most - 1)])) + 2

@@ -1,0 +1,99 @@
+"""How many rows lie between each two units."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flashsom.clustering.occupied import OccupiedUnits
+from flashsom.pairwise import as_map
+from flashsom.sources import Chunk, Source
+from flashsom.spaces import ANGULAR
+from flashsom.unit_graph import Links
+
+# A row votes for the pairs of its nearest unit with the next two. A unit that stands for rows is
+# the only one in its place, and needs to reach further to link it to all sides.
+_ROW_REACH = 2
+_UNIT_REACH = 5
+# The sample is searched twice, which costs about four predictions for each of its rows. So it is a
+# fifth of the rows, between these sizes, and enough to place the mean of each unit.
+_SAMPLED_SHARE = 0.2
+_SAMPLE_SIZES = (25_000, 250_000)
+_LEAST_PER_UNIT = 25
+# Rows lie on their units when the second nearest is always this many times further.
+_ON_UNIT = 5
+
+
+@dataclass(frozen=True)
+class Votes:
+    """A weighted graph of the occupied units. A pair may have several links, which add."""
+
+    centers: NDArray[Any]  # (occupied units, features)
+    links: Links
+    weights: NDArray[np.float64]  # of each link; a row gives 1 to its best pair
+    dimension: float  # of the data, near a row
+    rows_on_units: bool
+
+
+def of_rows(occupied: OccupiedUnits, source: Source, winners: NDArray[np.int64]) -> Votes:
+    """Each unit first moves to the mean of its rows.
+
+    Training pulls a unit towards its neighbours on the map, and so draws the units at a cluster's
+    edge into the gap beside it, where rows from both sides would vote for them.
+    """
+    device, fitted = occupied.device, occupied.map
+    sample, trained = _sample(occupied, source, winners), fitted.codebooks.on(device)
+    sums = device.sum_by_winner(sample.rows(device, fitted.space), trained)
+    means = device.smooth(sums, trained, "bubble", 0).download().reshape(fitted.grid.units, -1)
+    return _vote(occupied, means[occupied.units], sample, _ROW_REACH)
+
+
+def of_units(occupied: OccupiedUnits) -> Votes:
+    """Without rows, each unit votes for those that it wins."""
+    centers = occupied.map.flat_weights[occupied.units]
+    cast = _vote(occupied, centers, Chunk(centers, 0, occupied.hits), _UNIT_REACH)
+    return replace(cast, rows_on_units=False)
+
+
+def _sample(occupied: OccupiedUnits, source: Source, winners: NDArray[np.int64]) -> Chunk:
+    """About equally many rows from each unit, so rare ones are kept, weighted to stand for all."""
+    rows = np.flatnonzero(
+        winners >= 0 if source.weights is None else (winners >= 0) * source.weights
+    )
+    size = max(np.clip(_SAMPLED_SHARE * len(rows), *_SAMPLE_SIZES), _LEAST_PER_UNIT * len(occupied))
+    chance = np.ones(occupied.map.grid.units)
+    if len(rows) > size:
+        units = winners[rows]
+        counts = np.bincount(units, minlength=len(chance))
+        chance = size / len(occupied) / np.maximum(counts, size / len(occupied))
+        rows = rows[np.random.default_rng(0).random(len(rows)) < chance[units]]
+    sample = source.take(rows)
+    weights = (1 if sample.weights is None else sample.weights) / chance[winners[rows]]
+    return Chunk(sample.values, 0, weights * (occupied.hits.sum() / weights.sum()))
+
+
+def _vote(occupied: OccupiedUnits, centers: NDArray[Any], rows: Chunk, reach: int) -> Votes:
+    space, reach = occupied.map.space, min(reach, len(centers) - 1)
+    distances, units = as_map(space, centers).chunk_winners(reach + 1, occupied.device, rows)
+    placed = (units >= 0).all(axis=1)
+    distances, units, weights = distances[placed], units[placed], np.asarray(rows.weights)[placed]
+    if space.metric in ANGULAR:
+        # One minus a cosine grows as the square of a length.
+        distances = np.sqrt(distances.clip(0))
+    return Votes(
+        centers,
+        np.array([units[:, 0].repeat(reach), units[:, 1:].ravel()]),
+        np.outer(weights, 1 / np.arange(1, reach + 1) ** 2).ravel(),
+        _dimension(distances, weights),
+        bool((_ON_UNIT * distances[:, :1] < distances[:, 1:2]).all()),
+    )
+
+
+def _dimension(distances: NDArray[np.float64], weights: NDArray[np.float64]) -> float:
+    """Among points spread in m dimensions, log(third distance / second) has the mean 1 / 2m."""
+    if distances.shape[1] < 3:
+        return 1
+    apart = distances[:, 1] > 0
+    total = weights[apart] @ np.log(distances[apart, 2] / distances[apart, 1])
+    return float(weights[apart].sum() / (2 * total)) if total > 0 else np.inf
