@@ -1,6 +1,16 @@
 """A suite yields table rows. Its argument turns workload names into the workloads to run."""
 
-from benchmarks.suites import batch, files, growth, memory, online, quality, search, sparse
+from benchmarks.suites import (
+    batch,
+    clusters,
+    files,
+    growth,
+    memory,
+    online,
+    quality,
+    search,
+    sparse,
+)
 from benchmarks.sweep import sweep
 
 SUITES = {
@@ -15,6 +25,7 @@ SUITES = {
     "measures": search.measures,
     "memory": memory.batch_fit,
     "quality": quality.defaults,
+    "clusters": clusters.against_peers,
     "growth": growth.growth,
     "files": files.files,
     "sweep": sweep,

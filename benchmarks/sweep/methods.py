@@ -122,7 +122,7 @@ CASES = [
     *map_file(".som"),
     *map_file(".cod"),
     *map_file(".wts"),
-    *map(clustering, ("ward", "kmeans", "watershed")),
+    *map(clustering, ("graph", "ward", "kmeans", "watershed")),
     Case("SOMClustering.predict", lambda s: s.clustering.predict(s.X)),
     Case("SOMClustering.hits", lambda s: s.clustering.hits(s.X, by=s.y)),
     Case("SOMClustering.aggregate", lambda s: s.clustering.aggregate(s.X)),

@@ -1,9 +1,12 @@
 import csv
+import json
+import re
 import subprocess
 import sys
 from dataclasses import fields
 from pathlib import Path
 
+import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
@@ -89,6 +92,44 @@ def test_map_matches_columns_by_name_and_applies_the_maps_options(run, frame):
     assert out["observed"][:3].tolist() == [1, 0, 2]
     assert out["cluster"][1] == -1
     assert len(out[2:].groupby(["data_unit", "cluster"])) == out["cluster"][2:].nunique() == 2
+
+
+def test_clusters_are_those_of_the_training_rows_whatever_file_is_mapped(run, frame):
+    som = flashsom.SOM((4, 3), scale="std").fit(frame[["xa", "yb"]])
+    frame[:5].to_csv("few.csv", index=False)
+    for flag, count in (("auto", None), ("5", 5)):
+        expected = flashsom.SOMClustering(som, count, prefit=True).fit_predict(frame[["xa", "yb"]])
+        for name in ("t.csv", "few.csv"):
+            run(f"map t.som {name} -o out.csv --clusters {flag}")
+            found = pd.read_csv("out.csv")["cluster"]
+            assert_array_equal(found, expected[: len(found)])
+    assert "each cluster needs a unit that wins" in run("map t.som t.csv -o o.csv --clusters 13", 2)
+
+
+def test_the_page_chooses_the_same_clusters_for_any_file(run, frame):
+    frame[::2].to_csv("cats.csv", index=False)
+    run("report t.som t.csv -o all.html")
+    run("report t.som cats.csv -o cats.html")
+    whole, part = (
+        re.search(r'"clusters":.*?"codes":(\[.*?\])', Path(name).read_text("utf-8"))[1]
+        for name in ("all.html", "cats.html")
+    )
+    assert whole == part
+    assert set(json.loads(whole)) == {0, 1}
+
+
+def test_the_plot_of_clusters_draws_saved_labels_unless_given_a_count(run, frame):
+    som = flashsom.load("t.som")
+    som.save("named.som", labels=np.repeat(["north", "middle", "south"], 4))
+    som.save("partly.som", labels=["north", *[None] * 11])
+
+    def drawn(arguments):
+        with matplotlib.rc_context({"svg.fonttype": "none"}):
+            run(f"plot {arguments} --kind clusters -o out.svg")
+        return set(re.findall(r">(north|middle|south)<", Path("out.svg").read_text("utf-8")))
+
+    assert drawn("named.som") == {"north", "middle", "south"}
+    assert drawn("named.som --clusters 2") == drawn("partly.som") == set()
 
 
 def test_text_is_never_written_as_a_formula(run, frame):

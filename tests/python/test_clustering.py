@@ -5,18 +5,18 @@ import pytest
 import reference
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.cluster import AgglomerativeClustering
+from sklearn.cluster import DBSCAN, AgglomerativeClustering
 from sklearn.datasets import make_blobs, make_circles, make_moons
 from sklearn.exceptions import NotFittedError
-from sklearn.metrics import adjusted_rand_score, silhouette_score
+from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from flashsom import SOM, SOMClustering
+from flashsom.clustering import METHODS
 
-METHODS = ["ward", "kmeans", "watershed"]
 X, Y = make_blobs(400, centers=8 * np.eye(4), random_state=0)
 
 
@@ -31,13 +31,42 @@ def test_scikit_learns_checks_pass(estimator, check):
 
 @pytest.mark.parametrize("features", [4, 60])
 @pytest.mark.parametrize("metric", ["euclidean", "cosine", "correlation"])
-def test_ward_clusters_the_units_in_scaled_space(metric, features):
+@pytest.mark.parametrize("method", ["ward", "average", "complete"])
+def test_linkages_cluster_the_units_in_scaled_space(method, metric, features):
     rng = np.random.default_rng(0)
     weights, scale = rng.normal(size=(5, 8, features)), rng.uniform(0.2, 5, features)
     som = SOM.from_weights(weights, metric=metric, scale=scale)
     points = reference.prepare(weights.reshape(40, -1), metric, scale) / scale
-    found = SOMClustering(som, 6, prefit=True).fit(None).unit_labels_
-    assert same_partition(found, AgglomerativeClustering(6).fit_predict(points))
+    found = SOMClustering(som, 6, method, prefit=True).fit(None).unit_labels_
+    assert same_partition(found, AgglomerativeClustering(6, linkage=method).fit_predict(points))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_consensus_links_units_by_how_often_resamples_join_them(seed):
+    points = np.random.default_rng(seed).normal(size=(30, 3))
+    resamples, together, drawn = np.random.default_rng(0), np.zeros((30, 30)), np.zeros((30, 30))
+    for _ in range(100):
+        chosen = resamples.choice(30, 27, replace=False)
+        labels = AgglomerativeClustering(5, linkage="average").fit_predict(points[chosen])
+        together[np.ix_(chosen, chosen)] += labels[:, None] == labels
+        drawn[np.ix_(chosen, chosen)] += 1
+    final = AgglomerativeClustering(5, metric="precomputed", linkage="average")
+    found = SOMClustering(SOM.from_weights(points[None]), 5, "consensus", prefit=True).fit(None)
+    assert same_partition(found.unit_labels_, final.fit_predict(1 - together / drawn))
+
+
+def test_a_scikit_learn_clusterer_gets_the_scaled_units_and_may_see_noise():
+    units = np.array([0.0, 10, 20, 100, 110, 300]).reshape(1, 6, 1)
+    given = DBSCAN(eps=1.5, min_samples=2)
+    model = SOMClustering(SOM.from_weights(units, scale=[10]), method=given, prefit=True)
+    assert model.fit(units[0]).labels_.tolist() == [0, 0, 0, 1, 1, -1]
+    assert model.n_clusters_ == 2
+    assert model.hits(units[0]).tolist() == [3, 2]
+    assert not hasattr(given, "labels_")
+
+
+def test_a_count_replaces_that_of_a_scikit_learn_clusterer():
+    assert same_partition(SOMClustering(None, 4, AgglomerativeClustering()).fit_predict(X), Y)
 
 
 def test_kmeans_leaves_each_unit_with_its_nearest_mean():
@@ -73,20 +102,50 @@ def test_watershed_cuts_the_passes_that_close_the_largest_lakes(seed):
     ],
     ids=["moons", "circles"],
 )
-def test_watershed_finds_bent_clusters_and_spends_none_on_an_outlier(data):
+@pytest.mark.parametrize("method", ["graph", "watershed"])
+def test_bent_clusters_are_found_and_none_is_spent_on_a_stray_row(method, data):
     rows, truth = data
     som = SOM((16, 16)).fit(rows)
-    model = SOMClustering(som, method="watershed", prefit=True).fit(np.vstack([rows, [9, 9]]))
+    model = SOMClustering(som, method=method, prefit=True).fit(np.vstack([rows, [9, 9]]))
     assert model.n_clusters_ == 2
     assert adjusted_rand_score(truth, model.labels_[:-1]) > 0.98
 
 
-def test_the_chosen_count_has_the_best_silhouette():
-    rows = np.random.default_rng(0).normal(size=(120, 3))
-    som = SOM((3, 4)).fit(rows)
-    cuts = [SOMClustering(som, count, prefit=True).fit_predict(rows) for count in range(2, 13)]
-    best = max(cuts, key=lambda labels: silhouette_score(rows, labels))
-    np.testing.assert_array_equal(SOMClustering(som, prefit=True).fit_predict(rows), best)
+@pytest.mark.parametrize("method", METHODS)
+def test_every_cluster_holds_rows_beside_one_wild_cell(method):
+    rows, truth = make_blobs(3000, centers=8 * np.eye(5), random_state=0)
+    rows[7, 2], truth[7] = 9999, 5
+    som = SOM().fit(rows)
+    five, six = (SOMClustering(som, n, method, prefit=True).fit_predict(rows) for n in (5, 6))
+    assert np.bincount(five, minlength=5).all()
+    # The watershed gives an outlier no cluster, and so splits a blob at six.
+    assert adjusted_rand_score(truth, five if method == "watershed" else six) > 0.99
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("method", ["graph", "ward", "kmeans"])
+def test_fifteen_clean_blobs_are_fifteen_clusters(method, seed):
+    rows, truth = make_blobs(1500, n_features=10, centers=15, random_state=seed)
+    assert adjusted_rand_score(truth, SOMClustering(None, 15, method).fit_predict(rows)) > 0.99
+
+
+@pytest.mark.parametrize("method", ["graph", "ward", "watershed"])
+def test_fifty_clear_topics_are_counted(method):
+    rows, _ = make_blobs(5000, centers=8 * np.eye(50), random_state=0)
+    assert SOMClustering(method=method).fit(rows).n_clusters_ == 50
+
+
+@pytest.mark.parametrize("distinct", [2, 3, 7])
+@pytest.mark.parametrize("method", METHODS)
+def test_a_few_repeated_rows_are_a_cluster_each(method, distinct):
+    truth = np.arange(200) % distinct
+    rows = np.random.default_rng(0).normal(size=(distinct, 3))[truth]
+    assert same_partition(SOMClustering(method=method).fit_predict(rows), truth)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_two_rows_can_be_two_clusters(method):
+    assert SOMClustering(None, 2, method).fit_predict([[0.0], [1.0]]).tolist() in ([0, 1], [1, 0])
 
 
 @pytest.mark.parametrize("spread", [0.01, 1])
@@ -100,6 +159,12 @@ def test_each_method_finds_the_number_of_blobs(method, spread):
 def test_a_large_torus_is_clustered(method):
     model = SOMClustering(SOM((56, 56), boundary="torus", epochs=10), 4, method).fit(X)
     assert same_partition(model.labels_, Y)
+
+
+def test_ward_on_thousands_of_units_finds_their_blobs():
+    units, truth = make_blobs(3136, centers=8 * np.eye(4), random_state=0)
+    model = SOMClustering(SOM.from_weights(units.reshape(56, 56, 4)), 4, "ward", prefit=True)
+    assert same_partition(model.fit(None).unit_labels_, truth)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -129,11 +194,12 @@ def test_rows_that_are_all_equal_make_one_cluster(method, shape):
         assert not model.labels_.any()
 
 
-def test_clusters_that_hold_rows_come_first_in_the_order_of_their_units():
-    som = SOM.from_weights(np.array([50.0, 51, 20, 21, 90, 91]).reshape(1, 6, 1))
-    model = SOMClustering(som, 3, prefit=True).fit([[90], [90], [20]])
-    assert model.unit_labels_.tolist() == [[2, 2, 0, 0, 1, 1]]
-    assert model.hits([[90], [90], [20]]).tolist() == [1, 2, 0]
+@pytest.mark.parametrize("method", METHODS)
+def test_empty_units_join_the_nearest_cluster_and_numbers_follow_the_units(method):
+    som = SOM.from_weights(np.array([70.0, 51, 20, 21, 90, 91]).reshape(1, 6, 1))
+    model = SOMClustering(som, 2, method, prefit=True).fit([[90], [90], [20]])
+    assert model.unit_labels_.tolist() == [[0, 1, 1, 1, 0, 0]]
+    assert model.hits([[90], [90], [20]]).tolist() == [2, 1]
 
 
 def test_hits_and_aggregate_describe_each_clusters_rows():
@@ -189,10 +255,12 @@ def test_a_search_over_a_pipeline_finds_the_count():
     ("params", "error", "message"),
     [
         ({"method": "single"}, ValueError, "'ward', 'kmeans', 'watershed'"),
+        ({"method": 5}, ValueError, "or a scikit-learn clusterer"),
+        ({"method": DBSCAN()}, ValueError, "no parameter n_clusters"),
         ({"n_clusters": 0}, ValueError, "n_clusters"),
         ({"n_clusters": 2.5}, ValueError, "n_clusters"),
         ({"som": SOM((2, 2)), "n_clusters": 5}, ValueError, "4 units"),
-        ({"som": SOM((30, 30)), "n_clusters": 500, "method": "watershed"}, ValueError, "wins rows"),
+        ({"som": SOM((30, 30)), "n_clusters": 500}, ValueError, "wins rows"),
         ({"som": SOM(), "prefit": True}, NotFittedError, "not fitted"),
         ({"prefit": True}, TypeError, "fitted map"),
         ({"som": 5}, TypeError, "flashsom.SOM"),

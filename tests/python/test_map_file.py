@@ -1,3 +1,4 @@
+import io
 import json
 import signal
 import subprocess
@@ -11,7 +12,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import flashsom
-from flashsom import SOM, Dataset, archive
+from flashsom import SOM, Dataset, SOMClustering, archive
 from flashsom.schedules import Exponential, Linear, Piecewise
 
 X = np.random.default_rng(0).normal(size=(40, 4))
@@ -122,6 +123,44 @@ def test_a_file_of_format_version_1_still_opens():
     assert som.unit_labels_.tolist() == [["a", "b", None], ["c", "c", "d"]]
     distances, units = som.winners(pd.DataFrame({"width": [6.0], "height": [8.0]}))
     assert (distances.item(), units.item()) == (0.25, 3)
+
+
+def test_a_file_without_a_tree_is_clustered_from_its_units():
+    som = flashsom.load(Path(__file__).with_name("version-1.som"))
+    assert som.map_.hits is None
+    assert set(SOMClustering(som, 2, prefit=True).fit(None).unit_labels_.flat) == {0, 1}
+
+
+def test_the_tree_of_clusters_is_kept(path):
+    model = SOMClustering(SOM((4, 5))).fit(X)
+    model.som_.save(path)
+    loaded = flashsom.load(path)
+    for count in (None, 6):
+        expected = SOMClustering(model.som_, count, prefit=True).fit(X).unit_labels_
+        found = SOMClustering(loaded, count, prefit=True).fit(None).unit_labels_
+        assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("hits", np.zeros_like),
+        ("hits", np.negative),
+        ("hits", lambda hits: hits[1:]),
+        ("cluster_links", np.zeros_like),
+        ("cluster_links", lambda links: links + 1),
+        ("cluster_links", lambda links: links - 1),
+    ],
+)
+def test_a_tree_that_does_not_fit_its_map_is_refused(path, name, change):
+    def changed(content):
+        np.save(buffer := io.BytesIO(), change(np.load(io.BytesIO(content))))
+        return buffer.getvalue()
+
+    SOMClustering(SOM((4, 5))).fit(X).som_.save(path)
+    rewrite(path, f"{name}.npy", changed)
+    with pytest.raises(ValueError, match="damaged"):
+        flashsom.load(path)
 
 
 def test_a_truncated_file_is_refused(path):

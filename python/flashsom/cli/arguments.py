@@ -110,7 +110,7 @@ def parser() -> argparse.ArgumentParser:
             "--clusters",
             metavar="N",
             type=_count,
-            help="group the units into N clusters, or 'auto'",
+            help="group the units into N clusters, or 'auto' to choose the count",
         )
     for sub in (train, mapping, plot, report):
         _read_options(sub)

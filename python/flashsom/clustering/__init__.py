@@ -1,6 +1,7 @@
 """Clusters of units, and through them of rows."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
@@ -22,7 +23,7 @@ from flashsom.sources.source import Job
 from flashsom.wrapper import MapWrapper, map_of
 
 # Each gives a cluster for each occupied unit, given their count.
-_CUTS = {
+_CUTS: dict[str, Callable[[OccupiedUnits, int], NDArray[np.int32]]] = {
     "ward": linkage.ward,
     "kmeans": linkage.kmeans,
     "watershed": lambda occupied, count: linkage.cut(watershed_tree(occupied), count),

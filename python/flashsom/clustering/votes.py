@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from flashsom.clustering.occupied import OccupiedUnits
 from flashsom.pairwise import as_map
-from flashsom.sources import Chunk, Source
+from flashsom.sources import Chunk, Source, sizes
 from flashsom.spaces import ANGULAR
 from flashsom.unit_graph import Links
 
@@ -16,11 +16,15 @@ from flashsom.unit_graph import Links
 # the only one in its place, and needs to reach further to link it to all sides.
 _ROW_REACH = 2
 _UNIT_REACH = 5
-# The sample is searched twice, which costs about four predictions for each of its rows. So it is a
-# fifth of the rows, between these sizes, and enough to place the mean of each unit.
+# A sampled row costs several predictions: it is copied, and searched twice. So the sample is a
+# fifth of the rows, or as many as keep rows × units × features within a fraction of a second.
 _SAMPLED_SHARE = 0.2
-_SAMPLE_SIZES = (25_000, 250_000)
-_LEAST_PER_UNIT = 25
+_CHEAP_WORK = 5e9
+_MOST_SAMPLED = 250_000
+_LEAST_PER_UNIT = 10
+_ROWS_AT_ONCE = 1 << 16
+# Simulated data is often drawn from seed 0, whose numbers would then pick rows by their class.
+_SEED = 0x9E3779B97F4A7C15
 # Rows lie on their units when the second nearest is always this many times further.
 _ON_UNIT = 5
 
@@ -50,7 +54,7 @@ def of_rows(occupied: OccupiedUnits, source: Source, winners: NDArray[np.int64])
 
 
 def of_units(occupied: OccupiedUnits) -> Votes:
-    """Without rows, each unit votes for those that it wins."""
+    """Without rows, each unit votes in the place of its own."""
     centers = occupied.map.flat_weights[occupied.units]
     cast = _vote(occupied, centers, Chunk(centers, 0, occupied.hits), _UNIT_REACH)
     return replace(cast, rows_on_units=False)
@@ -58,19 +62,25 @@ def of_units(occupied: OccupiedUnits) -> Votes:
 
 def _sample(occupied: OccupiedUnits, source: Source, winners: NDArray[np.int64]) -> Chunk:
     """About equally many rows from each unit, so rare ones are kept, weighted to stand for all."""
-    rows = np.flatnonzero(
-        winners >= 0 if source.weights is None else (winners >= 0) * source.weights
-    )
-    size = max(np.clip(_SAMPLED_SHARE * len(rows), *_SAMPLE_SIZES), _LEAST_PER_UNIT * len(occupied))
-    chance = np.ones(occupied.map.grid.units)
-    if len(rows) > size:
-        units = winners[rows]
-        counts = np.bincount(units, minlength=len(chance))
-        chance = size / len(occupied) / np.maximum(counts, size / len(occupied))
-        rows = rows[np.random.default_rng(0).random(len(rows)) < chance[units]]
-    sample = source.take(rows)
-    weights = (1 if sample.weights is None else sample.weights) / chance[winners[rows]]
-    return Chunk(sample.values, 0, weights * (occupied.hits.sum() / weights.sum()))
+    size = max(_SAMPLED_SHARE * len(winners), _CHEAP_WORK / occupied.map.weights.size)
+    one_chunk = sizes.CHUNK_BYTES / occupied.map.flat_weights[0].nbytes
+    size = max(min(size, _MOST_SAMPLED, one_chunk), _LEAST_PER_UNIT * len(occupied))
+    # A row's chance is its weight times its unit's rate. The last rate is that of unit -1.
+    rates = np.zeros(occupied.map.grid.units + 1)
+    rates[occupied.units] = size / len(occupied) / occupied.hits
+    weights = np.broadcast_to(1.0, len(winners))
+    if source.weights is not None:
+        weights = source.weights * (occupied.hits.sum() / source.weights[winners >= 0].sum())
+    random, drawn = np.random.default_rng(_SEED), []
+    for first in range(0, len(winners), _ROWS_AT_ONCE):
+        block = slice(first, first + _ROWS_AT_ONCE)
+        chance = rates[winners[block]] * weights[block]
+        lots = random.random(len(chance)) if len(winners) > size else 0
+        drawn.append(first + np.flatnonzero(lots < chance))
+    rows = np.concatenate(drawn)
+    # A row stands for its weight over its chance.
+    least = 1 / rates[winners[rows]] if len(winners) > size else 0
+    return Chunk(source.take(rows).values, 0, np.maximum(weights[rows], least))
 
 
 def _vote(occupied: OccupiedUnits, centers: NDArray[Any], rows: Chunk, reach: int) -> Votes:

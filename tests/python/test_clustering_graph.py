@@ -1,0 +1,140 @@
+"""The default method against its definition, and on data that is noisy, unbalanced or sampled."""
+
+import itertools
+import pickle
+
+import dask.array as da
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+from sklearn.datasets import load_breast_cancer, load_digits, load_wine, make_blobs
+from sklearn.metrics import adjusted_rand_score
+from sklearn.preprocessing import scale
+
+from flashsom import SOM, SOMClustering
+from flashsom.clustering import votes
+from flashsom.unit_graph import lattice_links
+
+
+def defined_merges(som, X, weights):
+    """The pairs of sets of units that merge, the weakest first, in plain float64."""
+    units = som.map_.flat_weights
+    winners = cdist(X, units).argmin(axis=1)
+    used = np.unique(winners)
+    means = np.array([np.average(X[winners == u], 0, weights[winners == u]) for u in used])
+    hits = np.array([weights[winners == u].sum() for u in used])
+    distances = cdist(X, means)
+    cast = np.zeros((len(used), len(used)))
+    for (first, second, third), weight in zip(distances.argsort()[:, :3], weights, strict=True):
+        cast[first, [second, third]] += weight, weight / 4
+    nearest = cdist(units, units[used]).argmin(axis=1)
+    for a, b in {tuple(sorted(pair)) for pair in nearest[lattice_links(som.map_.grid).T]}:
+        cast[a, b] += 1e-4 * hits.mean()
+    distances.sort()
+    ratios = np.log(distances[:, 2] / distances[:, 1])
+    dimension = np.clip(0.5 / np.average(ratios, weights=weights), 2, 8)
+
+    def affinity(a, b):
+        pairs, (m, n) = np.ix_(a, b), (hits[list(side)].sum() for side in (a, b))
+        squares = cdist(means, means, "sqeuclidean")[pairs]
+        square = np.average(squares, weights=np.outer(hits, hits)[pairs]) / (1 + 5 / m + 5 / n)
+        return (cast + cast.T)[pairs].sum() / (m * n) ** 0.7 / square ** (dimension / 2)
+
+    levels, merges = {(i,): np.inf for i in range(len(used))}, []
+    while len(levels) > 1:
+        best = {a: max(set(levels) - {a}, key=lambda b, a=a: affinity(a, b)) for a in levels}
+        for a, b in itertools.combinations(best, 2):
+            if best[a] == b and best[b] == a:
+                levels[a + b] = min(affinity(a, b), levels.pop(a), levels.pop(b))
+                merges.append((levels[a + b], -len(merges), used[list(a + b)]))
+    return used, [members for *_, members in sorted(merges)]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_every_cut_is_that_of_the_definition(seed):
+    rng = np.random.default_rng(seed)
+    X = make_blobs(150, n_features=rng.integers(1, 9), cluster_std=2, random_state=seed)[0]
+    weights = rng.integers(1, 4, len(X)).astype(float)
+    som = SOM((4, 5), lattice=["rectangular", "hexagonal"][seed % 2]).fit(X)
+    used, merges = defined_merges(som, X, weights)
+    fitted = SOMClustering(som, prefit=True).fit(X, sample_weight=weights).som_
+    expected = np.arange(20)
+    for count in range(len(used) - 1, 0, -1):
+        expected[merges[count - 1]] = expected[merges[count - 1][0]]
+        found = SOMClustering(fitted, count, prefit=True).fit(None).unit_labels_.ravel()
+        assert adjusted_rand_score(expected[used], found[used]) == 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_clusters_of_very_unequal_size_are_found(seed):
+    sizes, spreads = [3000, 1000, 300, 100, 30], [2, 1, 1.5, 1, 1]
+    X, y = make_blobs(sizes, n_features=6, cluster_std=spreads, random_state=seed)
+    labels = SOMClustering(n_clusters=5).fit_predict(X)
+    assert adjusted_rand_score(y, labels) > 0.99
+    assert np.sort(np.bincount(labels)) == pytest.approx(sorted(sizes), rel=0.2)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_scattered_noise_takes_no_cluster(seed):
+    X, y = make_blobs(2000, centers=6 * np.eye(4), random_state=seed)
+    noise = np.random.default_rng(seed).uniform(-8, 14, (150, 4))
+    labels = SOMClustering(n_clusters=4).fit_predict(np.vstack([X, noise]))
+    assert adjusted_rand_score(y, labels[:2000]) > 0.97
+
+
+def test_two_extreme_patients_do_not_take_one_of_two_clusters():
+    labels = SOMClustering(n_clusters=2).fit_predict(scale(load_breast_cancer().data))
+    assert np.bincount(labels).min() > 50
+
+
+def test_the_count_on_real_tables_is_near_their_classes():
+    assert SOMClustering(SOM(scale="std")).fit(load_wine().data).n_clusters_ == 3
+    assert 8 <= SOMClustering().fit(load_digits().data).n_clusters_ <= 14
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_sample_keeps_a_rare_cluster_in_memory_and_on_dask(monkeypatch, weighted):
+    monkeypatch.setattr(votes, "_CHEAP_WORK", 0)
+    # Classes drawn from the commonest seed must not decide which rows are sampled.
+    rng = np.random.default_rng(0)
+    y = rng.choice(4, 20_000, p=[0.6, 0.3, 0.095, 0.005])
+    X = 10 * np.eye(4)[y] + rng.normal(size=(len(y), 4))
+    weights = rng.exponential(size=len(y)) * (rng.random(len(y)) < 0.8) if weighted else None
+    model = SOMClustering(SOM((15, 15)).fit(X), 4, prefit=True)
+    labels = model.fit(X, sample_weight=weights).labels_
+    assert adjusted_rand_score(y, labels) > 0.999
+    chunked = model.fit(da.from_array(X, (3000, 4)), sample_weight=weights).labels_
+    np.testing.assert_array_equal(chunked, labels)
+
+
+def test_weights_equal_repeats_and_may_sum_to_one():
+    X = scale(load_wine().data)
+    model, repeats = SOMClustering(SOM().fit(X), prefit=True), np.arange(len(X)) % 4
+    expected = model.fit(X.repeat(repeats, axis=0)).unit_labels_
+    np.testing.assert_array_equal(model.fit(X, sample_weight=repeats).unit_labels_, expected)
+    shares = np.full(len(X), 1 / len(X))
+    expected = model.fit(X).unit_labels_
+    np.testing.assert_array_equal(model.fit(X, sample_weight=shares).unit_labels_, expected)
+
+
+@pytest.mark.parametrize("method", ["graph", "ward"])
+def test_the_map_of_a_clustering_gives_the_rows_clusters_without_them(method):
+    X = scale(load_wine().data)
+    som = SOM().fit(X)
+    kept = pickle.loads(pickle.dumps(SOMClustering(som, prefit=True).fit(X).som_))
+    for count in (None, 2, 7):
+        np.testing.assert_array_equal(
+            SOMClustering(kept, count, method, prefit=True).fit(None).unit_labels_,
+            SOMClustering(som, count, method, prefit=True).fit(X).unit_labels_,
+        )
+    assert som.map_.cluster_tree is None
+    assert kept.set_params(warm_start=True).fit(X).map_.cluster_tree is None
+
+
+@pytest.mark.parametrize("count", [5, None])
+def test_bare_weights_are_clustered_as_their_rows_would_be(count):
+    X, y = make_blobs(1000, centers=8 * np.eye(5), random_state=0)
+    bare = SOM.from_weights(SOM().fit(X).weights_)
+    assert (
+        adjusted_rand_score(y, SOMClustering(bare, count, prefit=True).fit(None).predict(X)) > 0.99
+    )
