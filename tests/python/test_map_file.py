@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
+from sklearn.cluster import AgglomerativeClustering
 
 import flashsom
 from flashsom import SOM, Dataset, SOMClustering, archive
@@ -125,10 +126,14 @@ def test_a_file_of_format_version_1_still_opens():
     assert (distances.item(), units.item()) == (0.25, 3)
 
 
-def test_a_file_without_a_tree_is_clustered_from_its_units():
+def test_a_file_without_hits_keeps_wards_clusters():
     som = flashsom.load(Path(__file__).with_name("version-1.som"))
     assert som.map_.hits is None
-    assert set(SOMClustering(som, 2, prefit=True).fit(None).unit_labels_.flat) == {0, 1}
+    found = SOMClustering(som, 3, prefit=True).fit(None).unit_labels_.ravel()
+    expected = AgglomerativeClustering(3).fit_predict(
+        np.nan_to_num(som.map_.flat_weights / som.scale_)
+    )
+    assert_array_equal(found, pd.factorize(expected)[0])
 
 
 def test_the_tree_of_clusters_is_kept(path):

@@ -48,7 +48,7 @@ class SOMClustering(ClusterMixin, MapWrapper):  # type: ignore[misc]
             distant ones, `"consensus"` FlowSOM's metaclusters, and `"watershed"` the basins of the
             U-matrix. A scikit-learn clusterer is cloned and fitted to the scaled units.
         prefit: whether `som` is trained already. `fit(None)` then uses what the map keeps of its
-            rows, or else lets the units stand for rows.
+            rows. For a map that keeps nothing of them, `"graph"` gives way to `"ward"`.
         random_state: if given, replaces the map's. The named methods are not random.
 
     Attributes:
@@ -92,19 +92,23 @@ class SOMClustering(ClusterMixin, MapWrapper):  # type: ignore[misc]
         else:
             source = som._source(X, sample_weight)
         winners = np.asarray(fitted.predict(source) if self.prefit else som.labels_)
+        method = self.method
+        if X is None and fitted.hits is None and method == "graph":
+            # Without hits, the empty units between clusters would join them.
+            method = "ward"
         if X is not None or fitted.hits is None:
             fitted = fitted.with_hits(winners, source.weights)
         occupied, tree = OccupiedUnits(fitted, source.device), fitted.cluster_tree
         self._check_count(occupied)
-        own_count = self.n_clusters is None and isinstance(self.method, str)
-        if tree is None and (own_count or self.method == "graph"):
+        own_count = self.n_clusters is None and isinstance(method, str)
+        if tree is None and (own_count or method == "graph"):
             cast = (
                 votes.of_units(occupied) if X is None else votes.of_rows(occupied, source, winners)
             )
             tree = graph.cluster_tree(occupied, cast)
         if X is not None:
             som.map_ = replace(fitted, cluster_tree=tree)
-        clusters = _numbered(self._cluster(occupied, tree)[occupied.nearest])
+        clusters = _numbered(_cluster(occupied, method, self.n_clusters, tree)[occupied.nearest])
         return self._adopt(
             som,
             n_clusters_=int(clusters.max()) + 1,
@@ -163,17 +167,19 @@ class SOMClustering(ClusterMixin, MapWrapper):  # type: ignore[misc]
                 "fewer clusters, or a larger shape."
             )
 
-    def _cluster(self, occupied: OccupiedUnits, tree: ClusterTree | None) -> NDArray[np.integer]:
-        """Each occupied unit's cluster."""
-        if not isinstance(self.method, str):
-            clusterer = _with_count(self.method, self.n_clusters)
-            return np.asarray(clusterer.fit_predict(occupied.scaled()))
-        count = self.n_clusters or (tree.n_clusters if tree else 1)
-        if count == 1:
-            return np.zeros(len(occupied), np.int32)
-        if tree and self.method == "graph":
-            return linkage.cut(tree.links, count)
-        return _CUTS[self.method](occupied, count)
+
+def _cluster(
+    occupied: OccupiedUnits, method: Any, count: int | None, tree: ClusterTree | None
+) -> NDArray[np.integer]:
+    """Each occupied unit's cluster."""
+    if not isinstance(method, str):
+        return np.asarray(_with_count(method, count).fit_predict(occupied.scaled()))
+    count = count or (tree.n_clusters if tree else 1)
+    if count == 1:
+        return np.zeros(len(occupied), np.int32)
+    if tree and method == "graph":
+        return linkage.cut(tree.links, count)
+    return _CUTS[method](occupied, count)
 
 
 def _with_count(clusterer: Any, count: int | None) -> Any:
