@@ -84,8 +84,8 @@ def _rare_cells():
             "Bodenmiller, 20 clusters (tuning)": name,
             "highest median CD123": f"{np.median(cd123[own]):.2f}",
             "that cluster's share": f"{own.mean():.1%}",
-            "CD123-high in it": f"{purity:.0%}",
-            "of all CD123-high": f"{recall:.0%}",
+            "CD123-high in it": f"{purity:.1%}",
+            "of all CD123-high": f"{recall:.1%}",
             "target": f"over half of both: {verdict(min(purity, recall) > 0.5)}" * (name == "ours"),
         }
 

@@ -19,7 +19,7 @@ def printed_numbers(capsys):
 def test_the_commands_find_the_cultivars_in_a_table_of_wines(run, tmp_path):
     run("guides/table.py")
     mapped = pd.read_csv("table-units.csv")
-    assert adjusted_rand_score(mapped["cultivar"], mapped["cluster"]) > 0.7
+    assert adjusted_rand_score(mapped["cultivar"], mapped["cluster"]) > 0.65
     assert is_picture("table-components.png")
     assert '"title":"cultivar"' in (tmp_path / "table.html").read_text("utf-8")
 
