@@ -11,7 +11,7 @@ from sklearn.datasets import load_breast_cancer, load_digits, load_wine, make_bl
 from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import scale
 
-from flashsom import SOM, SOMClustering
+from flashsom import SOM, SOMClustering, load
 from flashsom.clustering import votes
 from flashsom.unit_graph import lattice_links
 
@@ -138,3 +138,14 @@ def test_bare_weights_are_clustered_as_their_rows_would_be(count):
     assert (
         adjusted_rand_score(y, SOMClustering(bare, count, prefit=True).fit(None).predict(X)) > 0.99
     )
+
+
+def test_a_trained_map_keeps_its_hits_so_that_no_cluster_is_empty_without_rows(tmp_path):
+    X, y = make_blobs(3000, centers=8 * np.eye(5), random_state=0)
+    X[7, 2], y[7] = 9999, 5
+    som = SOM().fit(X)
+    som.save(tmp_path / "map.som")
+    for fitted in (som, load(tmp_path / "map.som")):
+        np.testing.assert_array_equal(fitted.map_.hits, som.hits(X).ravel())
+        labels = SOMClustering(fitted, 6, prefit=True).fit(None).predict(X)
+        assert adjusted_rand_score(y, labels) > 0.99
