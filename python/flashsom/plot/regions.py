@@ -141,8 +141,8 @@ def clusters(
 ) -> Axes:
     """Colour, outline and name the clusters of units.
 
-    `clusters` is a count, a fitted `SOMClustering` or a `(rows, cols)` array. `None` chooses the
-    count, unless `som` is itself a clustering.
+    `clusters` is a count, a fitted `SOMClustering` or a `(rows, cols)` array. `None` takes the
+    clusters of a clustering, or the labels that the map was saved with, or else chooses the count.
     """
     if clusters is None and isinstance(som, SOMClustering):
         clusters = som
