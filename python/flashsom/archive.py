@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from flashsom.atomic import replace_whole
 from flashsom.memory import require_memory
 
-VERSION = 1
+VERSION = 2
 RECORD = "record.json"
 MAX_RECORD_BYTES = 1 << 28
 MAX_UNPACKED_BYTES = 1 << 38

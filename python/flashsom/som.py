@@ -22,7 +22,7 @@ from flashsom.schedules import ScheduleLike
 from flashsom.sources import Layout, Purpose, Source, check_layout, files, open_source
 from flashsom.training import fitting
 from flashsom.training.online import StreamPosition
-from flashsom.training.run import History, empty_history, with_rows
+from flashsom.training.run import History, empty_history
 from flashsom.training.settings import Settings
 from flashsom.training.start import checked_map
 
@@ -308,7 +308,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         """Pickles of release 0.1.0 lack a parameter and a part of the history."""
         super().__setstate__({"subsample": "auto"} | state)
         if "history_" in state:
-            self.history_ = with_rows(self.history_)
+            self.history_.setdefault("rows", np.full(len(self.history_["sigma"]), np.nan))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

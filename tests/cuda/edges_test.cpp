@@ -39,7 +39,7 @@ TEST_P(GpuEdges, SearchesRowsAroundEachWarpAndBlock) {
   }
 }
 
-TEST_P(GpuEdges, SearchesUnitsAroundEachTileAndEachWordOfMarks) {
+TEST_P(GpuEdges, SearchesUnitsAroundEachTileAndEachStretch) {
   for (const Recipe& kind : kKinds) {
     for (const int units : {1, 2, 3, 63, 64, 65, 127, 128, 129, 511, 512, 513}) {
       Recipe recipe = shaped(kind, 6, 5);
@@ -52,11 +52,12 @@ TEST_P(GpuEdges, SearchesUnitsAroundEachTileAndEachWordOfMarks) {
   }
 }
 
-TEST_P(GpuEdges, SearchesFeaturesAroundEachTeamAndEachProduct) {
+TEST_P(GpuEdges, SearchesFeaturesAroundEachLaneGroupAndEachProduct) {
   std::vector<Recipe> kinds = kKinds;
   kinds.push_back({.metric = Metric::kCosine, .scales = true});
   for (const Recipe& kind : kinds) {
-    for (const Index features : {1, 2, 7, 8, 9, 15, 16, 17, 31, 32, 33}) {
+    for (const Index features :
+         {1, 2, 7, 8, 9, 15, 16, 17, 31, 32, 33, 41, 56, 63, 64, 65, 81, 255, 256}) {
       const Problem problem(shaped(kind, 6, features));
       EXPECT_TRUE(finds_nearest(*device, problem, problem.scattered_units(66)));
     }
@@ -86,6 +87,33 @@ TEST_P(GpuEdges, SettlesUnitsThatDifferByLessThanTheRounding) {
         for (double& value : units[unit]) value += ball * (random.uniform() - 0.5);
       }
       EXPECT_TRUE(finds_nearest(*device, problem, units, 2)) << ball;
+    }
+  }
+}
+
+// Enough rows that the units are one stretch, whose list has no room for all the twins.
+TEST_P(GpuEdges, SettlesEveryUnitOfARowWhoseListOverflows) {
+  for (const Recipe& kind : {kKinds[0], kKinds[2]}) {
+    const Problem problem(shaped(kind, sized(70000, 830), 3));
+    Table units = problem.scattered_units(sized(600, 450));
+    for (std::size_t unit = 3; unit < units.size(); unit += 8) units[unit] = problem.rows[5];
+    EXPECT_TRUE(finds_nearest(*device, problem, units));
+  }
+}
+
+// Neighbours on a large smooth map are all within float16's rounding, however far off the rows are
+// and whether or not one unit is.
+TEST_P(GpuEdges, SettlesNeighboursOnAShrunkenSheet) {
+  for (const Index features : {3, 20, 70}) {
+    for (const double shrunk : {1.0, 1e-2, 1e-4}) {
+      const Problem problem({.rows = sized(3000, 16), .features = features});
+      Table units = problem.sheet_units({sized(40, 12), sized(50, 14)});
+      for (Vector& unit : units) {
+        for (double& value : unit) value *= shrunk;
+      }
+      EXPECT_TRUE(finds_nearest(*device, problem, units)) << shrunk;
+      units[9][0] = 300 * shrunk;
+      EXPECT_TRUE(finds_nearest(*device, problem, units, 3)) << shrunk;
     }
   }
 }

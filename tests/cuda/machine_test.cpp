@@ -108,7 +108,33 @@ TEST(EmulatedMachine, LaterEpochsUploadNeitherRowsNorWeights) {
     return machine().gpus[0].uploaded - before;
   };
   EXPECT_GE(epoch(), sizeof(float) * 50 * 4);
-  EXPECT_LE(epoch(), 2 * sizeof(double));
+  EXPECT_EQ(epoch(), 0U);
+}
+
+TEST(EmulatedMachine, AnotherSpaceOrASampleUploadsNoRowAgain) {
+  const auto device = make_cuda_device(0, {}, {.chunk_bytes = 8000});
+  const Problem problem({.rows = 100, .features = 50, .scales = true});
+  const auto plain = device->hold(
+      problem.view(), std::make_shared<Space>(make_space(Metric::kEuclidean, Vector(50, 1))));
+  const auto codebook = problem.upload(*device, {1, 3}, problem.scattered_units(3));
+  device->summarize(*plain);
+  const std::size_t before = machine().gpus[0].uploaded;
+  const auto scaled = device->hold_again(*plain, nullptr, problem.space);
+  const std::vector<Index> which{1, 50, 99};
+  EXPECT_EQ(device->sum_by_winner(*scaled, *codebook)->error.weight, 100);
+  EXPECT_EQ(device->sum_by_winner(*device->hold_some(*scaled, which), *codebook)->error.weight, 3);
+  EXPECT_EQ(machine().gpus[0].uploaded - before, 3 * sizeof(Index));
+}
+
+TEST(EmulatedMachine, AnEpochWaitsForTheHostTwice) {
+  const auto device = make_cuda_device(0, {});
+  const Problem problem({.rows = 100, .features = 4});
+  const auto rows = problem.hold(*device);
+  const auto codebook = problem.upload(*device, {9, 9}, problem.scattered_units(81));
+  device->summarize(*rows);
+  const std::size_t before = machine().gpus[0].waits;
+  device->smooth(*device->sum_by_winner(*rows, *codebook), *codebook, Neighborhood::kGaussian, 1);
+  EXPECT_EQ(machine().gpus[0].waits - before, 2U);
 }
 
 TEST(EmulatedMachine, OnlineTrainingNeedsNoMoreLaunchesForMoreSteps) {
@@ -153,7 +179,7 @@ TEST(EmulatedMachine, OptsInToMoreThan48KilobytesOfSharedMemory) {
                     1e-9));
 }
 
-TEST(EmulatedMachine, AnUploadLongerThanBothSlotsArrivesWhole) {
+TEST(EmulatedMachine, ACopyLongerThanBothSlotsArrivesWhole) {
   std::vector<std::int64_t> values((std::size_t{33} << 20) / 8);
   std::iota(values.begin(), values.end(), 0);
   gpu::Card& card = gpu::Card::open(0);
@@ -162,7 +188,9 @@ TEST(EmulatedMachine, AnUploadLongerThanBothSlotsArrivesWhole) {
     std::memcpy(out, reinterpret_cast<const char*>(values.data()) + offset, bytes);
   };
   card.transfer.upload(buffer.data(), buffer.bytes(), read, 3);
-  EXPECT_TRUE(buffer.download() == values);
+  std::vector<std::int64_t> back(values.size());
+  buffer.download(back.data(), 3);
+  EXPECT_TRUE(back == values);
 }
 
 }  // namespace

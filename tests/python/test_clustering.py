@@ -1,6 +1,5 @@
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 import reference
 from scipy import sparse
@@ -230,9 +229,9 @@ def test_the_given_map_is_left_untrained_and_random_state_reaches_its_clone():
     assert not np.array_equal(a.weights_, c.weights_)
 
 
-@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
-def test_frames_keep_their_column_names(frame):
-    rows = frame(dict(zip("abcd", X.T, strict=True)))
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_frames_keep_their_column_names(library):
+    rows = pytest.importorskip(library).DataFrame(dict(zip("abcd", X.T, strict=True)))
     model = SOMClustering(n_clusters=4).fit(rows)
     assert model.feature_names_in_.tolist() == list("abcd")
     assert same_partition(model.predict(rows), Y)

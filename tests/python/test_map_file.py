@@ -127,7 +127,7 @@ def test_a_file_of_format_version_1_still_opens():
 
 
 def test_a_file_without_hits_keeps_wards_clusters():
-    som = flashsom.load(Path(__file__).with_name("version-1.som"))
+    som = flashsom.load(Path(__file__).parent / "stored" / "version-1.som")
     assert som.map_.hits is None
     found = SOMClustering(som, 3, prefit=True).fit(None).unit_labels_.ravel()
     expected = AgglomerativeClustering(3).fit_predict(
@@ -195,8 +195,8 @@ def test_a_flipped_bit_is_refused_or_changes_nothing(path):
 
 
 def test_a_newer_version_asks_for_an_upgrade(path):
-    edit_record(path, version=2)
-    with pytest.raises(ValueError, match=r"format version 2.*Upgrade"):
+    edit_record(path, version=3)
+    with pytest.raises(ValueError, match=r"format version 3.*Upgrade"):
         flashsom.load(path)
 
 

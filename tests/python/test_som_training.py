@@ -114,7 +114,7 @@ def test_no_epochs_keep_the_initial_map():
     for algorithm in CHOICES["algorithm"]:
         som = SOM(init=start, epochs=0, algorithm=algorithm).fit(blobs())
         assert_array_equal(som.weights_, start)
-        assert [len(values) for values in som.history_.values()] == [0, 0, 0]
+        assert [len(values) for values in som.history_.values()] == [0, 0, 0, 0]
     assert start.flags.writeable
 
 

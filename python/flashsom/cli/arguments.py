@@ -164,7 +164,12 @@ def _map_parameters(train: argparse.ArgumentParser) -> None:
     add("--init", help="pca, corners, uniform, gaussian, samples, trials, grid, or a map file")
     add("--n-trials", type=int, metavar="N", help="candidates for --init trials (default: 16)")
     choice("--algorithm", "batch online")
-    add("--epochs", type=_epochs, metavar="N", help="passes over the data (default: 30 for batch)")
+    add("--epochs", type=_epochs, metavar="N", help="full passes over the data")
+    add(
+        "--subsample",
+        action=argparse.BooleanOptionalAction,
+        help="batch: early epochs on a sample of large data, or not (default: unless --epochs)",
+    )
     add(
         "--sigma",
         type=_schedule,

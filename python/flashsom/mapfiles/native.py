@@ -54,6 +54,9 @@ def write_native(path: FilePath, stored: StoredMap) -> None:
 
 def read_native(path: FilePath) -> StoredMap:
     with read_archive(path, "map") as (record, arrays):
+        if record["version"] == 1:
+            record["parameters"]["subsample"] = "auto"
+            arrays["history_rows"] = np.full(len(arrays["history_sigma"]), np.nan)
         space = _core.Space(record["metric"], arrays["factors"], arrays["origin"])
         weights = checked_map(arrays.pop("weights"), "weights", space.factors > 0)
         rows, cols, features = weights.shape

@@ -18,11 +18,6 @@ def empty_history() -> History:
     return {name: np.empty(0) for name in HISTORY}
 
 
-def with_rows(history: History) -> History:
-    """Release 0.1.0 did not record the rows of each epoch, so in its histories they are NaN."""
-    return history | {"rows": history.get("rows", np.full(len(history["sigma"]), np.nan))}
-
-
 @dataclass(eq=False)
 class Run:
     """All that training needs in order to go on. The training rules advance it in place."""

@@ -32,24 +32,21 @@ def sample_sizes(
     sigmas: NDArray[np.float64],
 ) -> NDArray[np.int64]:
     """Each epoch's number of draws, or 0 for a full pass: the last, and any that saves little."""
-    count = row_count(plain.total_weight, source.weights)
+    total = len(source) if source.weights is None else source.weights.sum()
+    count = row_count(total, source.weights)
     if count <= 2 * LEAST_ROWS:
         return np.zeros(len(sigmas), np.int64)
     # The integral of the pull along one side of the map; the bounded ones reach about σ.
     width = np.maximum(1, sigmas * (math.sqrt(2 * math.pi) if neighborhood == "gaussian" else 1.6))
     averaged = np.minimum(width, grid.shape[0]) * np.minimum(width, grid.shape[1])
     wanted = np.maximum(LEAST_ROWS, ROWS_PER_AVERAGE * grid.units / averaged)
-    draws = np.ceil(wanted / _observed_share(source, plain, space)).astype(np.int64)
+    summary = spaces.summarize(source, space) if space.metric in spaces.ANGULAR else plain
+    # The share is rounded, since the last bits of a sum depend on the chunks and the device.
+    observed = float(f"{summary.weight[space.factors > 0].mean() / total:.2g}")
+    draws = np.ceil(np.minimum(wanted / observed, count)).astype(np.int64)
     draws[2 * draws >= count] = 0
     draws[-1:] = 0
     return draws
-
-
-def _observed_share(source: Source, plain: _core.Summary, space: _core.Space) -> float:
-    """Of a draw's cells. It is rounded, since a sum's last bits depend on chunks and devices."""
-    summary = spaces.summarize(source, space) if space.metric in spaces.ANGULAR else plain
-    total = len(source) if source.weights is None else source.weights.sum()
-    return float(f"{summary.weight[space.factors > 0].mean() / total:.2g}")
 
 
 def epoch_samples(

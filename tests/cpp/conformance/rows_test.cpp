@@ -77,6 +77,34 @@ TEST_P(RowPasses, SummariesOfPartsMergeIntoThatOfTheWhole) {
   expect_summary(merged, reference::summary(whole));
 }
 
+TEST_P(RowPasses, SomeOfTheRowsAreThoseRowsWithoutTheirWeights) {
+  for (const Recipe& recipe : every_variety(40, 9)) {
+    SCOPED_TRACE(recipe);
+    const Problem problem(recipe);
+    const std::vector<Index> which{0, 3, 3, 11, 20, 39};
+    Table chosen;
+    for (const Index row : which) chosen.push_back(problem.rows[row]);
+    const Summary expected = reference::summary(Problem(recipe, chosen, Vector(which.size(), 1)));
+    // The copy outlives all that it was made from.
+    auto some = device->hold_some(*problem.hold(*device), which);
+    some = device->hold_again(*some, nullptr, problem.space);
+    expect_summary(device->summarize(*some), expected);
+    EXPECT_EQ(device->summarize(*device->hold_some(*some, {})).total_weight, 0);
+  }
+}
+
+TEST_P(RowPasses, RowsHeldAgainTakeTheNewSpaceAndWeights) {
+  for (const Recipe& recipe : every_variety(40, 9)) {
+    SCOPED_TRACE(recipe);
+    const Problem problem(recipe);
+    auto rows = device->hold(problem.view().weighted(nullptr),
+                             std::make_shared<Space>(make_space(Metric::kManhattan, Vector(9, 3))));
+    device->summarize(*rows);
+    rows = device->hold_again(*rows, problem.view().weights, problem.space);
+    expect_summary(device->summarize(*rows), reference::summary(problem));
+  }
+}
+
 TEST_P(RowPasses, GatherGivesPreparedRowsInTheOrderAsked) {
   const std::vector<Index> which{39, 0, 5, 11, 3, 3, 20};
   for (const Recipe& recipe : every_variety(40, 9)) {

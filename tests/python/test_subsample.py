@@ -1,0 +1,149 @@
+"""Early batch epochs on a sample of the rows."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+
+import flashsom
+from flashsom import SOM
+from flashsom.cli import main
+from flashsom.sources import sizes
+from flashsom.training import subsample
+
+
+def groups(count, seed=0):
+    """Eight groups, one after another, as in a sorted file."""
+    rng = np.random.default_rng(seed)
+    centres = rng.normal(scale=3, size=(8, 5))
+    return centres[np.arange(count) * 8 // count] + rng.normal(size=(count, 5))
+
+
+X = groups(40_000)
+
+
+@pytest.fixture
+def small_samples(monkeypatch):
+    """So that a few hundred rows are sampled, which an emulated GPU has time for."""
+    monkeypatch.setattr(subsample, "LEAST_ROWS", 30)
+    monkeypatch.setattr(subsample, "ROWS_PER_AVERAGE", 5)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "sampled"),
+    [
+        ({}, True),
+        ({"sigma": (3, 1)}, True),
+        ({"epochs": 5, "subsample": True}, True),
+        ({"subsample": False}, False),
+        ({"epochs": 30}, False),
+        ({"sigma": [3, 2, 1]}, False),
+    ],
+)
+def test_epochs_are_sampled_when_their_number_is_left_open(parameters, sampled):
+    rows = SOM((6, 6), **parameters).fit(X).history_["rows"]
+    assert rows[-1] == len(X)
+    assert np.all(rows[:-1] < len(X) / 2) if sampled else np.all(rows == len(X))
+
+
+def test_small_data_is_not_sampled():
+    assert_array_equal(
+        SOM((6, 6)).fit(X[::10]).weights_, SOM((6, 6), epochs=30).fit(X[::10]).weights_
+    )
+
+
+def test_online_epochs_record_their_steps():
+    som = SOM((2, 2), algorithm="online", epochs=2.5).fit(X[:100])
+    assert som.history_["rows"].tolist() == [100, 100, 50]
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [{"subsample": "yes"}, {"subsample": 0.5}, {"subsample": True, "algorithm": "online"}],
+)
+def test_a_meaningless_subsample_is_refused(parameters):
+    with pytest.raises(ValueError, match="subsample must be"):
+        SOM(**parameters).fit(X[:10])
+
+
+def test_a_sampled_epoch_is_the_plain_rule_on_its_sample(device, small_samples):
+    rows, maps = X[::200], []
+    som = SOM(init=X[::3400].reshape(3, 4, 5), sigma=[1, 0.7, 0.5], subsample=True, device=device)
+    som.fit(rows, callback=lambda _, weights: maps.append(weights))
+    for epoch, start in enumerate([som.init, maps[0]]):
+        sample = subsample._draw(len(rows), None, epoch, int(som.history_["rows"][epoch]))
+        assert len(sample) < len(rows) / 2
+        plain = SOM(init=start, sigma=[som.sigma[epoch]]).fit(rows[sample])
+        assert_allclose(maps[epoch], plain.weights_, atol=1e-9)
+
+
+@pytest.mark.parametrize("order", ["sorted", "periodic", "shuffled"])
+def test_the_map_is_as_good_as_that_of_full_epochs(order):
+    rows = {
+        "sorted": X,
+        "periodic": X.reshape(8, -1, 5).swapaxes(0, 1).reshape(-1, 5),
+        "shuffled": np.random.default_rng(0).permutation(X),
+    }[order]
+    sampled, full = (SOM((10, 10), epochs=epochs).fit(rows) for epochs in (None, 30))
+    assert sampled.quantization_error(X) < 1.005 * full.quantization_error(X)
+    assert sampled.topographic_error(X) < full.topographic_error(X) + 0.02
+
+
+@pytest.mark.parametrize("held_bytes", [0, 4000, 7000])
+@pytest.mark.parametrize("kind", ["file", "sparse", "dask"])
+def test_the_sample_is_the_same_from_any_source(
+    kind, held_bytes, small_samples, monkeypatch, tmp_path
+):
+    rows, weights = X[::100].copy(), np.arange(400) % 3
+    start = {"init": X[::3400].reshape(3, 4, 5)}
+    expected = SOM(**start, n_jobs=1).fit(rows, sample_weight=weights)
+    monkeypatch.setattr(sizes, "HELD_BYTES", held_bytes)
+    monkeypatch.setattr(sizes, "CHUNK_ROWS", 70)
+    np.save(tmp_path / "rows.npy", rows)
+    source = tmp_path / "rows.npy" if kind == "file" else sparse.csr_array(rows)
+    if kind == "dask":
+        source = pytest.importorskip("dask.array").from_array(rows, chunks=(90, 5))
+    som = SOM(**start, n_jobs=3, random_state=1).fit(source, sample_weight=weights)
+    assert som.history_["rows"][0] < 100
+    assert_allclose(som.weights_, expected.weights_, atol=1e-9)
+
+
+def test_a_weight_is_drawn_as_its_repeats_would_be(small_samples):
+    rows, repeats = X[::100], np.arange(400) % 4
+    start = {"init": X[::3400].reshape(3, 4, 5)}
+    repeated = SOM(**start).fit(np.repeat(rows, repeats, axis=0))
+    assert_allclose(SOM(**start).fit(rows, sample_weight=repeats).weights_, repeated.weights_)
+
+
+@pytest.mark.parametrize(("metric", "void"), [("euclidean", np.nan), ("cosine", 0)])
+def test_rows_that_take_no_part_make_the_sample_larger(metric, void):
+    rows = np.where(np.arange(len(X))[:, None] % 4 == 0, X, void)
+    assert SOM((6, 6), metric=metric).fit(rows).history_["rows"][0] == 4 * subsample.LEAST_ROWS
+
+
+def test_a_resumed_run_draws_the_same_samples(tmp_path):
+    def stop(epoch, weights):
+        if epoch == 3:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        SOM((6, 6)).fit(X, callback=stop, checkpoint=tmp_path / "run")
+    resumed = SOM((6, 6)).fit(X, checkpoint=tmp_path / "run")
+    assert_array_equal(resumed.weights_, SOM((6, 6)).fit(X).weights_)
+
+
+@pytest.mark.parametrize(("flags", "first"), [([], 2000), (["--no-subsample"], len(X))])
+def test_the_command_samples_unless_told_not_to(flags, first, tmp_path):
+    np.save(tmp_path / "rows.npy", X)
+    main(
+        [
+            "train",
+            str(tmp_path / "rows.npy"),
+            "-o",
+            str(tmp_path / "m.som"),
+            "--shape",
+            "6x6",
+            *flags,
+        ]
+    )
+    assert flashsom.load(tmp_path / "m.som").history_["rows"][0] == first
