@@ -294,8 +294,7 @@ struct Search {
     // A step of the golden ratio comes near every part of the map early on.
     auto stride = static_cast<Index>(0.618 * static_cast<double>(tiles));
     while (std::gcd(stride, tiles) != 1) ++stride;
-    // Eight warps keep a multiprocessor busy.
-    const Index wanted = Index{8} * card.multiprocessors / (filled / Scorer::kWarpRows);
+    const Index wanted = Index{kBusyWarps} * card.multiprocessors / (filled / Scorer::kWarpRows);
     const Index stretches = std::clamp<Index>(wanted, Scorer::kLeastStretches, kMostStretches);
     return {.operands = {packed.values.data(), units.values.data(), units.biases.data(),
                          units.width, rows.metric == Metric::kCorrelation},

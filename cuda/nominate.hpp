@@ -19,6 +19,9 @@ inline constexpr int kNominators = 5;
 // least scores of groups of units, and there are 8 groups on the tensor cores and 64 otherwise.
 constexpr int most_winners(Nominator nominator) { return nominator == Nominator::kTensor ? 4 : 64; }
 
+// This many warps of a sweep keep a multiprocessor busy, and take nearly all its registers.
+inline constexpr int kBusyWarps = 8;
+
 // Units are nominated in runs of eight.
 inline constexpr int kRun = 8;
 

@@ -30,12 +30,15 @@ Nominator choose_nominator(const Job& job, const Matrix& units, bool gaps, int k
   return serves(plain) && units.count > 2 * k ? plain : Nominator::kEveryUnit;
 }
 
-// Batches are equal, since a short last one would leave most of the card idle.
-Index rows_per_batch(const Job& job, const Matrix& units, Nominator nominator, int k, Index rows) {
+// A large batch is a whole number of the rows that fill the card, so that none of it stands idle
+// while the last blocks run.
+Index rows_per_batch(const Job& job, const Matrix& units, Nominator nominator, int k) {
   const Index work = nominator == Nominator::kTensor ? kTensorWork : kFloatWork;
   const Index most = std::min(work / (Index{units.count} * std::max(units.features, kHalfStep)),
                               job.limits.batch_bytes / scratch_per_row(units, k));
-  return round_up(divide_up(rows, divide_up(rows, std::max<Index>(most, 1))), kTile);
+  const Index filling = Index{job.card.multiprocessors} * kBusyWarps * kTile;
+  const Index step = most >= filling ? filling : kTile;
+  return std::max(step, most / step * step);
 }
 
 // With more nominees than this, scoring again in float32 is quicker than settling. A nominee costs
@@ -97,8 +100,8 @@ Winners find_winners(const Job& job, const Matrix& rows, bool gaps, const CardCo
   bool tensor = job.options.prune;
   for (Index done = 0; done < rows.count;) {
     const Nominator nominator = choose_nominator(job, codebook.matrix, gaps, k, tensor);
-    const Index left = rows.count - done;
-    const Index size = std::min(left, rows_per_batch(job, codebook.matrix, nominator, k, left));
+    const Index size =
+        std::min(rows.count - done, rows_per_batch(job, codebook.matrix, nominator, k));
     if (search_batch(job, rows.slice(done, size), codebook, nominator,
                      winners.nearest.from_row(done))) {
       done += size;

@@ -21,6 +21,7 @@ def used(som):
 @pytest.mark.parametrize("metric", CHOICES["metric"])
 @pytest.mark.parametrize("form", [np.float32, sparse.csr_array])
 @pytest.mark.parametrize("shape", [None, (5, 10)])
+@pytest.mark.too_long_to_emulate
 def test_each_one_hot_category_gets_a_unit(device, metric, form, shape):
     som = SOM(shape, metric=metric, device=device).fit(form(ONE_HOT))
     assert used(som) == 50

@@ -28,6 +28,7 @@ def error_of_the_others(som):
 @pytest.mark.parametrize("params", [{}, {"scale": "std"}, {"scale": "range"}], ids=str)
 @pytest.mark.parametrize("algorithm", ["batch", "online"])
 @pytest.mark.parametrize("value", [-9999, -999.9, 99999])
+@pytest.mark.too_long_to_emulate
 def test_a_code_takes_a_unit_and_the_rest_is_mapped_as_usual(device, algorithm, params, value):
     som = SOM(algorithm=algorithm, random_state=0, device=device, **params)
     clean = error_of_the_others(som.fit(X))

@@ -161,6 +161,7 @@ def test_moving_or_stretching_the_data_moves_the_map_with_it(make, gain, offset)
     assert_allclose((moved.weights_ - offset) / gain, make().fit(X).weights_, atol=1e-4)
 
 
+@pytest.mark.too_long_to_emulate
 def test_twenty_million_rows_in_one_unit_give_their_mean(device):
     rows = np.tile(np.float32([[0.1], [0.7], [1000.3], [-3]]), (5_000_000, 1))
     som = SOM(init=np.zeros((1, 1, 1)), epochs=1, device=device).fit(rows)
@@ -457,6 +458,7 @@ def test_a_bad_parameter_is_refused_with_what_is_allowed(params, message):
 
 
 @pytest.mark.parametrize("init", ["pca", "corners", "trials"])
+@pytest.mark.too_long_to_emulate
 def test_a_seed_gives_the_same_bits_on_any_number_of_threads(make, init):
     rows = np.random.default_rng(1).normal(size=(6000, 12))
     first, again, threaded = (make((9, 9), init=init, n_jobs=n).fit(rows) for n in (1, 1, 7))

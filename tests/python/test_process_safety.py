@@ -12,7 +12,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
-import psutil
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -30,6 +29,7 @@ LONG_CALLS = {
 
 
 @pytest.mark.parametrize("call", LONG_CALLS)
+@pytest.mark.too_long_to_emulate
 def test_ctrl_c_stops_a_long_call_and_the_earlier_map_stays(device, call):
     frame = pd.DataFrame(X).rename(columns=str) if call != "search" else X
     som = SOM((30, 30), epochs=1, device=device).fit(frame)
@@ -86,7 +86,10 @@ def test_threads_share_one_fitted_map(device):
             assert_array_equal(units, trained.labels_[first:])
 
 
+@pytest.mark.too_long_to_emulate
 def test_a_thousand_fits_leak_no_memory_or_threads(device):
+    psutil = pytest.importorskip("psutil")
+
     def fit(times):
         for turn in range(times):
             algorithm = ("batch", "online")[turn % 2]

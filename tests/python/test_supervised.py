@@ -143,6 +143,7 @@ def held_out(model, rows, y):
 
 
 @pytest.mark.parametrize("noise", [1, 2])
+@pytest.mark.too_long_to_emulate
 def test_a_noisy_target_is_predicted_nearly_as_well_as_it_can_be(device, noise):
     rows, errors = noisy(2, 10_000)
     y = rows[:, 0] + noise * errors

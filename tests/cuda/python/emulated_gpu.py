@@ -76,6 +76,11 @@ cupy.ascontiguousarray = lambda array: ndarray(np.ascontiguousarray(array._value
 cupy.empty = lambda shape, dtype: ndarray(np.empty(shape, dtype))
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("too_long_to_emulate"):
+        pytest.skip("it is too long for an emulated GPU")
+
+
 @pytest.fixture(autouse=True)
 def cupy_on_the_emulation(request, monkeypatch):
     if "cupy" in request.node.name:
