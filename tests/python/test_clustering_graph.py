@@ -3,7 +3,6 @@
 import itertools
 import pickle
 
-import dask.array as da
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
@@ -103,7 +102,9 @@ def test_a_sample_keeps_a_rare_cluster_in_memory_and_on_dask(monkeypatch, weight
     model = SOMClustering(SOM((15, 15)).fit(X), 4, prefit=True)
     labels = model.fit(X, sample_weight=weights).labels_
     assert adjusted_rand_score(y, labels) > 0.999
-    chunked = model.fit(da.from_array(X, (3000, 4)), sample_weight=weights).labels_
+    chunked = model.fit(
+        pytest.importorskip("dask.array").from_array(X, (3000, 4)), sample_weight=weights
+    ).labels_
     np.testing.assert_array_equal(chunked, labels)
 
 
