@@ -19,6 +19,7 @@ from benchmarks.timing import best
 from benchmarks.workloads import Workload
 from flashsom.gpu_arrays import to_host
 
+WARM_ROWS = 500_000  # a first call on these compiles a peer's kernels
 FACES_EPOCHS = 5000
 LOOP_EPOCHS = 20  # the CuPy loop costs the same at every step, so a few stand for all
 
@@ -45,20 +46,48 @@ def installed(package):
     return importlib.util.find_spec(package) is not None
 
 
-def warm_best(call, *arguments, **options):
-    run = partial(call, *arguments, **options)
-    run()
-    return best(run, budget=0.3, pause=0)
+def warm_best(call, X, *arguments, **options):
+    call(X[:WARM_ROWS], *arguments, **options)
+    return best(partial(call, X, *arguments, **options), budget=0.3, pause=0)
+
+
+def fastest(peers_by_name, *arguments):
+    """The name and timing of the fastest peer. One that fails costs no other figure."""
+    timed = {}
+    for name, call in peers_by_name.items():
+        try:
+            timed[name] = warm_best(call, *arguments)
+        except Exception as error:
+            print(f"\n{name} failed: {error!r}\n")
+    return min(timed.items(), key=lambda item: item[1].seconds, default=("none", None))
 
 
 def addmm_argmin(X, weights):
     squares = (weights * weights).sum(1)
-    chunks = torch.as_tensor(X).cuda().split(max(1, 2**28 // len(weights)))
-    units = [torch.addmm(squares, part, weights.T, alpha=-2).argmin(1) for part in chunks]
-    return torch.cat(units).cpu().numpy()
+    chunks = X.split(max(1, 2**28 // len(weights)))
+    return torch.cat([torch.addmm(squares, part, weights.T, alpha=-2).argmin(1) for part in chunks])
 
 
-def row(job, data, place, our, peer="none", their=None, target=2, results=""):
+def torch_predict(weights, X):
+    return addmm_argmin(torch.as_tensor(X).cuda(), weights).cpu().numpy()
+
+
+def torch_fit(X, start, sigmas):
+    """Batch epochs as a user would write them, with the closing pass for the labels."""
+    X, weights = torch.as_tensor(X).cuda(), torch.tensor(start).cuda().flatten(0, 1)
+    steps = [torch.arange(side).cuda() for side in start.shape[:2]]
+    for sigma in sigmas:
+        units = addmm_argmin(X, weights)
+        totals = torch.zeros_like(weights).index_add_(0, units, X)
+        sums = torch.column_stack([totals, torch.bincount(units, minlength=len(weights))])
+        down, across = (torch.exp(-0.5 * ((at[:, None] - at) / sigma) ** 2) for at in steps)
+        sums = (across @ (down @ sums.view(len(down), -1)).view(*start.shape[:2], -1)).flatten(0, 1)
+        weights = torch.where(sums[:, -1:] > 0, sums[:, :-1] / sums[:, -1:], weights)
+    addmm_argmin(X, weights).cpu()
+    return weights.cpu().numpy().reshape(start.shape)
+
+
+def row(job, data, place, our, peer, their, results, target=2):
     """`our` and `their` are seconds."""
     return {
         "job": job,
@@ -81,25 +110,25 @@ def map_errors(weights, X):
 def batch(X, start, sigmas):
     """Our map, and the cells of its row in the table."""
     our = warm_best(ours.batch_fit, X, start, sigmas, device="cuda")
-    cells = {"our": our.seconds, "results": f"errors {map_errors(our.result, X)}"}
+    fits = {"addmm + argmin": torch_fit}
     if installed("fastersom"):
-        their = warm_best(peers.fastersom_fit, X, start, sigmas, device="cuda")
-        cells |= {"peer": "fastersom", "their": their.seconds}
-        cells["results"] += f"; theirs {map_errors(their.result, X)}"
-    return our.result, cells
+        fits["fastersom"] = partial(peers.fastersom_fit, device="cuda")
+    peer, their = fastest(fits, X, start, sigmas)
+    errors = "; theirs ".join(map_errors(timed.result, X) for timed in (our, their) if timed)
+    return our.result, (our.seconds, peer, their and their.seconds, f"errors {errors}")
 
 
 def predict(X, weights):
-    flat = torch.tensor(weights).cuda().flatten(0, 1)
-    searches = {"addmm + argmin": partial(addmm_argmin, weights=flat)}
+    som = flashsom.SOM.from_weights(weights, device="cuda")
+    our = warm_best(lambda rows: to_host(som.predict(rows)), X)
+    searches = {
+        "addmm + argmin": partial(torch_predict, torch.tensor(weights).cuda().flatten(0, 1))
+    }
     if installed("fastersom"):
         searches["fastersom"] = peers.fastersom_with(weights, device="cuda").predict
-    som = flashsom.SOM.from_weights(weights, device="cuda")
-    our = warm_best(lambda: to_host(som.predict(X)))
-    timed = {name: warm_best(search, X) for name, search in searches.items()}
-    peer = min(timed, key=lambda name: timed[name].seconds)
-    same = f"{np.mean(timed[peer].result == our.result):.3%} the same"
-    return {"our": our.seconds, "peer": peer, "their": timed[peer].seconds, "results": same}
+    peer, their = fastest(searches, X)
+    same = f"{np.mean(their.result == our.result):.3%} the same" if their else ""
+    return our.seconds, peer, their and their.seconds, same
 
 
 def batch_and_predict(load, size, shape, options):
@@ -109,8 +138,8 @@ def batch_and_predict(load, size, shape, options):
     data = f"{n:,} × {d} on {w.shape[0]}×{w.shape[1]}"
     for place, X in (("GPU", torch.tensor(w.X).cuda()), ("host", w.X)):
         weights, cells = batch(X, w.start, w.sigmas)
-        yield row("batch, 10 epochs", data, place, **cells)
-        yield row("predict", data, place, **predict(X, weights))
+        yield row("batch, 10 epochs", data, place, *cells)
+        yield row("predict", data, place, *predict(X, weights))
 
 
 def cupy_loop(X, start, sigmas, rates):
@@ -139,14 +168,13 @@ def online(options):
     som = flashsom.SOM(
         init=start, algorithm="online", sigma=sigmas, learning_rate=rates, device="cuda"
     )
-    cells = {"our": warm_best(som.set_params(verbose=False).fit, X).seconds}
-    cells["results"] = f"quantization error {som.quantization_error(X):.3g}"
-    if installed("cupy"):
-        loop = warm_best(cupy_loop, X, start, sigmas[:LOOP_EPOCHS], rates[:LOOP_EPOCHS])
-        their = loop.seconds * epochs / min(epochs, LOOP_EPOCHS)
-        cells |= {"peer": "CuPy loop, extrapolated", "their": their, "target": 50}
-    data = f"{len(X)} × 4,096 on {side}×{side}"
-    yield row(f"online, {len(X) * epochs:,} steps", data, "host", **cells)
+    our = warm_best(som.set_params(verbose=False).fit, X).seconds
+    loops = {"CuPy loop, extrapolated": cupy_loop} if installed("cupy") else {}
+    peer, loop = fastest(loops, X, start, sigmas[:LOOP_EPOCHS], rates[:LOOP_EPOCHS])
+    their = loop and loop.seconds * epochs / min(epochs, LOOP_EPOCHS)
+    job, data = f"online, {len(X) * epochs:,} steps", f"{len(X)} × 4,096 on {side}×{side}"
+    error = f"quantization error {som.quantization_error(X):.3g}"
+    yield row(job, data, "host", our, peer, their, error, target=50)
 
 
 # The longest comes last, so that a time limit costs no other row.

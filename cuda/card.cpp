@@ -95,11 +95,11 @@ void Card::release(void* memory, Source source) const noexcept {
   }
 }
 
-bool Card::has_room() const {
+bool Card::has_room(std::size_t bytes) const {
   std::size_t free = 0;
   std::size_t total = 0;
   check(cudaMemGetInfo(&free, &total), "asking about the GPU's memory");
-  return free >= total / 4;
+  return free >= total / 4 + bytes;
 }
 
 }  // namespace flashsom::gpu

@@ -34,8 +34,9 @@ class Card {
 
   void* allocate(std::size_t bytes, Source source);
   void release(void* memory, Source source) const noexcept;
-  // Whether a quarter of the memory is free, which is what kept rows leave for everything else.
-  bool has_room() const;
+  // Whether a quarter of the memory is free, which is what kept rows leave for everything else, or
+  // would be with `bytes` more in use.
+  bool has_room(std::size_t bytes = 0) const;
 
   const int ordinal;
   int multiprocessors = 0;

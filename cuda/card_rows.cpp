@@ -47,6 +47,16 @@ std::shared_ptr<CardRows> CardRows::some(const Job& job, std::span<const Index> 
   return rows;
 }
 
+bool CardRows::can_copy(const Job& job, Index count) const {
+  const Index bytes = count * view.features * view.cell_bytes();
+  return view.on_device ||
+         (all_kept() && (bytes <= job.limits.chunk_bytes || card.has_room(bytes)));
+}
+
+bool CardRows::all_kept() const {
+  return std::ranges::all_of(kept_, [](const Kept& kept) { return kept.cells || kept.chunk; });
+}
+
 RowChoice CardRows::rows_of(std::size_t chunk) const {
   const Index first = static_cast<Index>(chunk) * chunk_rows_;
   return {first, std::min(chunk_rows_, view.count - first)};
@@ -92,7 +102,7 @@ void CardRows::pick(
     const std::function<void(const Matrix&, const Index* numbers, Index first)>& visit) {
   if (!inspected_) each_chunk(job, [](const Chunk& /*chunk*/, Index /*first*/) {});
   const Index count = std::ssize(which);
-  if (std::ranges::all_of(kept_, [](const Kept& kept) { return kept.chunk.has_value(); })) {
+  if (all_kept()) {
     const Buffer<Index> numbers(card, which.data(), count);
     each_chunk(
         job, [&](const Chunk& chunk, Index first) { visit(chunk.matrix, numbers.data(), first); });

@@ -17,6 +17,9 @@ class CardRows : public Rows {
                                   std::shared_ptr<const Space> in) const;
   std::shared_ptr<CardRows> some(const Job& job, std::span<const Index> which);
 
+  // Whether `some` suits this many rows: all are on the card, and there is room for the copy.
+  bool can_copy(const Job& job, Index count) const;
+
   // Visits each chunk in order, with the number of its first row, while the next is uploaded.
   void each_chunk(const Job& job, const std::function<void(const Chunk&, Index first)>& visit);
 
@@ -36,6 +39,7 @@ class CardRows : public Rows {
 
   RowChoice rows_of(std::size_t chunk) const;
   bool needs_upload(std::size_t chunk) const { return !view.on_device && !kept_[chunk].cells; }
+  bool all_kept() const;
   bool may_keep(const Job& job, std::size_t chunk) const;
 
   Index chunk_rows_;

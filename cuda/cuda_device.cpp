@@ -26,7 +26,10 @@ class CudaDevice : public Device {
     return own<CardRows>(rows).again(job(), weights, std::move(space));
   }
   std::shared_ptr<Rows> hold_some(Rows& rows, std::span<const Index> which) override {
-    return own<CardRows>(rows).some(job(), which);
+    CardRows& all = own<CardRows>(rows);
+    // A copy on the host is uploaded a chunk at a time, like any other rows.
+    if (!all.can_copy(job(), std::ssize(which))) return Device::hold_some(rows, which);
+    return all.some(job(), which);
   }
   std::shared_ptr<Codebook> upload(const Grid& grid, std::shared_ptr<const Space> space,
                                    const double* weights) override {

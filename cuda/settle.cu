@@ -1,3 +1,6 @@
+#include <algorithm>
+
+#include "contender.cuh"
 #include "distance.cuh"
 #include "settle.hpp"
 
@@ -50,6 +53,8 @@ class Nominees {
     limit_ = -Lanes::most(-limit_);
     every_ = Lanes::lanes_where(overflowed) != 0;
   }
+
+  __device__ bool every() const { return every_; }
 
   // -1 after the last.
   __device__ int next() {
@@ -108,29 +113,59 @@ struct Settling {
   }
 };
 
+// Rows that have every unit as a nominee. One lane group would hold up a whole batch for each.
+struct Deferred {
+  int* count;
+  int* rows;
+};
+
+__device__ void write_winner(const Nearest& out, Index row, Contender<double> winner) {
+  out.units[row] = winner.unit;
+  if (out.distances != nullptr) out.distances[row] = winner.distance;
+}
+
 // A lane group to each row. A single nominee is measured only if its distance is wanted.
 template <class Lanes, bool kPlain>
-__global__ void settle_winner(Settling job) {
+__global__ void settle_winner(Settling job, Deferred deferred) {
   const Index row = Lanes::item();
   if (job.skips(row)) return;
-  int winner = -1;
-  double least = NAN;
+  Contender<double> best{NAN, -1};
   if (job.rows.takes_part(row)) {
     Nominees<Lanes> nominees(job.lists, row, job.units.count);
-    int unit = winner = nominees.next();
+    if (nominees.every() && deferred.rows != nullptr) {
+      if (Lanes::lane() == 0) deferred.rows[atomicAdd(deferred.count, 1)] = static_cast<int>(row);
+      return;
+    }
+    int unit = nominees.next();
     int following = nominees.next();
+    best = {INFINITY, unit};
     if (following < 0 && job.out.distances == nullptr) unit = -1;
-    for (least = INFINITY; unit >= 0; unit = following, following = nominees.next()) {
-      const double distance = exact_distance<Lanes, kPlain>(job.rows, row, job.units, unit);
-      if (distance < least || (distance == least && unit < winner)) {
-        least = distance;
-        winner = unit;
-      }
+    for (; unit >= 0; unit = following, following = nominees.next()) {
+      best.meet({exact_distance<Lanes, kPlain>(job.rows, row, job.units, unit), unit});
     }
   }
-  if (Lanes::lane() != 0) return;
-  job.out.units[row] = winner;
-  if (job.out.distances != nullptr) job.out.distances[row] = least;
+  if (Lanes::lane() == 0) write_winner(job.out, row, best);
+}
+
+constexpr int kDeferredThreads = 512;
+
+// The blocks take the deferred rows in turn, and a block's lane groups take the units in turn.
+template <class Lanes, bool kPlain>
+__global__ void __launch_bounds__(kDeferredThreads, 1)
+    settle_deferred(Settling job, Deferred deferred, int blocks) {
+  auto* warp_bests = static_cast<Contender<double>*>(shared_memory());
+  for (int at = static_cast<int>(blockIdx.x); at < *deferred.count; at += blocks) {
+    const int row = deferred.rows[at];
+    Contender<double> best;
+    for (int unit = static_cast<int>(threadIdx.x) / Lanes::kLanes; unit < job.units.count;
+         unit += kDeferredThreads / Lanes::kLanes) {
+      best.meet({exact_distance<Lanes, kPlain>(job.rows, row, job.units, unit), unit});
+    }
+    __syncwarp();
+    best = best_in_block(best, warp_bests);
+    if (threadIdx.x == 0) write_winner(job.out, row, best);
+    __syncthreads();
+  }
 }
 
 // A lane group to each row. Its first lane keeps the heap, in the row's part of the result.
@@ -183,10 +218,21 @@ void for_these_rows(const Matrix& rows, const Launch& launch_with) {
 
 void settle(Card& card, const Matrix& rows, const Matrix& units, const NomineeLists& lists,
             const Nearest& out, Index most) {
+  const Settling job{rows, units, lists, out, most};
   for_these_rows(rows, [&]<class Lanes, bool kPlain>() {
-    launch(card, groups_for<Lanes>(rows.count),
-           out.k == 1 ? settle_winner<Lanes, kPlain> : settle_several<Lanes, kPlain>,
-           Settling{rows, units, lists, out, most});
+    const LaunchShape shape = groups_for<Lanes>(rows.count);
+    if (out.k > 1) return launch(card, shape, settle_several<Lanes, kPlain>, job);
+    // A small map has too few units to share among a block.
+    if (units.count <= 2 * kTile) {
+      return launch(card, shape, settle_winner<Lanes, kPlain>, job, Deferred{});
+    }
+    const Buffer<int> count(card, 1), numbers(card, rows.count);
+    const Deferred deferred{count.data(), numbers.data()};
+    const int blocks = std::min(rows.count, 2 * card.multiprocessors);
+    count.set_bytes(0);
+    launch(card, shape, settle_winner<Lanes, kPlain>, job, deferred);
+    launch(card, {blocks, kDeferredThreads, kWarp * sizeof(Contender<double>)},
+           settle_deferred<Lanes, kPlain>, job, deferred, blocks);
   });
 }
 

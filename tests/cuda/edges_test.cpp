@@ -98,6 +98,10 @@ TEST_P(GpuEdges, SettlesEveryUnitOfARowWhoseListOverflows) {
     Table units = problem.scattered_units(sized(600, 450));
     for (std::size_t unit = 3; unit < units.size(); unit += 8) units[unit] = problem.rows[5];
     EXPECT_TRUE(finds_nearest(*device, problem, units));
+    EXPECT_EQ(search(*device, *problem.hold(*device),
+                     *problem.upload(*device, {1, static_cast<int>(units.size())}, units))
+                  .units[5],
+              3);
   }
 }
 

@@ -1,5 +1,6 @@
 // Where work is cut, into chunks, batches, windows and blocks, must not show in the results.
 #include <cmath>
+#include <numeric>
 #include <thread>
 
 #include "cases.hpp"
@@ -26,23 +27,28 @@ Vector all_results(Device& device, const Problem& problem, const Grid& grid) {
   const Found found = search(device, *rows, *codebook, 2);
   const auto sums = device.sum_by_winner(*rows, *codebook);
   const std::vector<Index> which{count - 1, 0, 70, 69, 70};
+  std::vector<Index> sample(100);
+  std::iota(sample.begin(), sample.end(), count - 100);
   Vector gathered(which.size() * features), reach(count), product(features);
   Vector distances(count * grid.units());
   device.gather(*rows, which, gathered.data());
   device.squared_reach(*rows, summary.mean.data(), summary.maximum.data(), reach.data());
   device.scatter_times(*rows, summary.mean.data(), Vector(features, 1).data(), 1, product.data());
   device.distances(*rows, *codebook, distances.data());
-  return flatten({summary.mean,
-                  summary.variance,
-                  found.distances,
-                  Vector(found.units.begin(), found.units.end()),
-                  gathered,
-                  reach,
-                  product,
-                  distances,
-                  {sums->error.distance, sums->error.weight},
-                  download(*device.smooth(*sums, *codebook, Neighborhood::kGaussian, 1)),
-                  download(*device.smooth(*sums, *codebook, Neighborhood::kTriangle, 1))});
+  return flatten(
+      {summary.mean,
+       summary.variance,
+       found.distances,
+       Vector(found.units.begin(), found.units.end()),
+       gathered,
+       download(*device.smooth(*device.sum_by_winner(*device.hold_some(*rows, sample), *codebook),
+                               *codebook, Neighborhood::kGaussian, 1)),
+       reach,
+       product,
+       distances,
+       {sums->error.distance, sums->error.weight},
+       download(*device.smooth(*sums, *codebook, Neighborhood::kGaussian, 1)),
+       download(*device.smooth(*sums, *codebook, Neighborhood::kTriangle, 1))});
 }
 
 TEST_P(GpuSeams, StreamedRowsGiveTheBitsOfKeptOnes) {

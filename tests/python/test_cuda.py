@@ -48,6 +48,17 @@ def test_a_fit_gives_the_cpus_map(X, parameters):
     assert_array_equal(gpu.labels_, cpu.labels_)
 
 
+@pytest.mark.parametrize("features", [34, 60, 100])
+def test_the_tensor_cores_are_trusted_and_find_the_cpus_winners(features):
+    rng = np.random.default_rng(features)
+    weights, rows = rng.normal(size=(9, 11, features)), rng.normal(size=(70, features))
+    gpu, cpu = (SOM.from_weights(weights, device=on) for on in ("cuda", "cpu"))
+    assert_array_equal(gpu.predict(rows), cpu.predict(rows))
+    assert_array_equal(gpu.winners(rows, 2)[1], cpu.winners(rows, 2)[1])
+    # A kernel that fails its check is passed over, which leaves every answer right.
+    assert "failed" not in flashsom.info()["cuda_devices"][0]
+
+
 def test_sparse_rows_give_the_dense_map(X):
     X[X < 0.3] = 0
     assert_array_equal(small().fit(sparse.csr_array(X)).weights_, small().fit(X).weights_)
