@@ -27,17 +27,20 @@ if(FLASHSOM_SANITIZE)
 endif()
 
 find_package(Threads REQUIRED)
-file(GLOB core_sources CONFIGURE_DEPENDS cpp/map/*.cpp cpp/device/*.cpp cpp/init/*.cpp cpp/cpu/*.cpp)
+file(GLOB core_sources CONFIGURE_DEPENDS
+  cpp/map/*.cpp cpp/device/*.cpp cpp/init/*.cpp cpp/cpu/*.cpp cpp/cpu/threads/*.cpp)
 add_library(flashsom_core STATIC ${core_sources})
 target_include_directories(flashsom_core PUBLIC cpp)
 target_link_libraries(flashsom_core PUBLIC Threads::Threads)
 
-# The kernels are compiled once for each instruction set; cpp/cpu/kernels/target.hpp says how.
+# The kernels, which are the rest of cpp/cpu, are compiled once for each instruction set;
+# cpp/cpu/simd/target.hpp says how.
 set(instruction_sets baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT CMAKE_OSX_ARCHITECTURES MATCHES "arm64")
   list(APPEND instruction_sets ${FLASHSOM_WIDE_SETS})
 endif()
-file(GLOB kernel_sources CONFIGURE_DEPENDS cpp/cpu/kernels/*.cpp)
+file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS cpp/cpu/*.cpp)
+list(REMOVE_ITEM kernel_sources ${core_sources})
 foreach(set IN LISTS instruction_sets)
   string(TOUPPER ${set} SET)
   add_library(kernels_${set} OBJECT ${kernel_sources})

@@ -1,4 +1,4 @@
-// The way into each compiled copy of kernels/.
+// The way into each compiled copy of the kernels.
 #pragma once
 
 #include <memory>

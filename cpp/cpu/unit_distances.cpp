@@ -1,6 +1,6 @@
 // Distances between a map's own units. They are few, so the baseline kernels serve every processor.
 #include "cpu/cpu.hpp"
-#include "cpu/kernels/exact.hpp"
+#include "cpu/search/exact_row.hpp"
 
 namespace flashsom {
 

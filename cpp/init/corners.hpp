@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "init/cloud.hpp"
+#include "init/imputed_rows.hpp"
 
 namespace flashsom {
 

@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "device/random.hpp"
-#include "init/cloud.hpp"
 #include "init/corners.hpp"
+#include "init/imputed_rows.hpp"
 #include "init/principal_axes.hpp"
 #include "init/sampling.hpp"
 #include "init/ties.hpp"

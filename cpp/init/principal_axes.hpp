@@ -4,7 +4,7 @@
 #include <array>
 #include <vector>
 
-#include "init/cloud.hpp"
+#include "init/imputed_rows.hpp"
 
 namespace flashsom {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "device/random.hpp"
-#include "init/cloud.hpp"
+#include "init/imputed_rows.hpp"
 
 namespace flashsom {
 

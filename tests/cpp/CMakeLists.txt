@@ -16,7 +16,7 @@ add_library(flashsom_conformance OBJECT ${conformance_sources})
 target_include_directories(flashsom_conformance PUBLIC .)
 target_link_libraries(flashsom_conformance PUBLIC flashsom_core GTest::gtest_main)
 
-file(GLOB test_sources CONFIGURE_DEPENDS *.cpp cpu/*.cpp)
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS map/*.cpp init/*.cpp cpu/*.cpp)
 add_executable(flashsom_tests ${test_sources})
 target_link_libraries(flashsom_tests PRIVATE flashsom_conformance)
 gtest_discover_tests(flashsom_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)

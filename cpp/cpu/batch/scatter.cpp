@@ -1,0 +1,211 @@
+// How the rows spread about a point: their distances from it, and their scatter matrix.
+#include "cpu/rows/slices.hpp"
+#include "cpu/rows/sparse_row.hpp"
+#include "cpu/simd/products.hpp"
+
+FLASHSOM_BEGIN_TARGET
+
+namespace {
+
+// Zero in the padding and in the features that are left out, where `values` may hold anything.
+Buffer<double> pad(const double* values, const PaddedSpace& space) {
+  Buffer<double> padded = Buffer<double>::zeros(space.width);
+  for (Index f = 0; f < space.features; ++f) padded[f] = space.factors[f] > 0 ? values[f] : 0;
+  return padded;
+}
+
+// For rows that need no preparing. One with a gap or an infinity gets no finite result.
+template <class T>
+void reach_from(const CpuRows& held, const double* point, Index begin, Index end, double* out) {
+  const PaddedSpace& space = held.padded;
+  const LoadableRows rows(held.view, space.width);
+  const double* factors = space.factors.data();
+  const Index width = space.width;
+  Buffer<double> spare(width);
+  for (Index row = begin; row < end; ++row) {
+    const T* values = rows.get<T>(row, spare.data());
+    Doubles reach = splat(0.0);
+    for (Index f = 0; f < width; f += kStep) {
+      const Doubles t = (live_values(values, factors, f) - load(point + f)) * load(factors + f);
+      reach = reach + t * t;
+    }
+    out[row] = sum(reach);
+  }
+}
+
+void reach_in_place(const CpuRows& rows, const double* point, Index begin, Index end, double* out) {
+  const bool single = rows.view.precision == Precision::kFloat32;
+  (single ? reach_from<float> : reach_from<double>)(rows, point, begin, end, out);
+}
+
+// The scatter matrix times up to kStep vectors, one in each lane.
+class ScatterProduct {
+ public:
+  ScatterProduct(const CpuRows& rows, const double* mean, const double* vectors, int count)
+      : view_(rows.view),
+        space_(rows.padded),
+        depth_(round_up(space_.width, kBlock)),
+        mean_(pad(mean, space_)),
+        vectors_(Buffer<Doubles>::zeros(depth_)) {
+    for (Index f = 0; f < space_.features; ++f) {
+      if (space_.factors[f] == 0) continue;
+      for (int lane = 0; lane < count; ++lane)
+        vectors_[f].set(lane, vectors[lane * space_.features + f]);
+      with_mean_ = with_mean_ + vectors_[f] * (mean_[f] * space_.factors[f]);
+      with_ones_ = with_ones_ + vectors_[f];
+    }
+  }
+
+  Buffer<Doubles> over(Index begin, Index end, Team& team) const {
+    Buffer<Doubles> product = Buffer<Doubles>::zeros(depth_);
+    RowReader dense(view_, space_);
+    SparseRow sparse(view_, space_);
+    Batch batch;
+    // What the sparse rows add in proportion to the mean, and to every feature alike.
+    Doubles of_mean = splat(0.0);
+    Doubles of_ones = splat(0.0);
+    for (Index row = begin, mask = check_mask(space_); row < end; ++row) {
+      if ((row & mask) == mask) team.check();
+      const double weight = view_.weight(row);
+      if (weight == 0) continue;
+      if (sparse.read(row)) {
+        Doubles share = with_ones_ * -sparse.offset() - with_mean_;
+        for (const auto& entry : sparse.entries())
+          share = share + vectors_[entry.column] * entry.scaled;
+        share = share * weight;
+        for (const auto& entry : sparse.entries()) {
+          product[entry.column] = product[entry.column] + share * entry.scaled;
+        }
+        of_mean = of_mean + share;
+        of_ones = of_ones + share * sparse.offset();
+      } else if (dense.read(row)) {
+        take(dense, weight, batch);
+        if (batch.count == kBatch) flush(batch, product);
+      }
+    }
+    flush(batch, product);
+    for (Index f = 0; view_.sparse() && f < space_.features; ++f) {
+      if (space_.factors[f] > 0)
+        product[f] = product[f] - of_mean * (mean_[f] * space_.factors[f]) - of_ones;
+    }
+    return product;
+  }
+
+ private:
+  static constexpr int kBatch = 2 * kBlock;
+  struct Batch {
+    Buffer<double> offsets;
+    std::array<const double*, kBatch> rows{};
+    std::array<double, kBatch> weights{};
+    int count = 0;
+  };
+
+  void take(const RowReader& row, double weight, Batch& batch) const {
+    if (batch.offsets.size() == 0) batch.offsets = Buffer<double>::zeros(kBatch * depth_);
+    double* out = &batch.offsets[batch.count * depth_];
+    for (Index f = 0; f < space_.width; f += kStep) {
+      store(out + f, (load(row.values() + f) - load(&mean_[f])) * load(row.factors() + f));
+    }
+    batch.rows[batch.count] = out;
+    batch.weights[batch.count++] = weight;
+  }
+
+  void flush(Batch& batch, Buffer<Doubles>& product) const {
+    if (batch.count == 0) return;
+    Doubles shares[kBatch];  // NOLINT(modernize-avoid-c-arrays)
+    dot_rows(vectors_.data(), space_.features, batch.offsets.data(), depth_, batch.count, shares);
+    for (int at = 0; at < batch.count; ++at) shares[at] = shares[at] * batch.weights[at];
+    blend_rows(product.data(), space_.features, splat(1.0), shares, batch.rows.data(), batch.count);
+    batch.count = 0;
+  }
+
+  Doubles with_mean_{};  // each vector's product with the scaled mean
+  Doubles with_ones_{};
+  const RowView& view_;
+  const PaddedSpace& space_;
+  Index depth_;
+  Buffer<double> mean_;
+  Buffer<Doubles> vectors_;
+};
+
+}  // namespace
+
+void squared_reach(const CpuRows& rows, const double* fill, const double* point, double* out,
+                   Team& team) {
+  const RowView& view = rows.view;
+  const PaddedSpace& space = rows.padded;
+  const Buffer<double> from = pad(point, space);
+  const Buffer<double> filling = pad(fill, space);
+  double total = 0;
+  double squares = 0;
+  for (Index f = 0; f < space.features; ++f) {
+    total += from[f] * space.factors[f];
+    squares += std::pow(from[f] * space.factors[f], 2);
+  }
+  const auto sparse_reach = [&](const SparseRow& row) {
+    const double offset = row.offset();
+    double reach = squares + offset * (2 * total + static_cast<double>(space.live) * offset);
+    for (const SparseRow::Entry& entry : row.entries()) {
+      reach += entry.scaled *
+               (entry.scaled - 2 * (offset + from[entry.column] * space.factors[entry.column]));
+    }
+    return reach;
+  };
+  const auto dense_reach = [&](const RowReader& row) {
+    Doubles reach = splat(0.0);
+    for (Index f = 0; f < space.width; f += kStep) {
+      Doubles value = load(row.values() + f);
+      if (!row.complete()) value = select(load(row.factors() + f) > 0.0, value, load(&filling[f]));
+      const Doubles t = (value - load(&from[f])) * load(&space.factors[f]);
+      reach = reach + t * t;
+    }
+    return sum(reach);
+  };
+  team.split(view.count, 12 * (values_per_row(view) + 16), [&](Index begin, Index end) {
+    RowReader dense(view, space);
+    SparseRow sparse(view, space);
+    const bool in_place = !view.sparse() && !is_angular(space.metric);
+    if (in_place) reach_in_place(rows, from.data(), begin, end, out);
+    for (Index row = begin; row < end; ++row) {
+      if (!in_place || !(out[row] < kInfinity<double>)) {
+        // Near the point the sparse form cancels.
+        const double reach = sparse.read(row) ? sparse_reach(sparse) : -1;
+        out[row] = reach > 1e-7 * squares ? reach : dense.read(row) ? dense_reach(dense) : -1;
+      }
+      if (view.weight(row) == 0) out[row] = -1;
+    }
+  });
+}
+
+Buffer<double> cosine_gains(const CpuRows& rows, Team& team) {
+  Buffer<double> gains(rows.view.count);
+  const Buffer<double> zero = Buffer<double>::zeros(rows.padded.width);
+  team.split(gains.size(), 12 * (values_per_row(rows.view) + 16), [&](Index begin, Index end) {
+    reach_in_place(rows, zero.data(), begin, end, gains.data());
+    for (double& gain : std::span(&gains[begin], end - begin)) {
+      gain = std::isnormal(gain) ? 1 / std::sqrt(gain) : NAN;
+    }
+  });
+  return gains;
+}
+
+void scatter_times(const CpuRows& rows, const double* mean, const double* vectors, Index count,
+                   double* out, Team& team) {
+  const Index features = rows.view.features;
+  std::fill_n(out, count * features, 0.0);
+  for (Index first = 0; first < count; first += kStep) {
+    const int lanes = static_cast<int>(std::min<Index>(kStep, count - first));
+    const ScatterProduct product(rows, mean, vectors + first * features, lanes);
+    const auto parts = by_slices<Buffer<Doubles>>(
+        rows.view, 48, 4 * features, team,
+        [&](Index begin, Index end) { return product.over(begin, end, team); });
+    for (const Buffer<Doubles>& part : parts) {
+      for (Index f = 0; f < features; ++f) {
+        for (int lane = 0; lane < lanes; ++lane)
+          out[(first + lane) * features + f] += part[f][lane];
+      }
+    }
+  }
+}
+
+FLASHSOM_END_TARGET

@@ -1,0 +1,161 @@
+// The direct form: one pass over the units applies a step and measures the next step's row.
+#include "cpu/online/thread_scratch.hpp"
+#include "cpu/online/trainer.hpp"
+#include "cpu/search/exact_row.hpp"
+
+FLASHSOM_BEGIN_TARGET
+
+namespace {
+
+constexpr Index kDirectBlock = 48;
+
+// kMetric is cosine for both angular metrics. kFeatures is the rows' width, or 0 for any.
+// A desk's notes are the rows' masks, and its numbers how many cells each has observed.
+template <class T, Metric kMetric, bool kMasked, int kFeatures = 0>
+class DirectForm : public Form {
+ public:
+  explicit DirectForm(const OnlineJob& job)
+      : Form(job,
+             job.start.grid.units() * static_cast<double>(sizeof(T) * (job.rows.view.features + 1)),
+             FramedUnits<T>::groups_of(job), kDirectBlock),
+        features_(job.rows.view.features),
+        stride_(FramedRows<T>::stride(features_)),
+        units_(job, gang_.shards()),
+        desks_(desks_for<T>(gang_, job, block_ * stride_, kMasked ? block_ * stride_ : 0, block_)) {
+  }
+
+  void write(double* weights) override { units_.write(weights); }
+
+ private:
+  bool take(int member, Index row, Index slot) override {
+    Desk<T>& desk = desks_[member];
+    const bool part = desk.reader.read(row, &desk.values[slot * stride_],
+                                       kMasked ? &desk.notes[slot * stride_] : nullptr);
+    desk.numbers[slot] = desk.reader.observed();
+    return part;
+  }
+
+  double train_block(Gang::Member& member, std::span<const Step> steps) override {
+    const Index count = std::ssize(steps);
+    const std::span<const Shard> shards = units_.shards(member);
+    Desk<T>& desk = desks_[member.first];
+    GroupRange moved;
+    double total = 0;
+    for (Index slot = 0; slot < count; ++slot) {
+      Winner own;
+      for (const Shard& shard : shards) own.challenge(advance(shard, desk, moved, slot));
+      const Winner winner = member.agree(own);
+      moved = desk.field.spread(winner.unit, steps[slot]);
+      total += steps[slot].weight * distance(winner.score, desk.numbers[slot]);
+    }
+    for (const Shard& shard : shards) {
+      RunningLeast<T> unused(shard);
+      pass<true, false>(shard, shard.place_from(moved.begin), shard.place_from(moved.end), desk,
+                        count, unused);
+    }
+    return total;
+  }
+
+  double distance(double score, Index observed) const {
+    const PaddedSpace& space = job_.rows.padded;
+    if (kMetric != Metric::kCosine) return distance_of_key(score, observed, space);
+    const double length =
+        std::sqrt(static_cast<double>(observed) / static_cast<double>(space.live));
+    return std::max(0.0, 1 + score / length);
+  }
+
+  FLASHSOM_INLINE Winner advance(const Shard& shard, const Desk<T>& desk, const GroupRange& moved,
+                                 Index slot) {
+    RunningLeast<T> least(shard);
+    const Index begin = shard.place_from(moved.begin);
+    const Index end = shard.place_from(moved.end);
+    pass<false, true>(shard, shard.first, begin, desk, slot, least);
+    pass<true, true>(shard, begin, end, desk, slot, least);
+    pass<false, true>(shard, end, shard.end, desk, slot, least);
+    return least.winner();
+  }
+
+  // Moves the units towards the row before `slot`, and measures them from the row in it.
+  template <bool kMove, bool kMeasure>
+  FLASHSOM_INLINE void pass(const Shard& shard, Index begin, Index end, const Desk<T>& desk,
+                            Index slot, RunningLeast<T>& least) {
+    const Index features = kFeatures > 0 ? kFeatures : features_;
+    const Index depth = units_.depth();
+    const T* __restrict values = desk.values.data();
+    const T* __restrict masks = desk.notes.data();
+    const Index next = slot * stride_;
+    const Index last = next - stride_;
+    const Lanes<T>* shares = desk.field.shares();
+    const Index step = shard.step();
+    const Lanes<T>* handicaps = units_.handicaps();
+    Lanes<T>* __restrict panel = units_.panel(0) + begin * depth;
+    for (Index place = begin, group = shard.group_at(begin); place < end;
+         ++place, group += step, panel += depth) {
+      const Lanes<T> share = kMove ? shares[group] * 1 : splat<T>(0);
+      Lanes<T> score = handicaps[place] * 1;
+      Lanes<T> squares = splat<T>(0);
+      Lanes<T> total = splat<T>(0);
+#pragma GCC unroll 4
+      for (Index f = 0; f < features; ++f) {
+        Lanes<T> w{panel[f].low, panel[f].high};
+        if constexpr (kMove) {
+          w = w - ((kMasked ? w * masks[last + f] : w) - values[last + f]) * share;
+          panel[f] = {w.low, w.high};
+        }
+        if constexpr (!kMeasure) continue;
+        if constexpr (kMasked) w = w * masks[next + f];
+        const Lanes<T> t = w - values[next + f];
+        if constexpr (kMetric == Metric::kEuclidean) score = score + t * t;
+        if constexpr (kMetric == Metric::kManhattan) score = score + abs(t);
+        if constexpr (kMetric == Metric::kChebyshev) score = max(score, abs(t));
+        if constexpr (kMetric == Metric::kCosine) {
+          score = score - w * values[next + f];
+          squares = squares + w * w;
+          total = total + w;
+        }
+      }
+      if constexpr (kMeasure && kMetric == Metric::kCosine) {
+        const bool centred = job_.rows.padded.metric == Metric::kCorrelation;
+        const Lanes<T> spread =
+            squares - total * total * (centred ? 1 / static_cast<T>(desk.numbers[slot]) : 0);
+        const T noise = 16 * std::numeric_limits<T>::epsilon();
+        score = select(spread > squares * noise, score / sqrt(spread), handicaps[place]);
+      }
+      if constexpr (kMeasure) least.offer(score);
+    }
+  }
+
+  const Index features_;
+  const Index stride_;
+  FramedUnits<T> units_;
+  std::vector<Desk<T>> desks_;
+};
+
+template <class T>
+std::unique_ptr<Form> direct_form_in(const OnlineJob& job) {
+  constexpr Metric kEuclidean = Metric::kEuclidean;
+  const Metric metric = job.rows.padded.metric;
+  if (is_angular(metric)) return std::make_unique<DirectForm<T, Metric::kCosine, true>>(job);
+  if (metric == Metric::kManhattan)
+    return std::make_unique<DirectForm<T, Metric::kManhattan, true>>(job);
+  if (metric == Metric::kChebyshev)
+    return std::make_unique<DirectForm<T, Metric::kChebyshev, true>>(job);
+  if (job.frame.gaps) return std::make_unique<DirectForm<T, kEuclidean, true>>(job);
+  // So narrow a row stays in registers, if the compiler knows its width.
+  if constexpr (std::is_same_v<T, float>) {
+    const Index features = job.rows.view.features;
+    if (features == 2) return std::make_unique<DirectForm<T, kEuclidean, false, 2>>(job);
+    if (features == 3) return std::make_unique<DirectForm<T, kEuclidean, false, 3>>(job);
+    if (features == 4) return std::make_unique<DirectForm<T, kEuclidean, false, 4>>(job);
+  }
+  return std::make_unique<DirectForm<T, kEuclidean, false>>(job);
+}
+
+}  // namespace
+
+std::unique_ptr<Form> direct_form(const OnlineJob& job, Precision precision) {
+  return precision == Precision::kFloat32 ? direct_form_in<float>(job)
+                                          : direct_form_in<double>(job);
+}
+
+FLASHSOM_END_TARGET

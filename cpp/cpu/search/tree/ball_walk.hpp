@@ -1,0 +1,66 @@
+// Finds the leaves of a BoundTree that some row of a tile can reach.
+#pragma once
+
+#include <span>
+
+#include "cpu/search/tree/ball_tree.hpp"
+
+FLASHSOM_BEGIN_TARGET
+
+// The time to score a block, in steps of one feature.
+inline Index block_cost(Index depth) { return depth + 4; }
+
+class BallWalk {
+ public:
+  struct Reached {
+    int leaf;
+    int place;  // of its ball among the last level's scores
+  };
+
+  BallWalk(const BoundTree& tree, const ScoredMap& map, int k);
+
+  // Takes a tile's rows into the balls' space.
+  void enter(Tile& tile);
+  // For each row, a unit near it.
+  Ints nearest_landmarks() const;
+  // The leaves that may hold a unit whose squared distance from a row is at most `squared`. A lane
+  // of NaN reaches nothing.
+  std::span<const Reached> descend(const Floats& squared);
+
+  // The distance in the balls' space that such a unit is within, and the score there of that.
+  FLASHSOM_INLINE Floats radius(const Floats& squared) const {
+    return sqrt(max(splat(0.0F), squared + slack_));
+  }
+  FLASHSOM_INLINE Floats limit(const Floats& squared) const { return squared + slack_ - squares_; }
+  // After descend(): the score of a ball's centre, and whether a smaller radius still reaches it.
+  FLASHSOM_INLINE Floats centre_score(const Reached& ball) const {
+    const float size = tree_.leaf_radii[ball.leaf];
+    return scores_[ball.place] + (cells_[tree_.depth] * 2.0F + size) * size;
+  }
+  FLASHSOM_INLINE bool reaches(const Reached& ball, const Floats& radius) const {
+    const Floats reach = radius + tree_.leaf_radii[ball.leaf];
+    return any(centre_score(ball) <= reach * reach - squares_);
+  }
+
+  const BoundTree& tree() const { return tree_; }
+  const Floats* cells() const { return cells_; }
+  // The most that a row's length and its k-th winner's add up to.
+  const Floats& span() const { return span_; }
+
+  Index work = 0;  // since enter(), as block_cost counts it
+
+ private:
+  Floats squares_;  // of the rows in the balls' space
+  Floats span_;
+  Floats slack_;  // covers every rounding in a squared distance there
+  const BoundTree& tree_;
+  const ScoredMap& map_;
+  const float kth_length_;
+  Floats* cells_ = nullptr;
+  Buffer<Floats> images_;
+  Buffer<Floats> scores_;
+  Buffer<Reached> reached_;
+  Buffer<Reached> parents_;
+};
+
+FLASHSOM_END_TARGET
