@@ -8,10 +8,10 @@ void unit_distances(const Space& space, const double* weights, Index units, cons
                     const Index* b, Index count, double* out) {
   using namespace baseline;
   const DeviceOptions options;
-  Team team(options);
+  ThreadPool pool(options);
   CpuCodebook codebook({1, static_cast<int>(units)}, std::make_shared<Space>(space));
-  codebook.assign(weights, team);
-  const Targets& targets = codebook.targets(team);
+  codebook.assign(weights, pool);
+  const Targets& targets = codebook.targets(pool);
   const RowView view = dense_view(codebook.weights.data(), units, targets.width, targets.width);
   ExactRow row(view, codebook.padded, targets);
   bool has_direction = false;

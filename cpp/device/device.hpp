@@ -109,7 +109,7 @@ struct DeviceOptions {
   int threads = 1;
   // Called often, on the calling thread alone, during long work. It throws to abandon the work.
   std::function<void()> poll;
-  // False scores every unit for every row, which is the yardstick for the faster nominators.
+  // False scores every unit for every row, which is the yardstick for the faster filters.
   bool prune = true;
 };
 

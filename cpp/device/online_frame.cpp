@@ -105,9 +105,9 @@ OnlineFrame measure_frame(Device& device, Rows& rows, const Grid& grid, const do
 
   // Rounding grows with the extent, and must stay well below what decides a winner. The table's
   // products, like a cosine, lose the square of what direct differences lose.
-  const double squared_gap = squared_spacing(device, rows, summary, grid.units());
+  const double squared_nearest = squared_spacing(device, rows, summary, grid.units());
   const double coarseness =
-      squared_gap > 1e-12 * size * size ? squared_extent / squared_gap : INFINITY;
+      squared_nearest > 1e-12 * size * size ? squared_extent / squared_nearest : INFINITY;
   // An update of a gentle step must still be some hundred roundings long.
   const double usual_weight = std::min(1.0, summary.total_weight / static_cast<double>(view.count));
   const double gentle = median(plan.rates) / 8 * usual_weight;

@@ -8,16 +8,16 @@
 
 namespace flashsom {
 
-Corners find_corners(const Cloud& cloud) {
-  auto [first, second] = farthest_pair(cloud);
+Corners find_corners(const ImputedRows& data) {
+  auto [first, second] = farthest_pair(data);
   std::vector<double> nearest = std::move(first.reach);
   const auto farthest_with = [&](const Sweep& corner) {
     std::ranges::transform(nearest, corner.reach, nearest.begin(), std::ranges::min);
     return first_largest(nearest);
   };
-  const Sweep third(cloud, farthest_with(second));
+  const Sweep third(data, farthest_with(second));
   const Index fourth = farthest_with(third);
-  return {first.point, second.point, third.point, cloud.points({&fourth, 1})};
+  return {first.point, second.point, third.point, data.points({&fourth, 1})};
 }
 
 }  // namespace flashsom

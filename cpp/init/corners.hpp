@@ -13,6 +13,6 @@ struct Corners {
   std::vector<double> lower_right;              // and from the nearest of all three
 };
 
-Corners find_corners(const Cloud& cloud);
+Corners find_corners(const ImputedRows& data);
 
 }  // namespace flashsom

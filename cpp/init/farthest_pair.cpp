@@ -15,13 +15,13 @@ constexpr Index kBudgetCells = 1U << 21U;
 constexpr Index kMinBudgetRows = 64;
 
 // Hops to the farthest row for as long as that lengthens the hop. The earlier end comes first.
-std::pair<Sweep, Sweep> hop_outwards(const Cloud& cloud, Index start) {
-  Sweep from(cloud, start);
-  Sweep to(cloud, first_largest(from.reach));
+std::pair<Sweep, Sweep> hop_outwards(const ImputedRows& data, Index start) {
+  Sweep from(data, start);
+  Sweep to(data, first_largest(from.reach));
   for (int hop = 0; hop < kMaxHops; ++hop) {
     const Index next = first_largest(to.reach);
     if (to.reach[next] <= to.reach[from.row] * (1 + kTie)) break;
-    from = std::exchange(to, Sweep(cloud, next));
+    from = std::exchange(to, Sweep(data, next));
   }
   if (to.row < from.row) std::swap(from, to);
   return {std::move(from), std::move(to)};
@@ -30,7 +30,7 @@ std::pair<Sweep, Sweep> hop_outwards(const Cloud& cloud, Index start) {
 // The outermost rows that could be part of a pair beyond `good`, by falling radius. They need the
 // radius for it both about the mean, which is the tighter bound with many features, and about the
 // middle of `good`, which is with few. Later twins of its ends add nothing.
-std::vector<Index> rivals(const Cloud& cloud, const std::vector<double>& radii,
+std::vector<Index> rivals(const ImputedRows& data, const std::vector<double>& radii,
                           const std::pair<Sweep, Sweep>& ends, const RowPair& good) {
   const std::vector<double>& a = ends.first.reach;
   const std::vector<double>& b = ends.second.reach;
@@ -55,9 +55,9 @@ std::vector<Index> rivals(const Cloud& cloud, const std::vector<double>& radii,
     }
   }
 
-  const Index budget = taking_part <= kExactRows ? kExactRows
-                                                 : std::clamp(kBudgetCells / cloud.features(),
-                                                              kMinBudgetRows, kExactRows);
+  const Index budget = taking_part <= kExactRows
+                           ? kExactRows
+                           : std::clamp(kBudgetCells / data.features(), kMinBudgetRows, kExactRows);
   const auto last = rows.begin() + std::min(budget, std::ssize(rows));
   const auto outside = [&](Index i, Index j) {
     return radii[i] != radii[j] ? radii[i] > radii[j] : i < j;
@@ -70,13 +70,13 @@ std::vector<Index> rivals(const Cloud& cloud, const std::vector<double>& radii,
 
 }  // namespace
 
-std::pair<Sweep, Sweep> farthest_pair(const Cloud& cloud) {
-  const std::vector<double> radii = cloud.squared_reach(cloud.mean);
-  auto ends = hop_outwards(cloud, first_largest(radii));
+std::pair<Sweep, Sweep> farthest_pair(const ImputedRows& data) {
+  const std::vector<double> radii = data.squared_reach(data.mean);
+  auto ends = hop_outwards(data, first_largest(radii));
   const RowPair good{ends.first.row, ends.second.row, ends.first.reach[ends.second.row]};
-  const RowPair best = best_pair(cloud, radii, rivals(cloud, radii, ends, good), good);
+  const RowPair best = best_pair(data, radii, rivals(data, radii, ends, good), good);
   if (best.first == good.first && best.second == good.second) return ends;
-  return hop_outwards(cloud, best.first);
+  return hop_outwards(data, best.first);
 }
 
 }  // namespace flashsom

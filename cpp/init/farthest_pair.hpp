@@ -10,8 +10,8 @@ namespace flashsom {
 
 // A row, and every row's squared distance to it.
 struct Sweep {
-  Sweep(const Cloud& cloud, Index from)
-      : row(from), point(cloud.points({&row, 1})), reach(cloud.squared_reach(point)) {}
+  Sweep(const ImputedRows& data, Index from)
+      : row(from), point(data.points({&row, 1})), reach(data.squared_reach(point)) {}
 
   Index row;
   std::vector<double> point;
@@ -19,6 +19,6 @@ struct Sweep {
 };
 
 // The earlier row comes first. Exact up to 5,000 rows, and within a work budget above that.
-std::pair<Sweep, Sweep> farthest_pair(const Cloud& cloud);
+std::pair<Sweep, Sweep> farthest_pair(const ImputedRows& data);
 
 }  // namespace flashsom

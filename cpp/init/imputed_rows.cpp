@@ -6,7 +6,7 @@
 
 namespace flashsom {
 
-Cloud::Cloud(Device& on, Rows& held, const Summary& summary)
+ImputedRows::ImputedRows(Device& on, Rows& held, const Summary& summary)
     : device(on),
       rows(held),
       total_weight(summary.total_weight),
@@ -31,7 +31,7 @@ Cloud::Cloud(Device& on, Rows& held, const Summary& summary)
   if (widest > 0) unit = std::ldexp(1.0, std::clamp(std::ilogb(widest), -1000, 1000));
 }
 
-std::vector<double> Cloud::points(std::span<const Index> which) const {
+std::vector<double> ImputedRows::points(std::span<const Index> which) const {
   std::vector<double> values(which.size() * mean.size());
   device.gather(rows, which, values.data());
   for (auto row = values.begin(); row != values.end(); row += features()) {
@@ -41,7 +41,7 @@ std::vector<double> Cloud::points(std::span<const Index> which) const {
   return values;
 }
 
-std::vector<double> Cloud::squared_reach(const std::vector<double>& point) const {
+std::vector<double> ImputedRows::squared_reach(const std::vector<double>& point) const {
   std::vector<double> reach(rows.view.count);
   device.squared_reach(rows, mean.data(), point.data(), reach.data());
   return reach;

@@ -10,10 +10,10 @@ namespace flashsom {
 
 // Prepared rows with each gap filled by its column's mean. All of it is finite: a column that is
 // left out, or has nothing observed, is a constant at the space's origin.
-class Cloud {
+class ImputedRows {
  public:
   // Throws std::invalid_argument when there are no rows, or the summary is of none.
-  Cloud(Device& on, Rows& held, const Summary& summary);
+  ImputedRows(Device& on, Rows& held, const Summary& summary);
 
   Index features() const { return std::ssize(mean); }
   double factor(Index feature) const { return rows.space->factors[feature]; }

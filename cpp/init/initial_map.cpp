@@ -33,11 +33,11 @@ struct Place {
 
 // `fill(down, across, weights)` writes one unit.
 template <class Fill>
-std::vector<double> lay_out(const Cloud& cloud, const Grid& grid, Fill fill) {
-  std::vector<double> weights(grid.units() * cloud.features());
+std::vector<double> lay_out(const ImputedRows& data, const Grid& grid, Fill fill) {
+  std::vector<double> weights(grid.units() * data.features());
   for (int unit = 0; unit < grid.units(); ++unit) {
     fill(Place{unit / grid.cols, grid.rows}, Place{unit % grid.cols, grid.cols},
-         &weights[unit * cloud.features()]);
+         &weights[unit * data.features()]);
   }
   return weights;
 }
@@ -46,21 +46,21 @@ std::array<Place, 2> longer_first(Place down, Place across) {
   return down.count > across.count ? std::array{down, across} : std::array{across, down};
 }
 
-std::vector<double> pca_map(const Cloud& cloud, const Grid& grid) {
-  const auto axes = principal_axes(cloud);
-  return lay_out(cloud, grid, [&](Place down, Place across, double* unit) {
+std::vector<double> pca_map(const ImputedRows& data, const Grid& grid) {
+  const auto axes = principal_axes(data);
+  return lay_out(data, grid, [&](Place down, Place across, double* unit) {
     const auto places = longer_first(down, across);
     const double first = 2 * places[0].share() - 1;
     const double second = 2 * places[1].share() - 1;
-    for (Index f = 0; f < cloud.features(); ++f) {
-      unit[f] = cloud.mean[f] + (first * axes[0].step[f] + second * axes[1].step[f]);
+    for (Index f = 0; f < data.features(); ++f) {
+      unit[f] = data.mean[f] + (first * axes[0].step[f] + second * axes[1].step[f]);
     }
   });
 }
 
 // Row 0 is the top of the map. std::lerp is exact at its ends, and between equal values.
-std::vector<double> corner_map(const Cloud& cloud, const Grid& grid) {
-  Corners corners = find_corners(cloud);
+std::vector<double> corner_map(const ImputedRows& data, const Grid& grid) {
+  Corners corners = find_corners(data);
   if (grid.rows == 1) {
     corners.upper_left = corners.lower_left;
     corners.lower_right = corners.upper_right;
@@ -68,8 +68,8 @@ std::vector<double> corner_map(const Cloud& cloud, const Grid& grid) {
     corners.upper_left = corners.upper_right;
     corners.lower_right = corners.lower_left;
   }
-  return lay_out(cloud, grid, [&](Place down, Place across, double* unit) {
-    for (Index f = 0; f < cloud.features(); ++f) {
+  return lay_out(data, grid, [&](Place down, Place across, double* unit) {
+    for (Index f = 0; f < data.features(); ++f) {
       unit[f] = std::lerp(std::lerp(corners.upper_left[f], corners.lower_left[f], down.share()),
                           std::lerp(corners.upper_right[f], corners.lower_right[f], down.share()),
                           across.share());
@@ -77,19 +77,19 @@ std::vector<double> corner_map(const Cloud& cloud, const Grid& grid) {
   });
 }
 
-std::vector<double> grid_map(const Cloud& cloud, const Grid& grid) {
-  std::vector<double> widths(cloud.features());
-  for (const Index f : cloud.varying) widths[f] = cloud.half_width(f);
+std::vector<double> grid_map(const ImputedRows& data, const Grid& grid) {
+  std::vector<double> widths(data.features());
+  for (const Index f : data.varying) widths[f] = data.half_width(f);
   const Index widest = first_largest(widths);
   widths[widest] = -1;
   const Index next = first_largest(widths);
-  return lay_out(cloud, grid, [&](Place down, Place across, double* unit) {
+  return lay_out(data, grid, [&](Place down, Place across, double* unit) {
     const auto places = longer_first(down, across);
-    for (Index f = 0; f < cloud.features(); ++f) {
-      unit[f] = std::midpoint(cloud.low[f], cloud.high[f]);
+    for (Index f = 0; f < data.features(); ++f) {
+      unit[f] = std::midpoint(data.low[f], data.high[f]);
     }
-    unit[next] = std::lerp(cloud.low[next], cloud.high[next], places[1].middle());
-    unit[widest] = std::lerp(cloud.low[widest], cloud.high[widest], places[0].middle());
+    unit[next] = std::lerp(data.low[next], data.high[next], places[1].middle());
+    unit[widest] = std::lerp(data.low[widest], data.high[widest], places[0].middle());
   });
 }
 
@@ -101,26 +101,27 @@ double standard_normal(Random& random) {
 
 // Even trials are uniform and odd ones Gaussian. Constant columns use no random numbers, so they
 // have no effect on the others.
-std::vector<double> trial_map(const Cloud& cloud, const Grid& grid, std::uint64_t seed, int trial) {
+std::vector<double> trial_map(const ImputedRows& data, const Grid& grid, std::uint64_t seed,
+                              int trial) {
   Random random(seed, kFirstStream + trial);
-  return lay_out(cloud, grid, [&](Place /*down*/, Place /*across*/, double* unit) {
-    std::ranges::copy(cloud.mean, unit);
-    for (const Index f : cloud.varying) {
-      unit[f] = trial % 2 == 0 ? std::lerp(cloud.low[f], cloud.high[f], random.uniform())
-                               : cloud.mean[f] + cloud.deviation[f] * standard_normal(random);
+  return lay_out(data, grid, [&](Place /*down*/, Place /*across*/, double* unit) {
+    std::ranges::copy(data.mean, unit);
+    for (const Index f : data.varying) {
+      unit[f] = trial % 2 == 0 ? std::lerp(data.low[f], data.high[f], random.uniform())
+                               : data.mean[f] + data.deviation[f] * standard_normal(random);
     }
   });
 }
 
-std::vector<double> best_trial(const Cloud& cloud, const Grid& grid, std::uint64_t seed,
+std::vector<double> best_trial(const ImputedRows& data, const Grid& grid, std::uint64_t seed,
                                int trials) {
   if (trials < 1) throw std::invalid_argument("n_trials must be at least 1.");
   std::vector<double> best;
   double least = 0;
   for (int trial = 0; trial < trials; ++trial) {
-    std::vector<double> weights = trial_map(cloud, grid, seed, trial);
-    const auto codebook = cloud.device.upload(grid, cloud.rows.space, weights.data());
-    const double error = cloud.device.sum_by_winner(cloud.rows, *codebook)->error.distance;
+    std::vector<double> weights = trial_map(data, grid, seed, trial);
+    const auto codebook = data.device.upload(grid, data.rows.space, weights.data());
+    const double error = data.device.sum_by_winner(data.rows, *codebook)->error.distance;
     if (trial == 0 || error < least) {
       least = error;
       best = std::move(weights);
@@ -129,44 +130,44 @@ std::vector<double> best_trial(const Cloud& cloud, const Grid& grid, std::uint64
   return best;
 }
 
-std::vector<double> complete_map(const Cloud& cloud, const Grid& grid, Init init,
+std::vector<double> complete_map(const ImputedRows& data, const Grid& grid, Init init,
                                  std::uint64_t seed, int trials) {
   switch (init) {
     case Init::kPca:
-      return pca_map(cloud, grid);
+      return pca_map(data, grid);
     case Init::kCorners:
-      return corner_map(cloud, grid);
+      return corner_map(data, grid);
     case Init::kUniform:
-      return trial_map(cloud, grid, seed, 0);
+      return trial_map(data, grid, seed, 0);
     case Init::kGaussian:
-      return trial_map(cloud, grid, seed, 1);
+      return trial_map(data, grid, seed, 1);
     case Init::kTrials:
-      return best_trial(cloud, grid, seed, trials);
+      return best_trial(data, grid, seed, trials);
     case Init::kGrid:
-      return grid_map(cloud, grid);
+      return grid_map(data, grid);
     case Init::kSamples:
       break;
   }
   Random random(seed, kFirstStream);
-  return cloud.points(random_rows(cloud, grid.units(), random));
+  return data.points(random_rows(data, grid.units(), random));
 }
 
 }  // namespace
 
 std::vector<double> initial_map(Device& device, Rows& rows, const Summary& summary,
                                 const Grid& grid, Init init, std::uint64_t seed, int trials) {
-  const Cloud cloud(device, rows, summary);
-  std::vector<double> weights = complete_map(cloud, grid, init, seed, trials);
-  for (auto unit = weights.begin(); unit != weights.end(); unit += cloud.features()) {
-    for (Index f = 0; f < cloud.features(); ++f) {
-      if (cloud.factor(f) == 0) unit[f] = NAN;
+  const ImputedRows data(device, rows, summary);
+  std::vector<double> weights = complete_map(data, grid, init, seed, trials);
+  for (auto unit = weights.begin(); unit != weights.end(); unit += data.features()) {
+    for (Index f = 0; f < data.features(); ++f) {
+      if (data.factor(f) == 0) unit[f] = NAN;
     }
   }
   return weights;
 }
 
 std::array<double, 2> main_spreads(Device& device, Rows& rows, const Summary& summary) {
-  const auto axes = principal_axes(Cloud(device, rows, summary));
+  const auto axes = principal_axes(ImputedRows(device, rows, summary));
   return {axes[0].spread, axes[1].spread};
 }
 

@@ -20,15 +20,15 @@ constexpr Index kSweepCost = 32;
 
 class PairSearch {
  public:
-  PairSearch(const Cloud& cloud, const std::vector<double>& radii, std::span<const Index> outer,
-             RowPair known)
-      : cloud_(cloud), radii_(radii), outer_(outer), best_(known) {}
+  PairSearch(const ImputedRows& data, const std::vector<double>& radii,
+             std::span<const Index> outer, RowPair known)
+      : data_(data), radii_(radii), outer_(outer), best_(known) {}
 
   // One pass over the stored values for each outer row, so that sparse rows stay sparse.
   RowPair by_sweeps() {
     for (const Index row : outer_) {
       if (radii_[row] < least_radius(best_, radii_[row])) break;
-      const std::vector<double> reach = cloud_.squared_reach(cloud_.points({&row, 1}));
+      const std::vector<double> reach = data_.squared_reach(data_.points({&row, 1}));
       const Index partner = first_largest(reach);
       offer(row, partner, reach[partner]);
     }
@@ -38,17 +38,17 @@ class PairSearch {
   // With M the largest ‖y‖², the squared distance from (x, 0) to (-y, √(2M - 2‖y‖²)) is
   // 2‖x‖² + 2M - ‖x - y‖². So a winner search among such units finds each x its farthest y.
   RowPair by_tiles() {
-    const Index width = std::ssize(cloud_.varying) + 1;
+    const Index width = std::ssize(data_.varying) + 1;
     const auto space =
         std::make_shared<Space>(make_space(Metric::kEuclidean, std::vector<double>(width, 1.0)));
-    const Index size = std::clamp(kTileCells / cloud_.features(), kMinTileRows, kMaxTileRows);
+    const Index size = std::clamp(kTileCells / data_.features(), kMinTileRows, kMaxTileRows);
     for (Index left = 0; left < std::ssize(outer_); left += size) {
       const double outermost = radii_[outer_[left]];
       const std::vector<Index> ys = tile(left, size, outermost);
       if (ys.empty()) break;
       const std::vector<double> units = lifted(centred(ys), width);
       const auto codebook =
-          cloud_.device.upload({1, static_cast<int>(ys.size())}, space, units.data());
+          data_.device.upload({1, static_cast<int>(ys.size())}, space, units.data());
       for (Index top = left; top < std::ssize(outer_); top += size) {
         const std::vector<Index> xs = tile(top, size, outermost);
         if (xs.empty()) break;
@@ -76,15 +76,15 @@ class PairSearch {
     return rows;
   }
 
-  // Rows about the mean in multiples of cloud.unit: their varying features, and then a zero.
+  // Rows about the mean in multiples of data.unit: their varying features, and then a zero.
   std::vector<double> centred(std::span<const Index> which) const {
-    const std::vector<double> points = cloud_.points(which);
-    std::vector<double> values(which.size() * (cloud_.varying.size() + 1));
-    const double per_unit = 1 / cloud_.unit;
+    const std::vector<double> points = data_.points(which);
+    std::vector<double> values(which.size() * (data_.varying.size() + 1));
+    const double per_unit = 1 / data_.unit;
     double* out = values.data();
-    for (auto point = points.begin(); point != points.end(); point += cloud_.features(), ++out) {
-      for (const Index f : cloud_.varying) {
-        *out++ = (point[f] - cloud_.mean[f]) * cloud_.factor(f) * per_unit;
+    for (auto point = points.begin(); point != points.end(); point += data_.features(), ++out) {
+      for (const Index f : data_.varying) {
+        *out++ = (point[f] - data_.mean[f]) * data_.factor(f) * per_unit;
       }
     }
     return values;
@@ -107,25 +107,25 @@ class PairSearch {
                const std::vector<double>& units, const Codebook& codebook) {
     const Index width = codebook.space->features();
     const std::vector<double> values = centred(xs);
-    const auto rows = cloud_.device.hold({.values = values.data(),
-                                          .precision = Precision::kFloat64,
-                                          .count = std::ssize(xs),
-                                          .features = width,
-                                          .stride = width},
-                                         codebook.space);
+    const auto rows = data_.device.hold({.values = values.data(),
+                                         .precision = Precision::kFloat64,
+                                         .count = std::ssize(xs),
+                                         .features = width,
+                                         .stride = width},
+                                        codebook.space);
     std::vector<std::int64_t> winners(xs.size());
-    cloud_.device.search(*rows, codebook, 1, winners.data(), nullptr);
+    data_.device.search(*rows, codebook, 1, winners.data(), nullptr);
     for (Index i = 0; i < std::ssize(xs); ++i) {
       if (winners[i] < 0) continue;
       const double* x = &values[i * width];
       const double squared = std::transform_reduce(
           x, x + width - 1, &units[winners[i] * width], 0.0, std::plus{},
           [](double a, double minus_b) { return (a + minus_b) * (a + minus_b); });
-      offer(xs[i], ys[winners[i]], squared * cloud_.unit * cloud_.unit);
+      offer(xs[i], ys[winners[i]], squared * data_.unit * data_.unit);
     }
   }
 
-  const Cloud& cloud_;
+  const ImputedRows& data_;
   const std::vector<double>& radii_;
   std::span<const Index> outer_;
   RowPair best_;
@@ -138,12 +138,12 @@ double least_radius(const RowPair& pair, double partner) {
   return radius > 0 ? radius * radius : 0;
 }
 
-RowPair best_pair(const Cloud& cloud, const std::vector<double>& radii,
+RowPair best_pair(const ImputedRows& data, const std::vector<double>& radii,
                   std::span<const Index> outer, RowPair known) {
-  const RowView& view = cloud.rows.view;
+  const RowView& view = data.rows.view;
   const bool thin = view.sparse() && (view.starts[view.count] - view.starts[0]) * kSweepCost <
                                          view.count * view.features;
-  PairSearch search(cloud, radii, outer, known);
+  PairSearch search(data, radii, outer, known);
   return thin ? search.by_sweeps() : search.by_tiles();
 }
 

@@ -20,7 +20,7 @@ double least_radius(const RowPair& pair, double partner);
 
 // The farthest of `known` and the pairs of `outer` rows, the earliest on a tie. `radii` are all the
 // rows' squared distances to the mean, and they fall along `outer`.
-RowPair best_pair(const Cloud& cloud, const std::vector<double>& radii,
+RowPair best_pair(const ImputedRows& data, const std::vector<double>& radii,
                   std::span<const Index> outer, RowPair known);
 
 }  // namespace flashsom

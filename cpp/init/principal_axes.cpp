@@ -22,37 +22,37 @@ constexpr double kSignTie = 1e-4;
 // The share of its columns' variance that rounding alone can give an axis.
 constexpr double kRoundingVariance = 1e-13;
 
-// The covariance of a fixed sample over the varying features, in units of cloud.unit².
+// The covariance of a fixed sample over the varying features, in units of data.unit².
 class Covariance {
  public:
-  explicit Covariance(const Cloud& cloud)
-      : cloud_(cloud),
+  explicit Covariance(const ImputedRows& data)
+      : data_(data),
         sample_(spread_sample(
-            cloud, std::clamp(kSampleCells / cloud.features(), kMinSampleRows, kMaxSampleRows))) {
+            data, std::clamp(kSampleCells / data.features(), kMinSampleRows, kMaxSampleRows))) {
     if (sample_.which.empty()) return;
     const Index drawn = std::ssize(sample_.which);
-    const bool small = drawn * cloud.features() <= kSampleCells ||
-                       drawn * kRowsPerCopiedRow <= cloud.rows.view.count;
-    sampled_ = small && !cloud.rows.view.sparse() ? hold_copy() : hold_reweighted();
+    const bool small = drawn * data.features() <= kSampleCells ||
+                       drawn * kRowsPerCopiedRow <= data.rows.view.count;
+    sampled_ = small && !data.rows.view.sparse() ? hold_copy() : hold_reweighted();
   }
 
   // Dividing by the unit before and after keeps squares of extreme values out of the sums.
   Vectors times(const Vectors& vectors) const {
-    const Index features = cloud_.features();
+    const Index features = data_.features();
     const Index count = std::ssize(vectors);
     std::vector<double> in(count * features);
     std::vector<double> out(count * features);
     for (Index v = 0; v < count; ++v) {
-      for (std::size_t i = 0; i < cloud_.varying.size(); ++i) {
-        in[v * features + cloud_.varying[i]] = vectors[v][i] / cloud_.unit;
+      for (std::size_t i = 0; i < data_.varying.size(); ++i) {
+        in[v * features + data_.varying[i]] = vectors[v][i] / data_.unit;
       }
     }
-    cloud_.device.scatter_times(sampled_ ? *sampled_ : cloud_.rows, cloud_.mean.data(), in.data(),
-                                count, out.data());
+    data_.device.scatter_times(sampled_ ? *sampled_ : data_.rows, data_.mean.data(), in.data(),
+                               count, out.data());
     Vectors images = vectors;
     for (Index v = 0; v < count; ++v) {
-      for (std::size_t i = 0; i < cloud_.varying.size(); ++i) {
-        images[v][i] = out[v * features + cloud_.varying[i]] / sample_.total_weight / cloud_.unit;
+      for (std::size_t i = 0; i < data_.varying.size(); ++i) {
+        images[v][i] = out[v * features + data_.varying[i]] / sample_.total_weight / data_.unit;
       }
     }
     return images;
@@ -60,57 +60,57 @@ class Covariance {
 
  private:
   std::shared_ptr<Rows> hold_copy() {
-    storage_ = cloud_.points(sample_.which);
+    storage_ = data_.points(sample_.which);
     const RowView view{.values = storage_.data(),
                        .precision = Precision::kFloat64,
                        .count = std::ssize(sample_.which),
-                       .features = cloud_.features(),
-                       .stride = cloud_.features(),
+                       .features = data_.features(),
+                       .stride = data_.features(),
                        .weights = sample_.weights.data()};
-    return cloud_.device.hold(
-        view, std::make_shared<Space>(make_space(Metric::kEuclidean, cloud_.rows.space->factors)));
+    return data_.device.hold(
+        view, std::make_shared<Space>(make_space(Metric::kEuclidean, data_.rows.space->factors)));
   }
 
   // The rows stay where they are, and those that were not drawn have no weight.
   std::shared_ptr<Rows> hold_reweighted() {
-    storage_.resize(cloud_.rows.view.count);
+    storage_.resize(data_.rows.view.count);
     for (std::size_t i = 0; i < sample_.which.size(); ++i) {
       storage_[sample_.which[i]] = sample_.weights[i];
     }
-    return cloud_.device.hold_again(cloud_.rows, storage_.data(), cloud_.rows.space);
+    return data_.device.hold_again(data_.rows, storage_.data(), data_.rows.space);
   }
 
-  const Cloud& cloud_;
+  const ImputedRows& data_;
   Sample sample_;
   std::vector<double> storage_;
   std::shared_ptr<Rows> sampled_;
 };
 
-void fill_axis(const Cloud& cloud, const Eigenpair& pair, PrincipalAxis& axis) {
+void fill_axis(const ImputedRows& data, const Eigenpair& pair, PrincipalAxis& axis) {
   std::vector<double> sizes;
   double largest_spread = 0;  // if all its columns moved together
-  for (std::size_t i = 0; i < cloud.varying.size(); ++i) {
-    const Index f = cloud.varying[i];
+  for (std::size_t i = 0; i < data.varying.size(); ++i) {
+    const Index f = data.varying[i];
     sizes.push_back(std::abs(pair.vector[i]));
-    largest_spread += sizes[i] * cloud.deviation[f] * cloud.factor(f) / cloud.unit;
+    largest_spread += sizes[i] * data.deviation[f] * data.factor(f) / data.unit;
   }
   if (pair.value <= kRoundingVariance * largest_spread * largest_spread) return;
-  axis.spread = std::sqrt(pair.value) * cloud.unit;
+  axis.spread = std::sqrt(pair.value) * data.unit;
   const double length = std::copysign(axis.spread, pair.vector[first_largest(sizes, kSignTie)]);
-  for (std::size_t i = 0; i < cloud.varying.size(); ++i) {
-    axis.step[cloud.varying[i]] = length * pair.vector[i] / cloud.factor(cloud.varying[i]);
+  for (std::size_t i = 0; i < data.varying.size(); ++i) {
+    axis.step[data.varying[i]] = length * pair.vector[i] / data.factor(data.varying[i]);
   }
 }
 
 }  // namespace
 
-std::array<PrincipalAxis, 2> principal_axes(const Cloud& cloud) {
-  const Covariance covariance(cloud);
+std::array<PrincipalAxis, 2> principal_axes(const ImputedRows& data) {
+  const Covariance covariance(data);
   const std::vector<Eigenpair> pairs = leading_eigen(
-      [&](const Vectors& vectors) { return covariance.times(vectors); }, std::ssize(cloud.varying));
+      [&](const Vectors& vectors) { return covariance.times(vectors); }, std::ssize(data.varying));
   std::array<PrincipalAxis, 2> axes;
-  axes.fill({0, std::vector<double>(cloud.features())});
-  for (std::size_t i = 0; i < pairs.size(); ++i) fill_axis(cloud, pairs[i], axes[i]);
+  axes.fill({0, std::vector<double>(data.features())});
+  for (std::size_t i = 0; i < pairs.size(); ++i) fill_axis(data, pairs[i], axes[i]);
   return axes;
 }
 

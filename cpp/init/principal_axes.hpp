@@ -14,6 +14,6 @@ struct PrincipalAxis {
 };
 
 // Each axis points the way of its largest component.
-std::array<PrincipalAxis, 2> principal_axes(const Cloud& cloud);
+std::array<PrincipalAxis, 2> principal_axes(const ImputedRows& data);
 
 }  // namespace flashsom

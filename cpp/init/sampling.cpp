@@ -13,11 +13,11 @@ namespace {
 // The sample weights, with zero for the rows that take no part.
 class Shares {
  public:
-  explicit Shares(const Cloud& cloud) : view_(cloud.rows.view) {
+  explicit Shares(const ImputedRows& data) : view_(data.rows.view) {
     add_up();
     // Where the summary has counted every row's weight, the data needs no pass.
-    if (std::abs(total - cloud.total_weight) > kTie * total) {
-      reach_ = cloud.squared_reach(cloud.mean);
+    if (std::abs(total - data.total_weight) > kTie * total) {
+      reach_ = data.squared_reach(data.mean);
       add_up();
     }
     if (count == 0) throw std::invalid_argument("None of the sampled rows takes part.");
@@ -53,8 +53,8 @@ class Shares {
 
 }  // namespace
 
-Sample spread_sample(const Cloud& cloud, Index size) {
-  const Shares shares(cloud);
+Sample spread_sample(const ImputedRows& data, Index size) {
+  const Shares shares(data);
   const auto spans = static_cast<double>(size);
   if (shares.whole ? shares.total <= spans : shares.count <= size) return {{}, {}, shares.total};
 
@@ -66,7 +66,7 @@ Sample spread_sample(const Cloud& cloud, Index size) {
   double passed = shares[0];
   for (Index draw = 0; draw < size; ++draw) {
     const double place = (static_cast<double>(draw) + random.uniform()) * span;
-    while (passed <= place && row + 1 < cloud.rows.view.count) passed += shares[++row];
+    while (passed <= place && row + 1 < data.rows.view.count) passed += shares[++row];
     if (sample.which.empty() || sample.which.back() != row) {
       sample.which.push_back(row);
       sample.weights.push_back(0);
@@ -76,15 +76,15 @@ Sample spread_sample(const Cloud& cloud, Index size) {
   return sample;
 }
 
-std::vector<Index> random_rows(const Cloud& cloud, Index count, Random& random) {
-  const Shares shares(cloud);
+std::vector<Index> random_rows(const ImputedRows& data, Index count, Random& random) {
+  const Shares shares(data);
   std::vector<Index> drawn;
   std::vector<std::pair<double, Index>> arrivals;
   arrivals.reserve(shares.count);
   while (std::ssize(drawn) < count) {
     // Each row arrives after an exponential wait whose rate is its weight.
     arrivals.clear();
-    for (Index row = 0; row < cloud.rows.view.count; ++row) {
+    for (Index row = 0; row < data.rows.view.count; ++row) {
       const double share = shares[row];
       if (share > 0) arrivals.emplace_back(-std::log(1 - random.uniform()) / share, row);
     }

@@ -16,9 +16,9 @@ struct Sample {
 
 // One fixed draw from each of `size` equal spans of the cumulative weight, or all the rows where
 // they are no more than that. A whole weight gives what repeating its row would.
-Sample spread_sample(const Cloud& cloud, Index size);
+Sample spread_sample(const ImputedRows& data, Index size);
 
 // `count` rows in random order, a heavier one sooner. None comes again before all have come.
-std::vector<Index> random_rows(const Cloud& cloud, Index count, Random& random);
+std::vector<Index> random_rows(const ImputedRows& data, Index count, Random& random);
 
 }  // namespace flashsom

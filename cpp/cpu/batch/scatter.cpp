@@ -56,7 +56,7 @@ class ScatterProduct {
     }
   }
 
-  Buffer<Doubles> over(Index begin, Index end, Team& team) const {
+  Buffer<Doubles> over(Index begin, Index end, ThreadPool& pool) const {
     Buffer<Doubles> product = Buffer<Doubles>::zeros(depth_);
     RowReader dense(view_, space_);
     SparseRow sparse(view_, space_);
@@ -65,7 +65,7 @@ class ScatterProduct {
     Doubles of_mean = splat(0.0);
     Doubles of_ones = splat(0.0);
     for (Index row = begin, mask = check_mask(space_); row < end; ++row) {
-      if ((row & mask) == mask) team.check();
+      if ((row & mask) == mask) pool.check();
       const double weight = view_.weight(row);
       if (weight == 0) continue;
       if (sparse.read(row)) {
@@ -131,7 +131,7 @@ class ScatterProduct {
 }  // namespace
 
 void squared_reach(const CpuRows& rows, const double* fill, const double* point, double* out,
-                   Team& team) {
+                   ThreadPool& pool) {
   const RowView& view = rows.view;
   const PaddedSpace& space = rows.padded;
   const Buffer<double> from = pad(point, space);
@@ -161,7 +161,7 @@ void squared_reach(const CpuRows& rows, const double* fill, const double* point,
     }
     return sum(reach);
   };
-  team.split(view.count, 12 * (values_per_row(view) + 16), [&](Index begin, Index end) {
+  pool.split(view.count, 12 * (values_per_row(view) + 16), [&](Index begin, Index end) {
     RowReader dense(view, space);
     SparseRow sparse(view, space);
     const bool in_place = !view.sparse() && !is_angular(space.metric);
@@ -177,10 +177,10 @@ void squared_reach(const CpuRows& rows, const double* fill, const double* point,
   });
 }
 
-Buffer<double> cosine_gains(const CpuRows& rows, Team& team) {
+Buffer<double> cosine_gains(const CpuRows& rows, ThreadPool& pool) {
   Buffer<double> gains(rows.view.count);
   const Buffer<double> zero = Buffer<double>::zeros(rows.padded.width);
-  team.split(gains.size(), 12 * (values_per_row(rows.view) + 16), [&](Index begin, Index end) {
+  pool.split(gains.size(), 12 * (values_per_row(rows.view) + 16), [&](Index begin, Index end) {
     reach_in_place(rows, zero.data(), begin, end, gains.data());
     for (double& gain : std::span(&gains[begin], end - begin)) {
       gain = std::isnormal(gain) ? 1 / std::sqrt(gain) : NAN;
@@ -190,15 +190,15 @@ Buffer<double> cosine_gains(const CpuRows& rows, Team& team) {
 }
 
 void scatter_times(const CpuRows& rows, const double* mean, const double* vectors, Index count,
-                   double* out, Team& team) {
+                   double* out, ThreadPool& pool) {
   const Index features = rows.view.features;
   std::fill_n(out, count * features, 0.0);
   for (Index first = 0; first < count; first += kStep) {
     const int lanes = static_cast<int>(std::min<Index>(kStep, count - first));
     const ScatterProduct product(rows, mean, vectors + first * features, lanes);
     const auto parts = by_slices<Buffer<Doubles>>(
-        rows.view, 48, 4 * features, team,
-        [&](Index begin, Index end) { return product.over(begin, end, team); });
+        rows.view, 48, 4 * features, pool,
+        [&](Index begin, Index end) { return product.over(begin, end, pool); });
     for (const Buffer<Doubles>& part : parts) {
       for (Index f = 0; f < features; ++f) {
         for (int lane = 0; lane < lanes; ++lane)

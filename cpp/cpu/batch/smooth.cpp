@@ -60,8 +60,8 @@ class Taps {
 // Σ h · values for each unit, over tables of up to `most_width` features.
 class Smoother {
  public:
-  Smoother(const Grid& grid, Neighborhood kind, double sigma, Index most_width, Team& team)
-      : grid_(grid), parities_(grid.hexagonal() ? 2 : 1), stencil_(grid), team_(team) {
+  Smoother(const Grid& grid, Neighborhood kind, double sigma, Index most_width, ThreadPool& pool)
+      : grid_(grid), parities_(grid.hexagonal() ? 2 : 1), stencil_(grid), pool_(pool) {
     int rows_reached = 0;
     int cols_reached = 0;
     if (kind == Neighborhood::kGaussian) {
@@ -88,7 +88,7 @@ class Smoother {
     const double line = 2.0 * across_.sources(0, kBlock).second * static_cast<double>(width);
     const double lines = down_.sources(0, 1).second;
     const auto each = [&](int count, double cost, const auto& task) {
-      team_.split(count, cost, [&](Index begin, Index end) {
+      pool_.split(count, cost, [&](Index begin, Index end) {
         for (Index at = begin; at < end; ++at) task(static_cast<int>(at));
       });
     };
@@ -117,7 +117,7 @@ class Smoother {
         }
         emit(block, std::min(kBlock, grid_.cols - first), row * grid_.cols + first, 1, f, sink);
       }
-      if (first % 96 == 0) team_.check();
+      if (first % 96 == 0) pool_.check();
     }
   }
 
@@ -142,7 +142,7 @@ class Smoother {
           add_line(block, across_, first, 1, taps, values + stride * row * grid_.cols + f, stride);
           emit(block, std::min(kBlock, grid_.cols - first), first, 1, f,
                [&](Index col, Index, const Doubles& sums) { store(out + col * out_stride, sums); });
-          if (first % 768 == 762) team_.check();
+          if (first % 768 == 762) pool_.check();
         }
       }
     }
@@ -159,7 +159,7 @@ class Smoother {
                    kStep);
           emit(block, count, first * grid_.cols + col, parities_ * grid_.cols, f, sink);
         }
-        if (first % 768 == 756) team_.check();
+        if (first % 768 == 756) pool_.check();
       }
     }
   }
@@ -179,7 +179,7 @@ class Smoother {
   std::vector<Taps> taps_;  // down; then across, to a row shifted left, not at all, and right
   Buffer<double> along_rows_;
   PullTable<double> stencil_;
-  Team& team_;
+  ThreadPool& pool_;
 };
 
 struct Keeper {
@@ -194,7 +194,7 @@ struct Keeper {
 }  // namespace
 
 std::shared_ptr<CpuCodebook> smooth(const CpuSums& sums, const CpuCodebook& previous,
-                                    Neighborhood neighborhood, double sigma, Team& team) {
+                                    Neighborhood neighborhood, double sigma, ThreadPool& pool) {
   auto next = std::make_shared<CpuCodebook>(previous.grid, previous.space);
   const PaddedSpace& space = next->padded;
   const Index units = sums.units;
@@ -203,18 +203,18 @@ std::shared_ptr<CpuCodebook> smooth(const CpuSums& sums, const CpuCodebook& prev
   // strips each thread takes its own; with few, they share the lines of each.
   const Index strip = std::min(width, round_up(divide_up(1 << 14, units), kStep));
   const Index strips = divide_up(width, strip);
-  const int threads = team.threads_for(64.0 * static_cast<double>(units * width));
+  const int threads = pool.threads_for(64.0 * static_cast<double>(units * width));
   const Index parts = strips >= Index{4} * threads ? threads : 1;
 
   Buffer<double> unit_masses(sums.mass_per_feature ? 0 : units * kStep);
   if (!sums.mass_per_feature) {
     Buffer<double> mass(units * kStep);
     for (Index unit = 0; unit < units; ++unit) store(&mass[unit * kStep], splat(sums.mass[unit]));
-    Smoother(previous.grid, neighborhood, sigma, kStep, team)
+    Smoother(previous.grid, neighborhood, sigma, kStep, pool)
         .apply(mass.data(), kStep, kStep, Keeper{unit_masses.data(), kStep});
   }
-  team.run(parts, threads, [&](Index part) {
-    Smoother smoother(previous.grid, neighborhood, sigma, strip, team);
+  pool.run(parts, threads, [&](Index part) {
+    Smoother smoother(previous.grid, neighborhood, sigma, strip, pool);
     Buffer<double> feature_masses(sums.mass_per_feature ? units * strip : 0);
     for (Index at = part * strips / parts; at < (part + 1) * strips / parts; ++at) {
       const Index first = at * strip;

@@ -126,7 +126,7 @@ class Moments {
 
 }  // namespace
 
-Summary summarize(const CpuRows& rows, Team& team) {
+Summary summarize(const CpuRows& rows, ThreadPool& pool) {
   const RowView& view = rows.view;
   const PaddedSpace& space = rows.padded;
   const auto summarize_slice = [&](Index begin, Index end) {
@@ -142,12 +142,12 @@ Summary summarize(const CpuRows& rows, Team& team) {
       } else if (dense.read(row) && weight > 0) {
         moments.add(dense, weight, dense.source().address(std::min(row + 2, end - 1)));
       }
-      if ((row & mask) == mask) team.check();
+      if ((row & mask) == mask) pool.check();
     }
     return moments.finish();
   };
   Summary summary = empty_summary(view.features);
-  for (const Summary& part : by_slices<Summary>(view, 24, view.features, team, summarize_slice)) {
+  for (const Summary& part : by_slices<Summary>(view, 24, view.features, pool, summarize_slice)) {
     summary.merge(part);
   }
   return summary;

@@ -18,21 +18,21 @@ constexpr Index kAhead = 8;
 class RangeAdder {
  public:
   RangeAdder(const CpuRows& rows, const CpuCodebook& codebook, CpuSums& sums, int first, int end,
-             Team& team)
+             ThreadPool& pool)
       : rows_(rows),
         sums_(sums),
         first_(first),
         units_(end - first),
         width_(sums.width),
-        targets_(codebook.targets(team)),
+        targets_(codebook.targets(pool)),
         dense_(rows.view, rows.padded, targets_),
         tallies_(units_),
         keys_(kBatch) {
-    if (rows.view.sparse()) sparse_.emplace(rows, codebook, team);
+    if (rows.view.sparse()) sparse_.emplace(rows, codebook, pool);
     std::fill_n(&sums.totals[first * width_], units_ * width_, 0.0);
   }
 
-  void add_all(Team& team) {
+  void add_all(ThreadPool& pool) {
     std::vector<std::int32_t> own(kBatch + kAhead);
     const std::int32_t* winners = rows_.winners.data();
     for (Index begin = 0; begin < rows_.view.count; begin += kBatch) {
@@ -54,9 +54,9 @@ class RangeAdder {
       } else {
         add_in_place<double>(batch);
       }
-      team.check();
+      pool.check();
     }
-    settle_sparse_rows();
+    add_sparse_offsets();
   }
 
   bool has_gaps() const { return gap_mass_.size() > 0; }
@@ -127,7 +127,7 @@ class RangeAdder {
       if (std::isnan(keys[at])) {
         add(batch[at], gains != nullptr);
       } else if (weight > 0) {
-        const double key = targets_.is_aimless(unit) ? kRightAngle : keys[at];
+        const double key = targets_.has_zero_norm(unit) ? kRightAngle : keys[at];
         tallies_[unit - first_].distance += weight * (gains != nullptr ? key / 2 : std::sqrt(key));
         tallies_[unit - first_].dense_mass += weight;
       }
@@ -173,7 +173,7 @@ class RangeAdder {
   }
 
   // What sparse rows add to every feature is added once for each unit.
-  void settle_sparse_rows() {
+  void add_sparse_offsets() {
     const PaddedSpace& space = rows_.padded;
     for (Index at = 0; at < units_; ++at) {
       const Tally& tally = tallies_[at];
@@ -215,21 +215,22 @@ std::vector<int> share_units(const CpuRows& rows, int units, Index ranges) {
 
 }  // namespace
 
-std::shared_ptr<CpuSums> sum_rows(const CpuRows& rows, const CpuCodebook& codebook, Team& team) {
+std::shared_ptr<CpuSums> sum_rows(const CpuRows& rows, const CpuCodebook& codebook,
+                                  ThreadPool& pool) {
   const int units = codebook.grid.units();
   auto sums = std::make_shared<CpuSums>(units, rows.view.features);
   const double row_cost = 16 * (values_per_row(rows.view) + 16);
-  const int threads = team.threads_for(row_cost * static_cast<double>(rows.view.count) +
+  const int threads = pool.threads_for(row_cost * static_cast<double>(rows.view.count) +
                                        8.0 * static_cast<double>(sums->totals.size()));
   // A range's totals and weights should stay in the second-level cache, but each range costs a look
   // at every winner.
   const Index cached = std::min(sums->totals.size() / 16384, static_cast<Index>(row_cost / 256));
   const std::vector<int> bounds = share_units(rows, units, round_up(cached + 1, threads));
   std::vector<std::optional<RangeAdder>> adders(bounds.size() - 1);
-  team.run(std::ssize(adders), threads, [&](Index range) {
+  pool.run(std::ssize(adders), threads, [&](Index range) {
     adders[range]
-        .emplace(rows, codebook, *sums, bounds[range], bounds[range + 1], team)
-        .add_all(team);
+        .emplace(rows, codebook, *sums, bounds[range], bounds[range + 1], pool)
+        .add_all(pool);
   });
   for (const auto& adder : adders) sums->mass_per_feature |= adder->has_gaps();
   sums->mass = Buffer<double>(sums->mass_per_feature ? sums->totals.size() : units);

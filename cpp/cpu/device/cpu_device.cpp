@@ -20,9 +20,9 @@ class CpuDevice : public Device {
 
   std::shared_ptr<Codebook> upload(const Grid& grid, std::shared_ptr<const Space> space,
                                    const double* weights) override {
-    Team team(options_);
+    ThreadPool pool(options_);
     auto codebook = std::make_shared<CpuCodebook>(grid, std::move(space));
-    codebook->assign(weights, team);
+    codebook->assign(weights, pool);
     return codebook;
   }
 
@@ -34,14 +34,14 @@ class CpuDevice : public Device {
   }
 
   Summary summarize(Rows& rows) override {
-    Team team(options_);
-    return FLASHSOM_SET::summarize(own(rows), team);
+    ThreadPool pool(options_);
+    return FLASHSOM_SET::summarize(own(rows), pool);
   }
 
   void gather(Rows& rows, std::span<const Index> which, double* out) override {
-    Team team(options_);
+    ThreadPool pool(options_);
     const Index features = rows.view.features;
-    team.split(std::ssize(which), 32.0 * static_cast<double>(features),
+    pool.split(std::ssize(which), 32.0 * static_cast<double>(features),
                [&](Index begin, Index end) {
                  RowReader reader(rows.view, own(rows).padded);
                  for (Index at = begin; at < end; ++at) {
@@ -56,53 +56,53 @@ class CpuDevice : public Device {
   }
 
   void squared_reach(Rows& rows, const double* fill, const double* point, double* out) override {
-    Team team(options_);
-    FLASHSOM_SET::squared_reach(own(rows), fill, point, out, team);
+    ThreadPool pool(options_);
+    FLASHSOM_SET::squared_reach(own(rows), fill, point, out, pool);
   }
 
   void scatter_times(Rows& rows, const double* mean, const double* vectors, Index count,
                      double* out) override {
-    Team team(options_);
-    FLASHSOM_SET::scatter_times(own(rows), mean, vectors, count, out, team);
+    ThreadPool pool(options_);
+    FLASHSOM_SET::scatter_times(own(rows), mean, vectors, count, out, pool);
   }
 
   void search(Rows& rows, const Codebook& codebook, int k, std::int64_t* units,
               double* distances) override {
-    Team team(options_);
-    FLASHSOM_SET::search(own(rows), own(codebook), {k, units, distances}, options_.prune, team);
+    ThreadPool pool(options_);
+    FLASHSOM_SET::search(own(rows), own(codebook), {k, units, distances}, options_.prune, pool);
   }
 
   void distances(Rows& rows, const Codebook& codebook, double* out) override {
-    Team team(options_);
-    all_distances(own(rows), own(codebook), out, team);
+    ThreadPool pool(options_);
+    all_distances(own(rows), own(codebook), out, pool);
   }
 
   std::shared_ptr<Sums> sum_by_winner(Rows& held, const Codebook& codebook) override {
-    Team team(options_);
+    ThreadPool pool(options_);
     CpuRows& rows = own(held);
     if (rows.winners_among != codebook.grid.units()) {
       rows.winners_among = 0;
       rows.winners = Buffer<std::int32_t>(rows.view.count);
     }
     if (rows.padded.metric == Metric::kCosine && !rows.view.sparse() && rows.gains.size() == 0) {
-      rows.gains = cosine_gains(rows, team);
+      rows.gains = cosine_gains(rows, pool);
     }
     const Results results{1, nullptr, nullptr, rows.winners.data()};
-    FLASHSOM_SET::search(rows, own(codebook), results, options_.prune, team);
+    FLASHSOM_SET::search(rows, own(codebook), results, options_.prune, pool);
     rows.winners_among = codebook.grid.units();
-    return sum_rows(rows, own(codebook), team);
+    return sum_rows(rows, own(codebook), pool);
   }
 
   std::shared_ptr<Codebook> smooth(const Sums& sums, const Codebook& previous,
                                    Neighborhood neighborhood, double sigma) override {
-    Team team(options_);
+    ThreadPool pool(options_);
     return FLASHSOM_SET::smooth(handle_as<const CpuSums>(sums), own(previous), neighborhood, sigma,
-                                team);
+                                pool);
   }
 
   OnlineResult train_online(Rows& rows, const Codebook& start, const OnlinePlan& plan) override {
-    Team team(options_);
-    return FLASHSOM_SET::train_online(*this, own(rows), own(start), plan, team);
+    ThreadPool pool(options_);
+    return FLASHSOM_SET::train_online(*this, own(rows), own(start), plan, pool);
   }
 
  private:

@@ -15,9 +15,9 @@ void restride(const double* from, Index from_stride, double* to, Index to_stride
 
 }  // namespace
 
-void CpuCodebook::assign(const double* dense, Team& team) {
+void CpuCodebook::assign(const double* dense, ThreadPool& pool) {
   const Index width = padded.width;
-  team.split(grid.units(), 16.0 * static_cast<double>(width), [&](Index begin, Index end) {
+  pool.split(grid.units(), 16.0 * static_cast<double>(width), [&](Index begin, Index end) {
     for (Index unit = begin; unit < end; ++unit) {
       double* row = &weights[unit * width];
       restride(dense + unit * padded.features, padded.features, row, width, 1);
@@ -34,7 +34,7 @@ void CpuCodebook::download(double* dense) const {
   }
 }
 
-const Targets& CpuCodebook::targets(Team& team) const {
+const Targets& CpuCodebook::targets(ThreadPool& pool) const {
   return lazy_targets.get([&] {
     auto targets = std::make_shared<Targets>();
     const Index width = targets->width = padded.width;
@@ -42,29 +42,29 @@ const Targets& CpuCodebook::targets(Team& team) const {
     if (!is_angular(padded.metric)) return targets;
     targets->directions = Buffer<double>(weights.size());
     targets->values = targets->directions.data();
-    std::vector<char> aimless(grid.units());
+    std::vector<char> zero_norm(grid.units());
     const RowView view = dense_view(weights.data(), grid.units(), width, width);
-    team.split(view.count, 32.0 * static_cast<double>(width), [&](Index begin, Index end) {
+    pool.split(view.count, 32.0 * static_cast<double>(width), [&](Index begin, Index end) {
       RowReader reader(view, padded);
       for (Index unit = begin; unit < end; ++unit) {
-        aimless[unit] = static_cast<char>(!reader.read(unit));
+        zero_norm[unit] = static_cast<char>(!reader.read(unit));
         double* direction = &targets->directions[unit * width];
         for (Index f = 0; f < width; ++f)
-          direction[f] = aimless[unit] != 0 ? 0 : reader.values()[f];
+          direction[f] = zero_norm[unit] != 0 ? 0 : reader.values()[f];
       }
     });
-    targets->aimless.assign(aimless.begin(), aimless.end());
+    targets->zero_norm.assign(zero_norm.begin(), zero_norm.end());
     return targets;
   });
 }
 
-const Buffer<Doubles>& CpuCodebook::panels(Team& team) const {
+const Buffer<Doubles>& CpuCodebook::panels(ThreadPool& pool) const {
   return lazy_panels.get([&] {
-    const Targets& all = targets(team);
+    const Targets& all = targets(pool);
     const Index units = grid.units();
     const Index features = padded.features;
     auto panels = std::make_shared<Buffer<Doubles>>(divide_up(units, kStep) * features);
-    team.split(divide_up(units, kStep), 256.0 * static_cast<double>(features),
+    pool.split(divide_up(units, kStep), 256.0 * static_cast<double>(features),
                [&](Index begin, Index end) {
                  for (Index unit = begin * kStep; unit < end * kStep; ++unit) {
                    const double* values = all.unit(std::min(unit, units - 1));

@@ -30,26 +30,27 @@ struct Targets {
   const double* weights = nullptr;  // as they were given
   Index width = 0;
   Buffer<double> directions;
-  std::vector<bool> aimless;  // a unit with no direction is zero, and at a right angle to all rows
+  std::vector<bool>
+      zero_norm;  // a unit with no direction is zero, and at a right angle to all rows
 
   const double* unit(Index at) const { return values + at * width; }
-  bool is_aimless(Index at) const { return !aimless.empty() && aimless[at]; }
+  bool has_zero_norm(Index at) const { return !zero_norm.empty() && zero_norm[at]; }
 };
 
 struct ScoredMap;
 struct Panel;
-struct BoundTree;
+struct BallTree;
 struct SparseMap;
 
 struct CpuCodebook : Codebook {
   CpuCodebook(const Grid& on, std::shared_ptr<const Space> in)
       : Codebook(on, std::move(in)), padded(*space), weights(grid.units() * padded.width) {}
 
-  void assign(const double* dense, Team& team);
+  void assign(const double* dense, ThreadPool& pool);
   void download(double* dense) const override;
-  const Targets& targets(Team& team) const;
+  const Targets& targets(ThreadPool& pool) const;
   // The targets in lanes: for each kStep units, one Doubles a feature. The last unit fills up.
-  const Buffer<Doubles>& panels(Team& team) const;
+  const Buffer<Doubles>& panels(ThreadPool& pool) const;
 
   const PaddedSpace padded;
   Buffer<double> weights;  // zero in the features that are left out
@@ -59,7 +60,7 @@ struct CpuCodebook : Codebook {
   Lazy<Buffer<Doubles>> lazy_panels;
   Lazy<ScoredMap> scored;
   std::array<Lazy<Panel>, 3> whole_panels;  // for square, gap and direct scores
-  Lazy<BoundTree> tree;
+  Lazy<BallTree> tree;
   Lazy<SparseMap> sparse;
 };
 

@@ -5,23 +5,24 @@
 
 FLASHSOM_BEGIN_TARGET
 
-Summary summarize(const CpuRows& rows, Team& team);
+Summary summarize(const CpuRows& rows, ThreadPool& pool);
 void squared_reach(const CpuRows& rows, const double* fill, const double* point, double* out,
-                   Team& team);
-Buffer<double> cosine_gains(const CpuRows& rows, Team& team);
+                   ThreadPool& pool);
+Buffer<double> cosine_gains(const CpuRows& rows, ThreadPool& pool);
 void scatter_times(const CpuRows& rows, const double* mean, const double* vectors, Index count,
-                   double* out, Team& team);
+                   double* out, ThreadPool& pool);
 
 void search(const CpuRows& rows, const CpuCodebook& codebook, const Results& results, bool prune,
-            Team& team);
-void all_distances(const CpuRows& rows, const CpuCodebook& codebook, double* out, Team& team);
+            ThreadPool& pool);
+void all_distances(const CpuRows& rows, const CpuCodebook& codebook, double* out, ThreadPool& pool);
 
 // By the winners that the rows hold.
-std::shared_ptr<CpuSums> sum_rows(const CpuRows& rows, const CpuCodebook& codebook, Team& team);
+std::shared_ptr<CpuSums> sum_rows(const CpuRows& rows, const CpuCodebook& codebook,
+                                  ThreadPool& pool);
 std::shared_ptr<CpuCodebook> smooth(const CpuSums& sums, const CpuCodebook& previous,
-                                    Neighborhood neighborhood, double sigma, Team& team);
+                                    Neighborhood neighborhood, double sigma, ThreadPool& pool);
 OnlineResult train_online(Device& device, CpuRows& rows, const CpuCodebook& start,
-                          const OnlinePlan& plan, Team& team);
+                          const OnlinePlan& plan, ThreadPool& pool);
 
 // The values that a pass over the rows reads, on average for one.
 inline double values_per_row(const RowView& view) {

@@ -10,47 +10,48 @@ namespace {
 constexpr Index kDirectBlock = 48;
 
 // kMetric is cosine for both angular metrics. kFeatures is the rows' width, or 0 for any.
-// A desk's notes are the rows' masks, and its numbers how many cells each has observed.
+// The scratch's extras are the rows' masks, and its numbers how many cells each has observed.
 template <class T, Metric kMetric, bool kMasked, int kFeatures = 0>
-class DirectForm : public Form {
+class DirectTrainer : public OnlineTrainer {
  public:
-  explicit DirectForm(const OnlineJob& job)
-      : Form(job,
-             job.start.grid.units() * static_cast<double>(sizeof(T) * (job.rows.view.features + 1)),
-             FramedUnits<T>::groups_of(job), kDirectBlock),
+  explicit DirectTrainer(const OnlineJob& job)
+      : OnlineTrainer(
+            job,
+            job.start.grid.units() * static_cast<double>(sizeof(T) * (job.rows.view.features + 1)),
+            FramedUnits<T>::groups_of(job), kDirectBlock),
         features_(job.rows.view.features),
         stride_(FramedRows<T>::stride(features_)),
-        units_(job, gang_.shards()),
-        desks_(desks_for<T>(gang_, job, block_ * stride_, kMasked ? block_ * stride_ : 0, block_)) {
-  }
+        units_(job, workers_.shards()),
+        scratches_(scratch_for_each<T>(workers_, job, block_ * stride_,
+                                       kMasked ? block_ * stride_ : 0, block_)) {}
 
   void write(double* weights) override { units_.write(weights); }
 
  private:
-  bool take(int member, Index row, Index slot) override {
-    Desk<T>& desk = desks_[member];
-    const bool part = desk.reader.read(row, &desk.values[slot * stride_],
-                                       kMasked ? &desk.notes[slot * stride_] : nullptr);
-    desk.numbers[slot] = desk.reader.observed();
+  bool take(int worker, Index row, Index slot) override {
+    ThreadScratch<T>& scratch = scratches_[worker];
+    const bool part = scratch.reader.read(row, &scratch.values[slot * stride_],
+                                          kMasked ? &scratch.extras[slot * stride_] : nullptr);
+    scratch.numbers[slot] = scratch.reader.observed();
     return part;
   }
 
-  double train_block(Gang::Member& member, std::span<const Step> steps) override {
+  double train_block(ShardedWorkers::Worker& worker, std::span<const Step> steps) override {
     const Index count = std::ssize(steps);
-    const std::span<const Shard> shards = units_.shards(member);
-    Desk<T>& desk = desks_[member.first];
+    const std::span<const Shard> shards = units_.shards(worker);
+    ThreadScratch<T>& scratch = scratches_[worker.first];
     GroupRange moved;
     double total = 0;
     for (Index slot = 0; slot < count; ++slot) {
       Winner own;
-      for (const Shard& shard : shards) own.challenge(advance(shard, desk, moved, slot));
-      const Winner winner = member.agree(own);
-      moved = desk.field.spread(winner.unit, steps[slot]);
-      total += steps[slot].weight * distance(winner.score, desk.numbers[slot]);
+      for (const Shard& shard : shards) own.challenge(advance(shard, scratch, moved, slot));
+      const Winner winner = worker.agree(own);
+      moved = scratch.field.spread(winner.unit, steps[slot]);
+      total += steps[slot].weight * distance(winner.score, scratch.numbers[slot]);
     }
     for (const Shard& shard : shards) {
       RunningLeast<T> unused(shard);
-      pass<true, false>(shard, shard.place_from(moved.begin), shard.place_from(moved.end), desk,
+      pass<true, false>(shard, shard.place_from(moved.begin), shard.place_from(moved.end), scratch,
                         count, unused);
     }
     return total;
@@ -64,35 +65,35 @@ class DirectForm : public Form {
     return std::max(0.0, 1 + score / length);
   }
 
-  FLASHSOM_INLINE Winner advance(const Shard& shard, const Desk<T>& desk, const GroupRange& moved,
-                                 Index slot) {
+  FLASHSOM_INLINE Winner advance(const Shard& shard, const ThreadScratch<T>& scratch,
+                                 const GroupRange& moved, Index slot) {
     RunningLeast<T> least(shard);
     const Index begin = shard.place_from(moved.begin);
     const Index end = shard.place_from(moved.end);
-    pass<false, true>(shard, shard.first, begin, desk, slot, least);
-    pass<true, true>(shard, begin, end, desk, slot, least);
-    pass<false, true>(shard, end, shard.end, desk, slot, least);
+    pass<false, true>(shard, shard.first, begin, scratch, slot, least);
+    pass<true, true>(shard, begin, end, scratch, slot, least);
+    pass<false, true>(shard, end, shard.end, scratch, slot, least);
     return least.winner();
   }
 
   // Moves the units towards the row before `slot`, and measures them from the row in it.
   template <bool kMove, bool kMeasure>
-  FLASHSOM_INLINE void pass(const Shard& shard, Index begin, Index end, const Desk<T>& desk,
-                            Index slot, RunningLeast<T>& least) {
+  FLASHSOM_INLINE void pass(const Shard& shard, Index begin, Index end,
+                            const ThreadScratch<T>& scratch, Index slot, RunningLeast<T>& least) {
     const Index features = kFeatures > 0 ? kFeatures : features_;
     const Index depth = units_.depth();
-    const T* __restrict values = desk.values.data();
-    const T* __restrict masks = desk.notes.data();
+    const T* __restrict values = scratch.values.data();
+    const T* __restrict masks = scratch.extras.data();
     const Index next = slot * stride_;
     const Index last = next - stride_;
-    const Lanes<T>* shares = desk.field.shares();
+    const Lanes<T>* shares = scratch.field.shares();
     const Index step = shard.step();
-    const Lanes<T>* handicaps = units_.handicaps();
+    const Lanes<T>* penalties = units_.penalties();
     Lanes<T>* __restrict panel = units_.panel(0) + begin * depth;
     for (Index place = begin, group = shard.group_at(begin); place < end;
          ++place, group += step, panel += depth) {
       const Lanes<T> share = kMove ? shares[group] * 1 : splat<T>(0);
-      Lanes<T> score = handicaps[place] * 1;
+      Lanes<T> score = penalties[place] * 1;
       Lanes<T> squares = splat<T>(0);
       Lanes<T> total = splat<T>(0);
 #pragma GCC unroll 4
@@ -117,9 +118,9 @@ class DirectForm : public Form {
       if constexpr (kMeasure && kMetric == Metric::kCosine) {
         const bool centred = job_.rows.padded.metric == Metric::kCorrelation;
         const Lanes<T> spread =
-            squares - total * total * (centred ? 1 / static_cast<T>(desk.numbers[slot]) : 0);
+            squares - total * total * (centred ? 1 / static_cast<T>(scratch.numbers[slot]) : 0);
         const T noise = 16 * std::numeric_limits<T>::epsilon();
-        score = select(spread > squares * noise, score / sqrt(spread), handicaps[place]);
+        score = select(spread > squares * noise, score / sqrt(spread), penalties[place]);
       }
       if constexpr (kMeasure) least.offer(score);
     }
@@ -128,34 +129,34 @@ class DirectForm : public Form {
   const Index features_;
   const Index stride_;
   FramedUnits<T> units_;
-  std::vector<Desk<T>> desks_;
+  std::vector<ThreadScratch<T>> scratches_;
 };
 
 template <class T>
-std::unique_ptr<Form> direct_form_in(const OnlineJob& job) {
+std::unique_ptr<OnlineTrainer> direct_trainer_in(const OnlineJob& job) {
   constexpr Metric kEuclidean = Metric::kEuclidean;
   const Metric metric = job.rows.padded.metric;
-  if (is_angular(metric)) return std::make_unique<DirectForm<T, Metric::kCosine, true>>(job);
+  if (is_angular(metric)) return std::make_unique<DirectTrainer<T, Metric::kCosine, true>>(job);
   if (metric == Metric::kManhattan)
-    return std::make_unique<DirectForm<T, Metric::kManhattan, true>>(job);
+    return std::make_unique<DirectTrainer<T, Metric::kManhattan, true>>(job);
   if (metric == Metric::kChebyshev)
-    return std::make_unique<DirectForm<T, Metric::kChebyshev, true>>(job);
-  if (job.frame.gaps) return std::make_unique<DirectForm<T, kEuclidean, true>>(job);
+    return std::make_unique<DirectTrainer<T, Metric::kChebyshev, true>>(job);
+  if (job.frame.gaps) return std::make_unique<DirectTrainer<T, kEuclidean, true>>(job);
   // So narrow a row stays in registers, if the compiler knows its width.
   if constexpr (std::is_same_v<T, float>) {
     const Index features = job.rows.view.features;
-    if (features == 2) return std::make_unique<DirectForm<T, kEuclidean, false, 2>>(job);
-    if (features == 3) return std::make_unique<DirectForm<T, kEuclidean, false, 3>>(job);
-    if (features == 4) return std::make_unique<DirectForm<T, kEuclidean, false, 4>>(job);
+    if (features == 2) return std::make_unique<DirectTrainer<T, kEuclidean, false, 2>>(job);
+    if (features == 3) return std::make_unique<DirectTrainer<T, kEuclidean, false, 3>>(job);
+    if (features == 4) return std::make_unique<DirectTrainer<T, kEuclidean, false, 4>>(job);
   }
-  return std::make_unique<DirectForm<T, kEuclidean, false>>(job);
+  return std::make_unique<DirectTrainer<T, kEuclidean, false>>(job);
 }
 
 }  // namespace
 
-std::unique_ptr<Form> direct_form(const OnlineJob& job, Precision precision) {
-  return precision == Precision::kFloat32 ? direct_form_in<float>(job)
-                                          : direct_form_in<double>(job);
+std::unique_ptr<OnlineTrainer> direct_trainer(const OnlineJob& job, Precision precision) {
+  return precision == Precision::kFloat32 ? direct_trainer_in<float>(job)
+                                          : direct_trainer_in<double>(job);
 }
 
 FLASHSOM_END_TARGET

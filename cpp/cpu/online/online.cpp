@@ -9,11 +9,11 @@ FLASHSOM_BEGIN_TARGET
 namespace {
 
 // Costs are for one step on one unit, in float32 multiply-adds; float64 doubles them.
-std::unique_ptr<Form> cheapest_form(const OnlineJob& job) {
+std::unique_ptr<OnlineTrainer> cheapest_trainer(const OnlineJob& job) {
   const OnlineFrame& frame = job.frame;
   const Precision direct_in = frame.direct_in_float32 ? Precision::kFloat32 : Precision::kFloat64;
   if (job.plan.form == OnlineForm::kDirect || !frame.table_in_float64)
-    return direct_form(job, direct_in);
+    return direct_trainer(job, direct_in);
   const auto features = static_cast<double>(job.rows.view.features);
   const auto rows = static_cast<double>(job.rows.view.count);
   const double units = job.start.grid.units();
@@ -29,40 +29,42 @@ std::unique_ptr<Form> cheapest_form(const OnlineJob& job) {
       2 * rows * features * (2 + rows / units) / static_cast<double>(job.plan.steps());
   const double whole = 2 * (2 * rows + 24) + setup;
   if (job.plan.form == OnlineForm::kCheapest && direct <= std::min(streamed, whole)) {
-    return direct_form(job, direct_in);
+    return direct_trainer(job, direct_in);
   }
-  if (whole < streamed) return whole_table_form(job, 12);
-  return table_form(job, frame.table_in_float32 ? Precision::kFloat32 : Precision::kFloat64, block);
+  if (whole < streamed) return whole_table_trainer(job, 12);
+  return table_trainer(job, frame.table_in_float32 ? Precision::kFloat32 : Precision::kFloat64,
+                       block);
 }
 
 class Run {
  public:
   explicit Run(const OnlineJob& job)
       : job_(job),
-        form_(cheapest_form(job)),
-        leg_(std::clamp<Index>((Index{1} << 20) / job.start.weights.size(), 1, 16) * 192),
+        trainer_(cheapest_trainer(job)),
+        steps_per_report_(std::clamp<Index>((Index{1} << 20) / job.start.weights.size(), 1, 16) *
+                          192),
         order_(job.rows.view.count) {}
 
   ErrorTotal epoch(Index number) {
     const OnlinePlan& plan = job_.plan;
     const Index first = number * std::ssize(order_);
     const Index count = std::min(std::ssize(order_), plan.steps() - first);
-    epoch_order(plan, number, order_, [this] { job_.team.check(); });
+    epoch_order(plan, number, order_, [this] { job_.pool.check(); });
     ErrorTotal error;
     for (Index at = 0; at < count;) {
       steps_.clear();
-      for (const Index end = std::min(count, at + leg_); at < end; ++at) {
+      for (const Index end = std::min(count, at + steps_per_report_); at < end; ++at) {
         while (plan.ends[stage_] <= first + at) ++stage_;
         const double weight = job_.rows.view.weight(order_[at]);
         if (weight > 0) steps_.push_back({order_[at], weight, stage_});
       }
-      form_->train(steps_, error);
+      trainer_->train(steps_, error);
       report(first + at);
     }
     return error;
   }
 
-  void write(double* weights) { form_->write(weights); }
+  void write(double* weights) { trainer_->write(weights); }
 
  private:
   void report(Index steps_done) {
@@ -74,8 +76,8 @@ class Run {
   }
 
   const OnlineJob& job_;
-  std::unique_ptr<Form> form_;
-  Index leg_;  // steps between reports: a few milliseconds' worth
+  std::unique_ptr<OnlineTrainer> trainer_;
+  Index steps_per_report_;  // a few milliseconds' worth
   std::vector<std::int32_t> order_;
   std::vector<Step> steps_;
   Index stage_ = 0;
@@ -85,13 +87,13 @@ class Run {
 }  // namespace
 
 OnlineResult train_online(Device& device, CpuRows& rows, const CpuCodebook& start,
-                          const OnlinePlan& plan, Team& team) {
+                          const OnlinePlan& plan, ThreadPool& pool) {
   Buffer<double> weights(start.grid.units() * rows.view.features);
   start.download(weights.data());
   OnlineResult result;
   if (plan.steps() > 0 && rows.view.count > 0) {
     const OnlineFrame frame = measure_frame(device, rows, start.grid, weights.data(), plan);
-    const OnlineJob job{rows, start, plan, frame, team};
+    const OnlineJob job{rows, start, plan, frame, pool};
     Run run(job);
     const Index epochs = divide_up(plan.steps(), rows.view.count);
     for (Index epoch = 0; epoch < epochs; ++epoch) {

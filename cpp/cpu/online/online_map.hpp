@@ -23,7 +23,7 @@ struct OnlineJob {
   const CpuCodebook& start;
   const OnlinePlan& plan;
   const OnlineFrame& frame;
-  Team& team;
+  ThreadPool& pool;
 };
 
 template <class T>
@@ -89,10 +89,10 @@ class FramedUnits {
       : job_(job),
         units_(job.start.grid.units()),
         depth_(round_up(job.rows.view.features, kBlock)),
-        handicaps_(Buffer<Lanes<T>>::zeros(groups_of(job) + kEmptyPlaces * (shards - 1))),
-        values_(Buffer<Lanes<T>>::zeros(handicaps_.size() * depth_)) {
+        penalties_(Buffer<Lanes<T>>::zeros(groups_of(job) + kEmptyPlaces * (shards - 1))),
+        values_(Buffer<Lanes<T>>::zeros(penalties_.size() * depth_)) {
     for (int number = 0; number < shards; ++number) {
-      // Empty places keep one member's prefetching out of the next one's memory.
+      // Empty places keep one worker's prefetching out of the next one's memory.
       if (number > 0) groups_.resize(groups_.size() + kEmptyPlaces, groups_of(job));
       const Index first = places();
       for (Index group = number; group < groups_of(job); group += shards) groups_.push_back(group);
@@ -101,23 +101,23 @@ class FramedUnits {
     for (Index place = 0; place < places(); ++place) {
       for (int lane = 0; lane < kLanes<T>; ++lane) {
         const Index unit = groups_[place] * kLanes<T> + lane;
-        if (unit >= units_) handicaps_[place].set(lane, kInfinity<T>);
+        if (unit >= units_) penalties_[place].set(lane, kInfinity<T>);
         for (Index f = 0; unit < units_ && f < job.rows.view.features; ++f) {
           panel(place)[f].set(lane, initial(unit, f));
         }
       }
-      job.team.check();
+      job.pool.check();
     }
   }
 
   Index places() const { return std::ssize(groups_); }
   Index depth() const { return depth_; }
-  std::span<const Shard> shards(const Gang::Member& member) const {
-    return {&shards_[member.first], static_cast<std::size_t>(member.end - member.first)};
+  std::span<const Shard> shards(const ShardedWorkers::Worker& worker) const {
+    return {&shards_[worker.first], static_cast<std::size_t>(worker.end - worker.first)};
   }
   Lanes<T>* panel(Index place) { return &values_[place * depth_]; }
   // By place: zero, or infinity past the last unit.
-  const Lanes<T>* handicaps() const { return handicaps_.data(); }
+  const Lanes<T>* penalties() const { return penalties_.data(); }
 
   // Writes a group's rows of the units × features weights. What has not moved keeps its bits.
   void write(Index place, const Lanes<T>* panel, double* weights) const {
@@ -153,7 +153,7 @@ class FramedUnits {
   Index depth_;
   std::vector<Shard> shards_;
   std::vector<Index> groups_;  // by place
-  Buffer<Lanes<T>> handicaps_;
+  Buffer<Lanes<T>> penalties_;
   Buffer<Lanes<T>> values_;
 };
 

@@ -23,18 +23,19 @@ struct alignas(64) Moves {
 };
 
 // The steps of a block. How rows and units are stored is left to the two classes below.
-// A desk's notes are the products of the block's rows with each other.
+// The scratch's extras are the products of the block's rows with each other.
 template <class T>
-class TableForm : public Form {
+class TableTrainer : public OnlineTrainer {
  public:
   // `depth` is how many of a unit's values a step works through, on average.
-  TableForm(const OnlineJob& job, Index block, Index depth)
-      : Form(job, 0.5 * job.start.grid.units() * static_cast<double>(sizeof(T) * (depth + 12)),
-             FramedUnits<T>::groups_of(job), block),
+  TableTrainer(const OnlineJob& job, Index block, Index depth)
+      : OnlineTrainer(job,
+                      0.5 * job.start.grid.units() * static_cast<double>(sizeof(T) * (depth + 12)),
+                      FramedUnits<T>::groups_of(job), block),
         features_(job.rows.view.features),
         stride_(FramedRows<T>::stride(features_)),
-        units_(job, gang_.shards()),
-        desks_(desks_for<T>(gang_, job, block * stride_, block * block, block)),
+        units_(job, workers_.shards()),
+        scratches_(scratch_for_each<T>(workers_, job, block * stride_, block * block, block)),
         lengths_(units_.places()),
         products_(units_.places() * block),
         shares_(units_.places() * block),
@@ -43,30 +44,30 @@ class TableForm : public Form {
     for (Index place = 0; place < units_.places(); ++place) {
       const Lanes<T> squares =
           blend_rows<T>(units_.panel(place), features_, splat<T>(1), nullptr, nullptr, 0);
-      lengths_[place] = squares + units_.handicaps()[place];
+      lengths_[place] = squares + units_.penalties()[place];
     }
   }
 
  protected:
-  double train_block(Gang::Member& member, std::span<const Step> steps) override {
+  double train_block(ShardedWorkers::Worker& worker, std::span<const Step> steps) override {
     const Index count = std::ssize(steps);
-    const std::span<const Shard> shards = units_.shards(member);
-    Desk<T>& desk = desks_[member.first];
-    relate_rows(desk, count);
+    const std::span<const Shard> shards = units_.shards(worker);
+    ThreadScratch<T>& scratch = scratches_[worker.first];
+    relate_rows(scratch, count);
     for (const Shard& shard : shards) {
       for (Index place = shard.first; place < shard.end; ++place) {
-        fill(desk, place, count, &products_[place * block_]);
-        if (place % 256 == 255) job_.team.check();
+        fill(scratch, place, count, &products_[place * block_]);
+        if (place % 256 == 255) job_.pool.check();
       }
     }
     double distance = 0;
     for (Index slot = 0; slot < count; ++slot) {
       Winner own;
       for (const Shard& shard : shards) own.challenge(find_winner(shard, slot));
-      const Winner winner = member.agree(own);
-      const GroupRange moved = desk.field.spread(winner.unit, steps[slot]);
-      for (const Shard& shard : shards) mend(shard, desk, moved, slot, count);
-      const double squared = winner.score + desk.notes[slot * block_ + slot];
+      const Winner winner = worker.agree(own);
+      const GroupRange moved = scratch.field.spread(winner.unit, steps[slot]);
+      for (const Shard& shard : shards) mend(shard, scratch, moved, slot, count);
+      const double squared = winner.score + scratch.extras[slot * block_ + slot];
       distance += steps[slot].weight * std::sqrt(std::max(0.0, squared));
     }
     for (const Shard& shard : shards) {
@@ -75,9 +76,10 @@ class TableForm : public Form {
     return distance;
   }
 
-  // Fills the upper triangle of the desk's notes.
-  virtual void relate_rows(Desk<T>& desk, Index count) = 0;
-  virtual void fill(const Desk<T>& desk, Index place, Index count, Lanes<T>* products) = 0;
+  // Fills the upper triangle of the scratch's extras.
+  virtual void relate_rows(ThreadScratch<T>& scratch, Index count) = 0;
+  virtual void fill(const ThreadScratch<T>& scratch, Index place, Index count,
+                    Lanes<T>* products) = 0;
   // unit = kept · unit + Σ shares[i] · rows[i]
   virtual void move(Index place, const Lanes<T>& kept, const Lanes<T>* shares, const T* const* rows,
                     Index count) = 0;
@@ -85,7 +87,7 @@ class TableForm : public Form {
   const Index features_;
   const Index stride_;
   FramedUnits<T> units_;
-  std::vector<Desk<T>> desks_;
+  std::vector<ThreadScratch<T>> scratches_;
   Buffer<Lanes<T>> lengths_;
 
  private:
@@ -99,12 +101,12 @@ class TableForm : public Form {
     return least.winner();
   }
 
-  FLASHSOM_INLINE void mend(const Shard& shard, const Desk<T>& desk, const GroupRange& moved,
-                            Index slot, Index count) {
+  FLASHSOM_INLINE void mend(const Shard& shard, const ThreadScratch<T>& scratch,
+                            const GroupRange& moved, Index slot, Index count) {
     const Index block = block_;
-    const T* between = &desk.notes[slot * block];
-    const T* row = desk.rows[slot];
-    const Lanes<T>* pulls = desk.field.shares();
+    const T* between = &scratch.extras[slot * block];
+    const T* row = scratch.rows[slot];
+    const Lanes<T>* pulls = scratch.field.shares();
     Lanes<T>* lengths = lengths_.data();
     Lanes<T>* shares = shares_.data();
     const T** movers = movers_.data();
@@ -151,55 +153,57 @@ class TableForm : public Form {
 };
 
 template <class T>
-class StreamedTable : public TableForm<T> {
+class StreamedTable : public TableTrainer<T> {
  public:
   StreamedTable(const OnlineJob& job, Index block)
-      : TableForm<T>(job, block, job.rows.view.features) {}
+      : TableTrainer<T>(job, block, job.rows.view.features) {}
 
   void write(double* weights) override { this->units_.write(weights); }
 
  private:
-  bool take(int member, Index row, Index slot) override {
-    Desk<T>& desk = this->desks_[member];
-    desk.rows[slot] = &desk.values[slot * this->stride_];
-    return desk.reader.read(row, &desk.values[slot * this->stride_]);
+  bool take(int worker, Index row, Index slot) override {
+    ThreadScratch<T>& scratch = this->scratches_[worker];
+    scratch.rows[slot] = &scratch.values[slot * this->stride_];
+    return scratch.reader.read(row, &scratch.values[slot * this->stride_]);
   }
-  void relate_rows(Desk<T>& desk, Index count) override {
+  void relate_rows(ThreadScratch<T>& scratch, Index count) override {
     for (Index a = 0; a < count; ++a) {
       for (Index b = a; b < count; ++b) {
-        desk.notes[a * this->block_ + b] = dot(desk.rows[a], desk.rows[b], this->features_);
+        scratch.extras[a * this->block_ + b] =
+            dot(scratch.rows[a], scratch.rows[b], this->features_);
       }
     }
   }
-  void fill(const Desk<T>& desk, Index place, Index count, Lanes<T>* products) override {
-    dot_rows(this->units_.panel(place), this->features_, desk.values.data(), this->stride_, count,
-             products);
+  void fill(const ThreadScratch<T>& scratch, Index place, Index count,
+            Lanes<T>* products) override {
+    dot_rows(this->units_.panel(place), this->features_, scratch.values.data(), this->stride_,
+             count, products);
   }
   void move(Index place, const Lanes<T>& kept, const Lanes<T>* shares, const T* const* rows,
             Index count) override {
     this->lengths_[place] =
-        this->units_.handicaps()[place] +
+        this->units_.penalties()[place] +
         blend_rows(this->units_.panel(place), this->features_, kept, shares, rows, count);
   }
 };
 
 // Here a row or a unit is stored as its products with all n rows, then its share of each row, then
 // its share of its own initial weights. Steps blend these just as they would blend features.
-class WholeTable : public TableForm<double> {
+class WholeTable : public TableTrainer<double> {
  public:
   WholeTable(const OnlineJob& job, Index block)
-      : TableForm(job, block, job.rows.view.count / 16),
+      : TableTrainer(job, block, job.rows.view.count / 16),
         count_(job.rows.view.count),
         depth_(round_up(2 * count_ + 1, kBlock)),
         values_(Buffer<double>::zeros(round_up(count_, kBlock) * stride_)),
         stored_rows_(Buffer<double>::zeros(count_ * depth_)),
         stored_units_(units_.places() * depth_),
         takes_part_(count_) {
-    FramedRows<double>& reader = desks_.front().reader;
+    FramedRows<double>& reader = scratches_.front().reader;
     for (Index row = 0; row < count_; ++row)
       takes_part_[row] = reader.read(row, &values_[row * stride_]);
     const auto cost = static_cast<double>(2 * count_ * features_);
-    job.team.split(count_, cost, [&](Index begin, Index end) {
+    job.pool.split(count_, cost, [&](Index begin, Index end) {
       for (Index a = begin; a < end; ++a) {
         for (Index b = 0; b < count_; ++b) {
           stored_rows_[a * depth_ + b] =
@@ -208,7 +212,7 @@ class WholeTable : public TableForm<double> {
         stored_rows_[a * depth_ + count_ + a] = 1;
       }
     });
-    job.team.split(units_.places(), cost * kStep, [&](Index begin, Index end) {
+    job.pool.split(units_.places(), cost * kStep, [&](Index begin, Index end) {
       for (Index place = begin; place < end; ++place) {
         Doubles* stored = &stored_units_[place * depth_];
         dot_rows(units_.panel(place), features_, values_.data(), stride_, count_, stored);
@@ -221,7 +225,7 @@ class WholeTable : public TableForm<double> {
     std::vector<const double*> rows(count_);
     for (Index row = 0; row < count_; ++row) rows[row] = &values_[row * stride_];
     const auto cost = static_cast<double>(2 * kStep * (count_ + 16) * features_);
-    job_.team.split(units_.places(), cost, [&](Index begin, Index end) {
+    job_.pool.split(units_.places(), cost, [&](Index begin, Index end) {
       Buffer<Doubles> panel(units_.depth());
       for (Index place = begin; place < end; ++place) {
         const Doubles* stored = &stored_units_[place * depth_];
@@ -234,19 +238,21 @@ class WholeTable : public TableForm<double> {
   }
 
  private:
-  bool take(int member, Index row, Index slot) override {
-    desks_[member].numbers[slot] = row;
-    desks_[member].rows[slot] = &stored_rows_[row * depth_];
+  bool take(int worker, Index row, Index slot) override {
+    scratches_[worker].numbers[slot] = row;
+    scratches_[worker].rows[slot] = &stored_rows_[row * depth_];
     return takes_part_[row];
   }
-  void relate_rows(Desk<double>& desk, Index count) override {
+  void relate_rows(ThreadScratch<double>& scratch, Index count) override {
     for (Index a = 0; a < count; ++a) {
-      for (Index b = a; b < count; ++b) desk.notes[a * block_ + b] = desk.rows[a][desk.numbers[b]];
+      for (Index b = a; b < count; ++b)
+        scratch.extras[a * block_ + b] = scratch.rows[a][scratch.numbers[b]];
     }
   }
-  void fill(const Desk<double>& desk, Index place, Index count, Doubles* products) override {
+  void fill(const ThreadScratch<double>& scratch, Index place, Index count,
+            Doubles* products) override {
     for (Index slot = 0; slot < count; ++slot) {
-      products[slot] = stored_units_[place * depth_ + desk.numbers[slot]] * 1;
+      products[slot] = stored_units_[place * depth_ + scratch.numbers[slot]] * 1;
     }
   }
   void move(Index place, const Doubles& kept, const Doubles* shares, const double* const* rows,
@@ -264,12 +270,13 @@ class WholeTable : public TableForm<double> {
 
 }  // namespace
 
-std::unique_ptr<Form> table_form(const OnlineJob& job, Precision precision, Index block) {
+std::unique_ptr<OnlineTrainer> table_trainer(const OnlineJob& job, Precision precision,
+                                             Index block) {
   if (precision == Precision::kFloat32) return std::make_unique<StreamedTable<float>>(job, block);
   return std::make_unique<StreamedTable<double>>(job, block);
 }
 
-std::unique_ptr<Form> whole_table_form(const OnlineJob& job, Index block) {
+std::unique_ptr<OnlineTrainer> whole_table_trainer(const OnlineJob& job, Index block) {
   return std::make_unique<WholeTable>(job, block);
 }
 

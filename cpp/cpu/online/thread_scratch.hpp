@@ -1,4 +1,4 @@
-// What each member of a gang has to itself while it takes a block of online steps.
+// What each worker has to itself while it takes a block of online steps.
 #pragma once
 
 #include "cpu/online/pull_field.hpp"
@@ -6,31 +6,32 @@
 FLASHSOM_BEGIN_TARGET
 
 template <class T>
-struct alignas(128) Desk {
-  Desk(const OnlineJob& job, Index value_count, Index note_count, Index block)
+struct alignas(128) ThreadScratch {
+  ThreadScratch(const OnlineJob& job, Index value_count, Index extra_count, Index block)
       : reader(job),
         field(job),
         values(Buffer<T>::zeros(value_count)),
-        notes(note_count),
+        extras(extra_count),
         rows(block),
         numbers(block) {}
 
   FramedRows<T> reader;
   PullField<T> field;
   Buffer<T> values;  // the block's rows
-  // The rest is for each form to use in its own way.
-  Buffer<T> notes;
+  // The rest is for each trainer to use in its own way.
+  Buffer<T> extras;
   Buffer<const T*> rows;
   Buffer<Index> numbers;
 };
 
 template <class T>
-std::vector<Desk<T>> desks_for(const Gang& gang, const OnlineJob& job, Index value_count,
-                               Index note_count, Index block) {
-  std::vector<Desk<T>> desks;
-  desks.reserve(gang.shards());
-  while (std::ssize(desks) < gang.shards()) desks.emplace_back(job, value_count, note_count, block);
-  return desks;
+std::vector<ThreadScratch<T>> scratch_for_each(const ShardedWorkers& workers, const OnlineJob& job,
+                                               Index value_count, Index extra_count, Index block) {
+  std::vector<ThreadScratch<T>> scratches;
+  scratches.reserve(workers.shards());
+  while (std::ssize(scratches) < workers.shards())
+    scratches.emplace_back(job, value_count, extra_count, block);
+  return scratches;
 }
 
 FLASHSOM_END_TARGET

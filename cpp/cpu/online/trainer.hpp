@@ -7,9 +7,9 @@
 
 FLASHSOM_BEGIN_TARGET
 
-class Form : public Handle {
+class OnlineTrainer : public Handle {
  public:
-  // Takes the steps block by block. Every member of the gang reads the rows for itself, which is
+  // Takes the steps block by block. Every worker reads the rows for itself, which is
   // quicker than fetching them from another's cache.
   void train(std::span<const Step> steps, ErrorTotal& error);
   // Units × features, in the data's units.
@@ -17,23 +17,24 @@ class Form : public Handle {
 
  protected:
   // `step_cost` is in float32 multiply-adds, and `block` is how many steps it takes at once.
-  Form(const OnlineJob& job, double step_cost, Index groups, Index block)
-      : job_(job), block_(block), gang_(job.team, step_cost, groups / 2) {}
+  OnlineTrainer(const OnlineJob& job, double step_cost, Index groups, Index block)
+      : job_(job), block_(block), workers_(job.pool, step_cost, groups / 2) {}
 
-  // Has a member read the row of a block's step. False for a row that takes no part.
-  virtual bool take(int member, Index row, Index slot) = 0;
+  // Has a worker read the row of a block's step. False for a row that takes no part.
+  virtual bool take(int worker, Index row, Index slot) = 0;
   // Returns Σ weight · distance to the winner, in the frame.
-  virtual double train_block(Gang::Member& member, std::span<const Step> steps) = 0;
+  virtual double train_block(ShardedWorkers::Worker& worker, std::span<const Step> steps) = 0;
 
   const OnlineJob& job_;
   const Index block_;
-  Gang gang_;
+  ShardedWorkers workers_;
 };
 
-std::unique_ptr<Form> direct_form(const OnlineJob& job, Precision precision);
+std::unique_ptr<OnlineTrainer> direct_trainer(const OnlineJob& job, Precision precision);
 // For the Euclidean metric on complete rows. `block` is a multiple of kBlock.
-std::unique_ptr<Form> table_form(const OnlineJob& job, Precision precision, Index block);
+std::unique_ptr<OnlineTrainer> table_trainer(const OnlineJob& job, Precision precision,
+                                             Index block);
 // The same for few rows that are very wide: after the start, no step looks at a feature.
-std::unique_ptr<Form> whole_table_form(const OnlineJob& job, Index block);
+std::unique_ptr<OnlineTrainer> whole_table_trainer(const OnlineJob& job, Index block);
 
 FLASHSOM_END_TARGET

@@ -11,12 +11,12 @@ namespace {
 // Direct differences of six rows from kStep units at a time, for the metrics that sum squares.
 class SquareDistances {
  public:
-  SquareDistances(const CpuCodebook& codebook, Team& team)
+  SquareDistances(const CpuCodebook& codebook, ThreadPool& pool)
       : space_(codebook.padded),
         units_(codebook.grid.units()),
         scaled_(std::ranges::any_of(codebook.space->factors,
                                     [](double factor) { return factor != 0 && factor != 1; })),
-        panels_(codebook.panels(team)) {}
+        panels_(codebook.panels(pool)) {}
 
   // `rows` has room for a whole number of blocks, and each of `lines` gets one row's distances.
   void measure(const double* rows, std::span<double* const> lines) const {
@@ -63,26 +63,27 @@ class SquareDistances {
 
 }  // namespace
 
-void all_distances(const CpuRows& rows, const CpuCodebook& codebook, double* out, Team& team) {
+void all_distances(const CpuRows& rows, const CpuCodebook& codebook, double* out,
+                   ThreadPool& pool) {
   constexpr Index kBatch = Index{4} * kBlock;
   const PaddedSpace& space = rows.padded;
-  const Targets& targets = codebook.targets(team);
+  const Targets& targets = codebook.targets(pool);
   const Index units = codebook.grid.units();
   std::optional<SquareDistances> squares;
   if ((space.metric == Metric::kEuclidean || is_angular(space.metric)) && !rows.view.sparse() &&
-      std::ranges::count(targets.aimless, true) == 0) {
-    squares.emplace(codebook, team);
+      std::ranges::count(targets.zero_norm, true) == 0) {
+    squares.emplace(codebook, pool);
   }
   const double cost = 4.0 * kBatch * static_cast<double>(units) * (values_per_row(rows.view) + 16);
-  team.split(divide_up(rows.view.count, kBatch), cost, [&](Index begin, Index end) {
+  pool.split(divide_up(rows.view.count, kBatch), cost, [&](Index begin, Index end) {
     ExactRow dense(rows.view, space, targets);
     std::optional<ExactSparseRow> sparse;
-    if (rows.view.sparse()) sparse.emplace(rows, codebook, team);
+    if (rows.view.sparse()) sparse.emplace(rows, codebook, pool);
     Buffer<double> batch = Buffer<double>::zeros(squares ? kBatch * space.width : 0);
     std::vector<double*> lines;
     const auto measure_alone = [&](auto& row, double* line) {
       for (Index unit = 0; unit < units; ++unit) line[unit] = row.distance(row.key(unit));
-      team.check();
+      pool.check();
     };
     for (Index first = begin * kBatch; first < end * kBatch; first += kBatch) {
       for (Index row = first; row < std::min(first + kBatch, rows.view.count); ++row) {

@@ -1,4 +1,4 @@
-// True distances, by direct differences in float64. They settle whatever a nominator leaves open,
+// True distances, by direct differences in float64. They rerank whatever a filter leaves open,
 // so a row's winners depend on nothing but the row and the map.
 #pragma once
 
@@ -34,8 +34,8 @@ class ExactRow : public RowReader {
     if (metric == Metric::kChebyshev) return walk<Metric::kChebyshev>(weights);
     if (metric == Metric::kEuclidean) return walk<Metric::kEuclidean>(weights);
     const double key = !complete() ? key_of_observed_angle(targets_.weights + unit * targets_.width)
-                       : targets_.is_aimless(unit) ? kRightAngle
-                                                   : walk<Metric::kEuclidean>(weights);
+                       : targets_.has_zero_norm(unit) ? kRightAngle
+                                                      : walk<Metric::kEuclidean>(weights);
     // Units that are parallel to the row differ by their roundings alone, and must tie.
     return key < 1e-28 ? 0 : key;
   }
@@ -108,13 +108,13 @@ struct Results {
 };
 
 // Ranks candidates by a row's true keys, the lowest index first on a tie.
-class Settler {
+class Reranker {
  public:
-  explicit Settler(const Results& results) : results_(results) {}
+  explicit Reranker(const Results& results) : results_(results) {}
 
-  void settle_among_all(ExactRow& exact, Index row, int units) {
+  void rerank_all(ExactRow& exact, Index row, int units) {
     if (exact.read(row)) {
-      settle(exact, row, units, Every());
+      rerank(exact, row, units, Every());
     } else {
       results_.put_nothing(row);
     }
@@ -122,7 +122,7 @@ class Settler {
 
   // For a row that `exact` has read, and `count` ≥ k candidates.
   template <class Row, class Units>
-  void settle(Row& exact, Index row, Index count, Units units) {
+  void rerank(Row& exact, Index row, Index count, Units units) {
     if (results_.k == 1) {
       std::pair<double, int> best{exact.key(units[0]), units[0]};
       for (Index i = 1; i < count; ++i) {

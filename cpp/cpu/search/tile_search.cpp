@@ -27,28 +27,28 @@ Index most_blocks(const Grid& grid) { return divide_up(grid.units(), kBlock / 2)
 }  // namespace
 
 TileSearch::TileSearch(const CpuRows& rows, const CpuCodebook& codebook, const Results& results,
-                       Team& team)
+                       ThreadPool& pool)
     : shortlist_(results.k, most_blocks(codebook.grid)),
-      tile_(rows.view, rows.padded, scored_map(codebook, team), rows.gains.data()),
+      tile_(rows.view, rows.padded, scored_map(codebook, pool), rows.gains.data()),
       rows_(rows),
       codebook_(codebook),
       results_(results),
-      team_(team),
-      map_(scored_map(codebook, team)),
+      pool_(pool),
+      map_(scored_map(codebook, pool)),
       kth_length_(map_.kth_length(results.k)),
       // Past an eighth of the map, settling costs more than a second scan.
       most_to_settle_(rows.padded.metric == Metric::kEuclidean
                           ? codebook.grid.units() / 8 + 4 * results.k
                           : codebook.grid.units()),
-      exact_(rows.view, rows.padded, codebook.targets(team)),
-      settler_(results) {}
+      exact_(rows.view, rows.padded, codebook.targets(pool)),
+      reranker_(results) {}
 
 void TileSearch::prepare_to_prune() {
-  const BoundTree& tree =
-      codebook_.tree.get([&] { return std::make_shared<BoundTree>(codebook_, team_); });
+  const BallTree& tree =
+      codebook_.tree.get([&] { return std::make_shared<BallTree>(codebook_, pool_); });
   BallWalk& walk = walk_.emplace(tree, map_, results_.k);
   if (tree.subspace) {
-    sieve_.emplace(walk, map_, codebook_.targets(team_), results_.k);
+    sieve_.emplace(walk, map_, codebook_.targets(pool_), results_.k);
     tile_.keep_points();
   } else {
     pruner_.emplace(walk, shortlist_, results_.k);
@@ -75,14 +75,14 @@ FLASHSOM_INLINE void TileSearch::start(Score score, LaneBits idle) {
   }
   if ((work_since_check_ += plain_cost()) > 1'000'000) {
     work_since_check_ = 0;
-    team_.check();
+    pool_.check();
   }
 }
 
 void TileSearch::search_packed(Score score, const TileRows& rows, LaneBits idle) {
   start(score, idle);
   const Panel*& panel = panels_[static_cast<int>(score)];
-  if (panel == nullptr) panel = &whole_panel(codebook_, score, team_);
+  if (panel == nullptr) panel = &whole_panel(codebook_, score, pool_);
   if (score == Score::kDistance) {
     shortlist_.scan<Score::kDistance>(*panel, tile_.cells(), panel->blocks(), Every());
   } else if (score == Score::kAbsolute) {
@@ -100,7 +100,7 @@ FLASHSOM_INLINE void TileSearch::deliver(Index row, std::span<const int> candida
     results_.put_unit(row, 0, candidates[0]);
   } else {
     exact_.read(row);
-    settler_.settle(exact_, row, std::ssize(candidates), candidates.data());
+    reranker_.rerank(exact_, row, std::ssize(candidates), candidates.data());
   }
 }
 
@@ -130,9 +130,10 @@ void TileSearch::finish_sieved(const TileRows& rows, LaneBits idle) {
   }
 }
 
-FLASHSOM_INLINE Index TileSearch::nominate_pruned(const TileRows* homes, LaneBits idle) {
+FLASHSOM_INLINE Index TileSearch::nominate_pruned(const TileRows* hints, LaneBits idle) {
   start(Score::kSquare, idle);
-  return sieve_ ? sieve_->nominate(tile_, homes, idle) : pruner_->nominate(tile_, *homes);
+  return sieve_ ? sieve_->find_candidates(tile_, hints, idle)
+                : pruner_->find_candidates(tile_, *hints);
 }
 
 Ints TileSearch::nearest_landmarks(const TileRows& rows) {
@@ -143,13 +144,13 @@ Ints TileSearch::nearest_landmarks(const TileRows& rows) {
 
 void TileSearch::search_alone(Index row) {
   if (is_angular(rows_.padded.metric) && exact_.read(row)) {
-    if (!angles_) angles_.emplace(codebook_, results_.k, team_);
-    const std::span<const int> nominees = angles_->nominate(exact_);
-    settler_.settle(exact_, row, std::ssize(nominees), nominees.data());
+    if (!angles_) angles_.emplace(codebook_, results_.k, pool_);
+    const std::span<const int> candidates = angles_->find_candidates(exact_);
+    reranker_.rerank(exact_, row, std::ssize(candidates), candidates.data());
   } else {
-    settler_.settle_among_all(exact_, row, codebook_.grid.units());
+    reranker_.rerank_all(exact_, row, codebook_.grid.units());
   }
-  team_.check();
+  pool_.check();
 }
 
 // For a packed tile under any metric, with or without gaps.
@@ -217,36 +218,36 @@ TileSearch::Sorted TileSearch::in_given_order(std::span<const std::int32_t> rows
 TileSearch::Sorted TileSearch::sort_by_home(std::span<const std::int32_t> rows,
                                             const std::int32_t* last_winners) {
   const Index count = std::ssize(rows);
-  Buffer<std::int32_t> homes(round_up(count, kTileRows));
+  Buffer<std::int32_t> hints(round_up(count, kTileRows));
   if (last_winners != nullptr) {
-    for (Index at = 0; at < count; ++at) homes[at] = std::max(0, last_winners[rows[at]]);
+    for (Index at = 0; at < count; ++at) hints[at] = std::max(0, last_winners[rows[at]]);
   } else {
     for (Index first = 0; first < count; first += kTileRows) {
       const Index next = std::min(count, first + kTileRows);
       if (sieve_) tile_.expect(rows.subspan(next, std::min<Index>(kTileRows, count - next)));
-      store(&homes[first], nearest_landmarks(tile_at(rows, first)));
-      if (first % 256 == 0) team_.check();
+      store(&hints[first], nearest_landmarks(tile_at(rows, first)));
+      if (first % 256 == 0) pool_.check();
     }
   }
-  const BoundTree& tree = walk_->tree();
+  const BallTree& tree = walk_->tree();
   const int* slots = tree.slots.data();
   std::vector<std::int32_t> starts(tree.leaves.ids.size() + 1);
-  for (Index at = 0; at < count; ++at) ++starts[slots[homes[at]] + 1];
+  for (Index at = 0; at < count; ++at) ++starts[slots[hints[at]] + 1];
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   Sorted sorted = in_given_order(rows);
   for (Index at = 0; at < count; ++at) {
-    const std::int32_t place = starts[slots[homes[at]]]++;
+    const std::int32_t place = starts[slots[hints[at]]]++;
     sorted.rows[place] = rows[at];
-    sorted.homes[place] = homes[at];
+    sorted.hints[place] = hints[at];
   }
-  std::fill(sorted.homes.begin() + count, sorted.homes.end(), sorted.homes[count - 1]);
+  std::fill(sorted.hints.begin() + count, sorted.hints.end(), sorted.hints[count - 1]);
   return sorted;
 }
 
 void TileSearch::search_pruned(std::span<const std::int32_t> rows,
                                const std::int32_t* last_winners) {
   prepare_to_prune();
-  // Where finding homes means scoring every image anyway, one pass in the rows' own order is less.
+  // Where finding hints means scoring every image anyway, one pass in the rows' own order is less.
   const bool homeless = sieve_ && last_winners == nullptr &&
                         std::ssize(walk_->tree().landmarks.ids) >= codebook_.grid.units();
   const Sorted sorted = homeless ? in_given_order(rows) : sort_by_home(rows, last_winners);
@@ -255,9 +256,9 @@ void TileSearch::search_pruned(std::span<const std::int32_t> rows,
   Index credit = 8 * plain_cost();
   for (Index first = 0; first < count; first += kTileRows) {
     TileRows tile{};
-    TileRows homes{};
+    TileRows hints{};
     std::copy_n(&sorted.rows[first], kTileRows, tile.begin());
-    std::copy_n(&sorted.homes[first], kTileRows, homes.begin());
+    std::copy_n(&sorted.hints[first], kTileRows, hints.begin());
     const LaneBits idle = pack(tile, count - first);
     tile_.expect({&sorted.rows[first + kTileRows], kTileRows});
     if (idle == kAllLanes) continue;
@@ -266,7 +267,7 @@ void TileSearch::search_pruned(std::span<const std::int32_t> rows,
       credit += plain_cost() / 64;
       continue;
     }
-    credit += plain_cost() - nominate_pruned(homeless ? nullptr : &homes, idle);
+    credit += plain_cost() - nominate_pruned(homeless ? nullptr : &hints, idle);
     if (sieve_) {
       finish_sieved(tile, idle);
     } else {
@@ -292,7 +293,7 @@ TileSearch::Verdict TileSearch::try_pruning(const std::int32_t* last_winners) {
     }
     rows.fill(nearest_landmarks(rows)[0]);
     work += nominate_pruned(&rows, 0);
-    // The sieve mends a poor home by itself, for less than a second projection.
+    // The sieve mends a poor hint by itself, for less than a second projection.
     if (sieve_ || last_winners == nullptr || last_winners[row] < 0) continue;
     exact_.read(row);
     stale += static_cast<int>(exact_.key(last_winners[row]) > 1.05 * exact_.key(rows[0]));

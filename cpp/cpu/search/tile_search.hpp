@@ -1,4 +1,4 @@
-// One thread's search of rows, tile by tile: nominate in float32, then settle.
+// One thread's search of rows, tile by tile: find_candidates in float32, then rerank.
 #pragma once
 
 #include <optional>
@@ -13,7 +13,8 @@ FLASHSOM_BEGIN_TARGET
 
 class TileSearch {
  public:
-  TileSearch(const CpuRows& rows, const CpuCodebook& codebook, const Results& results, Team& team);
+  TileSearch(const CpuRows& rows, const CpuCodebook& codebook, const Results& results,
+             ThreadPool& pool);
 
   // Scores every unit for these rows.
   void search_plainly(std::span<const std::int32_t> rows);
@@ -28,15 +29,15 @@ class TileSearch {
   Verdict try_pruning(const std::int32_t* last_winners);
 
  private:
-  // Rows in the order of their homes' leaves. Both lists run on for two more tiles.
+  // Rows in the order of their hints' leaves. Both lists run on for two more tiles.
   struct Sorted {
     std::vector<std::int32_t> rows;
-    std::vector<std::int32_t> homes;
+    std::vector<std::int32_t> hints;
   };
 
   void prepare_to_prune();
   Ints nearest_landmarks(const TileRows& rows);
-  Index nominate_pruned(const TileRows* homes, LaneBits idle);
+  Index nominate_pruned(const TileRows* hints, LaneBits idle);
   Index plain_cost() const;
   static Sorted in_given_order(std::span<const std::int32_t> rows);
   Sorted sort_by_home(std::span<const std::int32_t> rows, const std::int32_t* last_winners);
@@ -53,18 +54,18 @@ class TileSearch {
   Shortlist shortlist_;
   Tile tile_;
   std::optional<BallWalk> walk_;
-  std::optional<Pruner> pruner_;  // with the walk, one of these two
-  std::optional<Sieve> sieve_;
-  std::optional<GappyAngles> angles_;
+  std::optional<BallTreeFilter> pruner_;  // with the walk, one of these two
+  std::optional<ProjectionFilter> sieve_;
+  std::optional<AngleScan> angles_;
   const CpuRows& rows_;
   const CpuCodebook& codebook_;
   const Results& results_;
-  Team& team_;
+  ThreadPool& pool_;
   const ScoredMap& map_;
   const float kth_length_;
   const int most_to_settle_;
   ExactRow exact_;
-  Settler settler_;
+  Reranker reranker_;
   std::array<const Panel*, 5> panels_{};  // by Score, as they are first needed
   std::vector<std::int32_t> put_aside_;   // rows with gaps, to share tiles with their like
   std::vector<std::int32_t> crowded_;     // rows for which a square score cancels

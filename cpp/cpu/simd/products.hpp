@@ -39,8 +39,8 @@ FLASHSOM_INLINE Block<T> zero_block() {
 // out[i] = ‖a - others[i]‖². `width` is a whole number of vectors. Several at once keep more loads
 // in flight.
 template <int kCount>
-FLASHSOM_INLINE void squared_gaps(const float* a, const float* const* others, Index width,
-                                  float* out) {
+FLASHSOM_INLINE void squared_distances(const float* a, const float* const* others, Index width,
+                                       float* out) {
   Block<float> totals = zero_block<float>();
   Index f = 0;
   for (; f + kLanes<float> <= width; f += kLanes<float>) {
@@ -61,10 +61,10 @@ FLASHSOM_INLINE void squared_gaps(const float* a, const float* const* others, In
   }
 }
 
-FLASHSOM_INLINE float squared_gap(const float* a, const float* b, Index width) {
-  float gap = 0;
-  squared_gaps<1>(a, &b, width, &gap);
-  return gap;
+FLASHSOM_INLINE float squared_distance(const float* a, const float* b, Index width) {
+  float squared = 0;
+  squared_distances<1>(a, &b, width, &squared);
+  return squared;
 }
 
 // In the next two, a panel holds one vector in each lane: panel[f] is their feature f. The rows are

@@ -24,34 +24,34 @@ struct Winner {
   }
 };
 
-class Gang {
+class ShardedWorkers {
   using Clock = std::chrono::steady_clock;
-  struct Seat;
+  struct Mailbox;
 
  public:
-  class Member {
+  class Worker {
    public:
-    // This member works the shards from `first` up to `end`.
+    // This worker works the shards from `first` up to `end`.
     const int first;
     const int end;
 
-    // The best of every member's own best. All members call this equally often.
-    Winner agree(const Winner& own) { return alone_ && !gang_.slow_ ? own : exchange(own); }
-    // False, for all members at once, when they should return so that one can go on alone.
+    // The best of every worker's own best. All workers call this equally often.
+    Winner agree(const Winner& own) { return alone_ && !workers_.slow_ ? own : exchange(own); }
+    // False, for all workers at once, when they should return so that one can go on alone.
     bool carries_on() const { return !stalled_; }
 
    private:
-    friend class Gang;
-    Member(Gang& gang, int number, bool alone)
+    friend class ShardedWorkers;
+    Worker(ShardedWorkers& workers, int number, bool alone)
         : first(number),
-          end(alone ? gang.shards() : number + 1),
-          gang_(gang),
+          end(alone ? workers.shards() : number + 1),
+          workers_(workers),
           alone_(alone),
           start_(alone ? Clock::time_point() : Clock::now()) {}
     Winner exchange(Winner own);
-    void wait_for(const Seat& other, std::uint64_t round);
+    void wait_for(const Mailbox& other, std::uint64_t round);
 
-    Gang& gang_;
+    ShardedWorkers& workers_;
     bool alone_;
     bool stalled_ = false;
     bool impatient_ = false;
@@ -60,24 +60,24 @@ class Gang {
   };
 
   // `step_cost` is in multiply-adds, and the units can be cut into at most `most_shards`.
-  Gang(Team& team, double step_cost, Index most_shards);
+  ShardedWorkers(ThreadPool& pool, double step_cost, Index most_shards);
 
   // A power of two.
-  int shards() const { return static_cast<int>(seats_.size()); }
-  // Calls work(member) for each member, with denormals flushed.
-  void run(const std::function<void(Member&)>& work);
+  int shards() const { return static_cast<int>(mailboxes_.size()); }
+  // Calls work(worker) for each worker, with denormals flushed.
+  void run(const std::function<void(Worker&)>& work);
 
  private:
-  // A member can be one step ahead of another, so offers alternate between two places.
-  struct alignas(128) Seat {
+  // A worker can be one step ahead of another, so offers alternate between two places.
+  struct alignas(128) Mailbox {
     std::array<Winner, 2> offers{};
     std::array<bool, 2> impatient{};
     std::atomic<std::uint64_t> round = 0;
   };
 
-  Team& team_;
+  ThreadPool& pool_;
   const bool slow_;  // a step is long enough to look for an interrupt after each
-  std::vector<Seat> seats_;
+  std::vector<Mailbox> mailboxes_;
   Clock::time_point alone_until_{};
 };
 

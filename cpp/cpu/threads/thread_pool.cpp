@@ -19,7 +19,7 @@ struct Abandoned : std::exception {};
 
 }  // namespace
 
-struct Team::Job {
+struct ThreadPool::Job {
   const std::function<void(Index)>& task;
   Index count;
   int threads;
@@ -27,7 +27,7 @@ struct Team::Job {
   std::exception_ptr failure = nullptr;
 };
 
-Team::~Team() {
+ThreadPool::~ThreadPool() {
   {
     const std::scoped_lock lock(mutex_);
     stopping_ = true;
@@ -37,19 +37,19 @@ Team::~Team() {
   for (std::thread& worker : workers_) worker.join();
 }
 
-int Team::threads_for(double cost) const {
+int ThreadPool::threads_for(double cost) const {
   return static_cast<int>(std::clamp<double>(cost / kCostPerThread, 1, options_.threads));
 }
 
-void Team::check() {
+void ThreadPool::check() {
   if (failed_.load(std::memory_order_relaxed)) throw Abandoned();
   if (options_.poll && std::this_thread::get_id() == caller_) options_.poll();
 }
 
-int Team::muster(int threads) {
+int ThreadPool::reserve(int threads) {
   try {
     while (std::ssize(workers_) + 1 < threads) {
-      workers_.emplace_back(&Team::serve, this, static_cast<int>(workers_.size()) + 1);
+      workers_.emplace_back(&ThreadPool::serve, this, static_cast<int>(workers_.size()) + 1);
     }
   } catch (const std::system_error&) {
     return static_cast<int>(workers_.size()) + 1;
@@ -57,7 +57,7 @@ int Team::muster(int threads) {
   return threads;
 }
 
-void Team::work(Job& job) {
+void ThreadPool::work(Job& job) {
   try {
     for (Index at = job.next++; at < job.count; at = job.next++) {
       job.task(at);
@@ -69,7 +69,7 @@ void Team::work(Job& job) {
   }
 }
 
-void Team::serve(int number) {
+void ThreadPool::serve(int number) {
   for (int seen = 0;;) {
     for (int spin = 0; spin < kSpins && generation_ == seen; ++spin) relax();
     std::unique_lock lock(mutex_);
@@ -86,7 +86,7 @@ void Team::serve(int number) {
   }
 }
 
-void Team::run(Index count, int threads, const std::function<void(Index)>& task) {
+void ThreadPool::run(Index count, int threads, const std::function<void(Index)>& task) {
   if (running_ || threads <= 1 || count <= 1) {
     for (Index at = 0; at < count; ++at) {
       task(at);
@@ -94,7 +94,7 @@ void Team::run(Index count, int threads, const std::function<void(Index)>& task)
     }
     return;
   }
-  Job job{task, count, muster(static_cast<int>(std::min<Index>(threads, count)))};
+  Job job{task, count, reserve(static_cast<int>(std::min<Index>(threads, count)))};
   std::unique_lock lock(mutex_);
   running_ = true;
   job_ = &job;
@@ -114,7 +114,8 @@ void Team::run(Index count, int threads, const std::function<void(Index)>& task)
   if (failed_.exchange(false)) std::rethrow_exception(job.failure);
 }
 
-void Team::split(Index count, double item_cost, const std::function<void(Index, Index)>& task) {
+void ThreadPool::split(Index count, double item_cost,
+                       const std::function<void(Index, Index)>& task) {
   const double cost = static_cast<double>(count) * item_cost;
   const int threads = threads_for(cost);
   const Index wanted = round_up(static_cast<Index>(cost / kCostPerRange) + 1, threads);

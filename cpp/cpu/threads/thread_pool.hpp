@@ -12,12 +12,12 @@
 
 namespace flashsom {
 
-class Team {
+class ThreadPool {
  public:
-  explicit Team(const DeviceOptions& options) : options_(options) {}
-  Team(const Team&) = delete;
-  Team& operator=(const Team&) = delete;
-  ~Team();
+  explicit ThreadPool(const DeviceOptions& options) : options_(options) {}
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+  ~ThreadPool();
 
   int threads() const { return options_.threads; }
   // How many threads pay for work of this many multiply-adds.
@@ -35,7 +35,7 @@ class Team {
 
   // Makes sure of `threads` threads, the caller's included, and says how many there are: fewer
   // when the system refuses more.
-  int muster(int threads);
+  int reserve(int threads);
 
  private:
   struct Job;

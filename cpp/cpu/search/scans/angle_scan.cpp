@@ -10,13 +10,13 @@ constexpr double kTolerance = 1e-7;
 
 }  // namespace
 
-GappyAngles::GappyAngles(const CpuCodebook& codebook, int k, Team& team)
-    : panels_(codebook.panels(team)),
+AngleScan::AngleScan(const CpuCodebook& codebook, int k, ThreadPool& pool)
+    : panels_(codebook.panels(pool)),
       units_(codebook.grid.units()),
       scores_(round_up(units_, kStep)),
       least_(k) {}
 
-std::span<const int> GappyAngles::nominate(const RowReader& row) {
+std::span<const int> AngleScan::find_candidates(const RowReader& row) {
   const Index features = row.space().features;
   const double* values = row.values();
   const double* factors = row.factors();
@@ -33,18 +33,18 @@ std::span<const int> GappyAngles::nominate(const RowReader& row) {
       squares = squares + w * w;
       total = total + w;
     }
-    // A unit that cannot be judged sets no limit, and is always nominated.
+    // A unit that cannot be judged sets no limit, and is always a candidate.
     const Doubles spread = squares - total * total * share;
     store(&scores_[first],
           select(spread > kLeastSpread, product / sqrt(spread), splat(kInfinity<double>)));
   }
   std::partial_sort_copy(scores_.data(), scores_.data() + units_, least_.begin(), least_.end());
-  nominees_.clear();
+  listed_units_.clear();
   for (int unit = 0; unit < units_; ++unit) {
     if (scores_[unit] <= least_.back() + kTolerance || std::isinf(scores_[unit]))
-      nominees_.push_back(unit);
+      listed_units_.push_back(unit);
   }
-  return nominees_;
+  return listed_units_;
 }
 
 FLASHSOM_END_TARGET

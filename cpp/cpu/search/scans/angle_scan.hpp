@@ -1,4 +1,4 @@
-// The nominator for rows with gaps under an angular metric. A gap changes the unit's direction as
+// The filter for rows with gaps under an angular metric. A gap changes the unit's direction as
 // well as the row's, so each pair needs the unit's length, and mean, over the observed features.
 #pragma once
 
@@ -8,19 +8,19 @@
 
 FLASHSOM_BEGIN_TARGET
 
-class GappyAngles {
+class AngleScan {
  public:
-  GappyAngles(const CpuCodebook& codebook, int k, Team& team);
+  AngleScan(const CpuCodebook& codebook, int k, ThreadPool& pool);
 
   // For the row that was read last.
-  std::span<const int> nominate(const RowReader& row);
+  std::span<const int> find_candidates(const RowReader& row);
 
  private:
   const Buffer<Doubles>& panels_;
   const int units_;
   Buffer<double> scores_;
   std::vector<double> least_;
-  std::vector<int> nominees_;
+  std::vector<int> listed_units_;
 };
 
 FLASHSOM_END_TARGET

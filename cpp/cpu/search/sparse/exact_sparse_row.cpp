@@ -21,9 +21,9 @@ void list_largest(const double* weights, const double* anchor, const PaddedSpace
 }
 
 // Nominates for one row at a time, with the units in the lanes.
-class SparseNominator {
+class SparseScorer {
  public:
-  SparseNominator(const ExactSparseRow& row, int units, int k)
+  SparseScorer(const ExactSparseRow& row, int units, int k)
       : row_(row),
         map_(row.map()),
         units_(units),
@@ -31,18 +31,18 @@ class SparseNominator {
         uppers_(map_.groups),
         least_(k) {}
 
-  const std::vector<int>& nominate() {
+  const std::vector<int>& find_candidates() {
     double squares = 0;
     double sizes = 0;
     for (const SparseRow::Entry& entry : row_.entries()) {
       squares += row_.anchored(entry) * row_.anchored(entry);
       sizes += std::abs(row_.anchored(entry));
     }
-    nominees_.clear();
+    listed_units_.clear();
     if (sizes * map_.scale > 1e17) {
-      nominees_.resize(units_);
-      std::iota(nominees_.begin(), nominees_.end(), 0);
-      return nominees_;
+      listed_units_.resize(units_);
+      std::iota(listed_units_.begin(), listed_units_.end(), 0);
+      return listed_units_;
     }
     const float error = 0x1p-23F * static_cast<float>(row_.entries().size() + 8);
     const auto length = static_cast<float>(std::sqrt(squares) * map_.scale);
@@ -74,9 +74,9 @@ class SparseNominator {
     }
     std::partial_sort_copy(uppers, uppers + units_, least_.begin(), least_.end());
     for (int unit = 0; unit < units_; ++unit) {
-      if (lowers[unit] <= least_.back()) nominees_.push_back(unit);
+      if (lowers[unit] <= least_.back()) listed_units_.push_back(unit);
     }
-    return nominees_;
+    return listed_units_;
   }
 
  private:
@@ -109,12 +109,12 @@ class SparseNominator {
   Buffer<Floats> scores_;
   Buffer<Floats> uppers_;
   std::vector<float> least_;
-  std::vector<int> nominees_;
+  std::vector<int> listed_units_;
 };
 
 }  // namespace
 
-SparseMap::SparseMap(const CpuCodebook& codebook, Team& team)
+SparseMap::SparseMap(const CpuCodebook& codebook, ThreadPool& pool)
     : groups(divide_up(codebook.grid.units(), kGroup)),
       features(codebook.padded.features),
       anchor(Buffer<double>::zeros(codebook.padded.width)),
@@ -122,7 +122,7 @@ SparseMap::SparseMap(const CpuCodebook& codebook, Team& team)
       starts(Buffer<Floats>::zeros(groups)),
       columns(codebook.padded.width * groups) {
   const PaddedSpace& space = codebook.padded;
-  const Targets& targets = codebook.targets(team);
+  const Targets& targets = codebook.targets(pool);
   const Index units = codebook.grid.units();
   const bool chebyshev = space.metric == Metric::kChebyshev;
   const bool squared = !chebyshev && space.metric != Metric::kManhattan;
@@ -131,7 +131,7 @@ SparseMap::SparseMap(const CpuCodebook& codebook, Team& team)
     anchored_columns += static_cast<int>(anchor[f] != 0);
   }
   if (chebyshev) largest.resize(units * kLargest);
-  team.split(units, 16.0 * static_cast<double>(space.width), [&](Index begin, Index end) {
+  pool.split(units, 16.0 * static_cast<double>(space.width), [&](Index begin, Index end) {
     for (Index unit = begin; unit < end; ++unit) {
       Doubles total = splat(0.0);
       for (Index f = 0; f < space.width; f += kStep) {
@@ -139,7 +139,7 @@ SparseMap::SparseMap(const CpuCodebook& codebook, Team& team)
             (load(targets.unit(unit) + f) - load(&anchor[f])) * load(&space.factors[f]);
         total = total + (squared ? w * w : abs(w));
       }
-      zero_keys[unit] = targets.is_aimless(unit) ? kRightAngle - 1 : sum(total);
+      zero_keys[unit] = targets.has_zero_norm(unit) ? kRightAngle - 1 : sum(total);
       if (chebyshev)
         list_largest(targets.unit(unit), anchor.data(), space, &largest[unit * kLargest]);
     }
@@ -152,7 +152,7 @@ SparseMap::SparseMap(const CpuCodebook& codebook, Team& team)
                               static_cast<float>(zero_keys[unit] * scale * (squared ? scale : 1)));
   }
   const auto step_cost = static_cast<double>(32 * units * kStep);
-  team.split(space.width / kStep, step_cost, [&](Index begin, Index end) {
+  pool.split(space.width / kStep, step_cost, [&](Index begin, Index end) {
     for (Index group = 0; group < groups; ++group) {
       for (Index f = begin * kStep; f < end * kStep; f += kStep) {
         const Doubles factors = load(&space.factors[f]) * scale;
@@ -176,10 +176,10 @@ SparseMap::SparseMap(const CpuCodebook& codebook, Team& team)
   });
 }
 
-ExactSparseRow::ExactSparseRow(const CpuRows& rows, const CpuCodebook& codebook, Team& team)
+ExactSparseRow::ExactSparseRow(const CpuRows& rows, const CpuCodebook& codebook, ThreadPool& pool)
     : SparseRow(rows.view, rows.padded),
-      targets_(codebook.targets(team)),
-      map_(codebook.sparse.get([&] { return std::make_shared<SparseMap>(codebook, team); })),
+      targets_(codebook.targets(pool)),
+      map_(codebook.sparse.get([&] { return std::make_shared<SparseMap>(codebook, pool); })),
       dense_(rows.view, rows.padded, targets_),
       stored_by_(rows.padded.metric == Metric::kChebyshev ? rows.view.features : 0, -1) {}
 
@@ -206,7 +206,7 @@ double ExactSparseRow::largest_outside(Index unit) const {
 }
 
 double ExactSparseRow::key(Index unit) {
-  if (targets_.is_aimless(unit)) return kRightAngle;
+  if (targets_.has_zero_norm(unit)) return kRightAngle;
   const double* weights = targets_.unit(unit);
   const Metric metric = space().metric;
   const double start = metric == Metric::kChebyshev ? largest_outside(unit) : map_.zero_keys[unit];
@@ -229,22 +229,22 @@ double ExactSparseRow::key(Index unit) {
 
 std::vector<std::int32_t> search_sparse(const CpuRows& rows, std::span<const std::int32_t> which,
                                         const CpuCodebook& codebook, const Results& results,
-                                        Team& team) {
-  ExactSparseRow exact(rows, codebook, team);
-  SparseNominator nominator(exact, codebook.grid.units(), results.k);
-  Settler settler(results);
+                                        ThreadPool& pool) {
+  ExactSparseRow exact(rows, codebook, pool);
+  SparseScorer filter(exact, codebook.grid.units(), results.k);
+  Reranker reranker(results);
   std::vector<std::int32_t> others;
   for (const std::int32_t row : which) {
-    team.check();
+    pool.check();
     if (!exact.read(row)) {
       others.push_back(row);
       continue;
     }
-    const std::vector<int>& nominees = nominator.nominate();
-    if (nominees.size() == 1 && results.distances == nullptr) {
-      results.put_unit(row, 0, nominees[0]);
+    const std::vector<int>& candidates = filter.find_candidates();
+    if (candidates.size() == 1 && results.distances == nullptr) {
+      results.put_unit(row, 0, candidates[0]);
     } else {
-      settler.settle(exact, row, std::ssize(nominees), nominees.data());
+      reranker.rerank(exact, row, std::ssize(candidates), candidates.data());
     }
   }
   return others;

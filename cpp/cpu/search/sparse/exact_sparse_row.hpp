@@ -9,7 +9,7 @@
 FLASHSOM_BEGIN_TARGET
 
 struct SparseMap {
-  SparseMap(const CpuCodebook& codebook, Team& team);
+  SparseMap(const CpuCodebook& codebook, ThreadPool& pool);
 
   // For Chebyshev: how many of each unit's largest features are listed.
   static constexpr Index kLargest = 64;
@@ -30,7 +30,7 @@ struct SparseMap {
 // True keys, like ExactRow's.
 class ExactSparseRow : public SparseRow {
  public:
-  ExactSparseRow(const CpuRows& rows, const CpuCodebook& codebook, Team& team);
+  ExactSparseRow(const CpuRows& rows, const CpuCodebook& codebook, ThreadPool& pool);
 
   // Also false for a row that lacks an anchored column.
   bool read(Index row);
@@ -56,6 +56,6 @@ class ExactSparseRow : public SparseRow {
 // Searches what SparseRow can read, and returns the other rows.
 std::vector<std::int32_t> search_sparse(const CpuRows& rows, std::span<const std::int32_t> which,
                                         const CpuCodebook& codebook, const Results& results,
-                                        Team& team);
+                                        ThreadPool& pool);
 
 FLASHSOM_END_TARGET

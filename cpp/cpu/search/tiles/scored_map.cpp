@@ -12,7 +12,7 @@ namespace {
 // Smaller coordinates become zero, so that no product is denormal. The tolerance covers this.
 constexpr double kNegligible = 1e-15;
 
-double squared_gap(const double* a, const double* b, const PaddedSpace& space) {
+double squared_distance(const double* a, const double* b, const PaddedSpace& space) {
   Doubles total = splat(0.0);
   for (Index f = 0; f < space.width; f += kStep) {
     const Doubles t = (load(a + f) - load(b + f)) * load(&space.factors[f]);
@@ -38,7 +38,7 @@ void find_centre(const Targets& targets, int units, const PaddedSpace& space, do
       store(centre + f, load(first + f) + total * share);
     }
     for (auto& unit : sample) {
-      unit.first = squared_gap(unit.second, centre, space);
+      unit.first = squared_distance(unit.second, centre, space);
       if (!std::isfinite(unit.first)) refuse_overflow();
     }
     std::ranges::sort(sample);
@@ -49,7 +49,7 @@ void find_centre(const Targets& targets, int units, const PaddedSpace& space, do
 
 }  // namespace
 
-ScoredMap::ScoredMap(const CpuCodebook& codebook, Team& team)
+ScoredMap::ScoredMap(const CpuCodebook& codebook, ThreadPool& pool)
     : features(codebook.padded.features),
       width(codebook.padded.width),
       centre(width),
@@ -59,21 +59,22 @@ ScoredMap::ScoredMap(const CpuCodebook& codebook, Team& team)
       points(codebook.weights.size()),
       squares(codebook.grid.units()) {
   const PaddedSpace& space = codebook.padded;
-  const Targets& targets = codebook.targets(team);
+  const Targets& targets = codebook.targets(pool);
   const int units = codebook.grid.units();
   const double unit_cost = 16.0 * static_cast<double>(width);
   find_centre(targets, units, space, centre.data());
 
-  std::vector<double> gaps(units);
-  team.split(units, unit_cost, [&](Index begin, Index end) {
+  std::vector<double> squared_lengths(units);
+  pool.split(units, unit_cost, [&](Index begin, Index end) {
     for (Index unit = begin; unit < end; ++unit) {
-      gaps[unit] = squared_gap(targets.unit(unit), centre.data(), space);
+      squared_lengths[unit] = squared_distance(targets.unit(unit), centre.data(), space);
     }
   });
-  if (!std::isfinite(std::reduce(gaps.begin(), gaps.end()))) refuse_overflow();
-  const double extent = is_angular(space.metric) ? 1 : std::sqrt(std::ranges::max(gaps));
+  if (!std::isfinite(std::reduce(squared_lengths.begin(), squared_lengths.end())))
+    refuse_overflow();
+  const double extent = is_angular(space.metric) ? 1 : std::sqrt(std::ranges::max(squared_lengths));
   const double scale = std::isnormal(extent) ? std::ldexp(1.0, 16 - std::ilogb(extent)) : 1.0;
-  aimless_extra = static_cast<float>(std::min((kRightAngle - 1) * scale * scale, 1e30));
+  zero_norm_penalty = static_cast<float>(std::min((kRightAngle - 1) * scale * scale, 1e30));
   for (Index f = 0; f < width; ++f) {
     multipliers[f] = space.factors[f] * scale;
     if (std::abs(centre[f]) * multipliers[f] < kNegligible) centre[f] = 0;
@@ -87,7 +88,7 @@ ScoredMap::ScoredMap(const CpuCodebook& codebook, Team& team)
     fits_float32 &= fits;
   }
 
-  team.split(units, unit_cost, [&](Index begin, Index end) {
+  pool.split(units, unit_cost, [&](Index begin, Index end) {
     for (Index unit = begin; unit < end; ++unit) {
       Doubles total = splat(0.0);
       for (Index f = 0; f < width; f += kStep) {
@@ -96,7 +97,7 @@ ScoredMap::ScoredMap(const CpuCodebook& codebook, Team& team)
         total = total + t * t;
       }
       squares[unit] =
-          static_cast<float>(sum(total)) + (targets.is_aimless(unit) ? aimless_extra : 0);
+          static_cast<float>(sum(total)) + (targets.has_zero_norm(unit) ? zero_norm_penalty : 0);
     }
   });
   shortest = std::sqrt(std::ranges::min(squares));
@@ -111,12 +112,12 @@ float ScoredMap::kth_length(int k) const {
 }
 
 Panel::Panel(Score score, const float* points, Index stride, Index features, const float* squares,
-             std::vector<int> members, Team& team)
+             std::vector<int> members, ThreadPool& pool)
     : depth(score == Score::kGapSquare ? 2 * features : features),
       ids(std::move(members)),
       values(std::ssize(ids) * (depth + 1)) {
   const float factor = score == Score::kSquare || score == Score::kGapSquare ? -2 : 1;
-  team.split(blocks(), 24.0 * kBlock * static_cast<double>(depth), [&](Index begin, Index end) {
+  pool.split(blocks(), 24.0 * kBlock * static_cast<double>(depth), [&](Index begin, Index end) {
     for (Index slot = begin * kBlock; slot < end * kBlock; ++slot) {
       float* out = &values[slot / kBlock * (depth + 1) * kBlock + slot % kBlock];
       const int id = ids[slot];
@@ -131,12 +132,12 @@ Panel::Panel(Score score, const float* points, Index stride, Index features, con
   });
 }
 
-const ScoredMap& scored_map(const CpuCodebook& codebook, Team& team) {
-  return codebook.scored.get([&] { return std::make_shared<ScoredMap>(codebook, team); });
+const ScoredMap& scored_map(const CpuCodebook& codebook, ThreadPool& pool) {
+  return codebook.scored.get([&] { return std::make_shared<ScoredMap>(codebook, pool); });
 }
 
-const Panel& whole_panel(const CpuCodebook& codebook, Score score, Team& team) {
-  const ScoredMap& map = scored_map(codebook, team);
+const Panel& whole_panel(const CpuCodebook& codebook, Score score, ThreadPool& pool) {
+  const ScoredMap& map = scored_map(codebook, pool);
   return codebook.whole_panels[std::min(static_cast<int>(score), 2)].get([&] {
     // Blocks come in a scattered order. In the map's order each would beat the one before for
     // some row, and so be kept for the final look.
@@ -150,7 +151,7 @@ const Panel& whole_panel(const CpuCodebook& codebook, Score score, Team& team) {
       members[slot] = unit < units ? static_cast<int>(unit) : -1;
     }
     return std::make_shared<Panel>(score, map.points.data(), map.width, map.features,
-                                   map.squares.data(), std::move(members), team);
+                                   map.squares.data(), std::move(members), pool);
   });
 }
 

@@ -1,4 +1,4 @@
-// The map in float32, as the nominators score it.
+// The map in float32, as the filters score it.
 #pragma once
 
 #include <span>
@@ -23,7 +23,7 @@ inline float rounding(Index depth) {
 // Points are (value - centre) * multiplier. The centre is among the units and the multiplier brings
 // the farthest of them to about 2¹⁶, so offsets and magnitudes are gone before float32 sees them.
 struct ScoredMap {
-  ScoredMap(const CpuCodebook& codebook, Team& team);
+  ScoredMap(const CpuCodebook& codebook, ThreadPool& pool);
 
   const float* point(Index unit) const { return &points[unit * width]; }
   // The k-th least length of a point, which bounds how far a row's k-th winner can be.
@@ -37,8 +37,8 @@ struct ScoredMap {
   Buffer<float> multipliers32;
   bool fits_float32 = true;  // the last two are right, so float32 rows need no float64
   Buffer<float> points;
-  std::vector<float> squares;  // each point's squared length; more for an aimless unit
-  float aimless_extra = 0;
+  std::vector<float> squares;  // each point's squared length; more for a unit of zero norm
+  float zero_norm_penalty = 0;
   float shortest = 0;
   float longest = 0;
 };
@@ -57,7 +57,7 @@ struct Panel {
   Panel() = default;
   // `members` numbers the points of each block, with -1 for none. They are `stride` apart.
   Panel(Score score, const float* points, Index stride, Index features, const float* squares,
-        std::vector<int> members, Team& team);
+        std::vector<int> members, ThreadPool& pool);
 
   Index blocks() const { return std::ssize(ids) / kBlock; }
   const float* block(Index at) const { return &values[at * (depth + 1) * kBlock]; }
@@ -67,9 +67,9 @@ struct Panel {
   Buffer<float> values;
 };
 
-const ScoredMap& scored_map(const CpuCodebook& codebook, Team& team);
+const ScoredMap& scored_map(const CpuCodebook& codebook, ThreadPool& pool);
 // Every unit, for complete rows or for rows with gaps.
-const Panel& whole_panel(const CpuCodebook& codebook, Score score, Team& team);
+const Panel& whole_panel(const CpuCodebook& codebook, Score score, ThreadPool& pool);
 
 // In each lane, the id of the least score offered.
 struct Nearest {

@@ -1,5 +1,5 @@
 // The units that may be among a tile's k winners: those that score within the rounding tolerance of
-// the k-th best. Every nominator feeds one of these.
+// the k-th best. Every filter feeds one of these.
 #pragma once
 
 #include <span>
@@ -17,7 +17,7 @@ class Shortlist {
         kept_(blocks + 1),
         members_(blocks + 1),
         near_(blocks + 1),
-        nominees_(blocks * kBlock + 1),
+        listed_units_(blocks * kBlock + 1),
         candidates_(blocks * kBlock + 1) {}
 
   // The lanes in `idle` get no candidates.
@@ -91,12 +91,12 @@ class Shortlist {
 
   // One lane's candidates, after close().
   std::span<const int> candidates(int lane) {
-    if (listed_ < 0) list_nominees();
+    if (listed_ < 0) list_units();
     int* out = candidates_.data();
     Index count = 0;
     for (Index at = 0; at < listed_; ++at) {
-      out[count] = nominees_[at].unit;
-      count += nominees_[at].lanes >> lane & 1;
+      out[count] = listed_units_[at].unit;
+      count += listed_units_[at].lanes >> lane & 1;
     }
     return {out, static_cast<std::size_t>(count)};
   }
@@ -106,7 +106,7 @@ class Shortlist {
     Block<float> scores;
     Floats least;
   };
-  struct Nominee {
+  struct Listed {
     int unit;
     LaneBits lanes;
   };
@@ -126,13 +126,13 @@ class Shortlist {
     }
   }
 
-  void list_nominees() {
+  void list_units() {
     const Floats limit = this->limit();
     Index listed = 0;
     for (Index i = 0; i < count_; ++i) {
       for (int slot = 0; slot < kBlock; ++slot) {
         const LaneBits lanes = bits(kept_[near_[i]].scores[slot] <= limit);
-        nominees_[listed] = {members_[near_[i]][slot], lanes};
+        listed_units_[listed] = {members_[near_[i]][slot], lanes};
         listed += static_cast<int>(lanes != 0);
       }
     }
@@ -147,7 +147,7 @@ class Shortlist {
   Buffer<Kept> kept_;
   Buffer<const int*> members_;
   Buffer<int> near_;
-  Buffer<Nominee> nominees_;
+  Buffer<Listed> listed_units_;
   Buffer<int> candidates_;
 };
 

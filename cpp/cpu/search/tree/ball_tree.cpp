@@ -23,13 +23,13 @@ int subspace_rank(Index features, Index units, bool ordered) {
 }
 
 void project_units(const CpuCodebook& codebook, const Subspace& subspace, Index stride,
-                   float* images, float* squares, Team& team) {
-  const ScoredMap& map = scored_map(codebook, team);
+                   float* images, float* squares, ThreadPool& pool) {
+  const ScoredMap& map = scored_map(codebook, pool);
   const Index units = codebook.grid.units();
-  const RowView view = dense_view(codebook.targets(team).values, units, map.width, map.width);
+  const RowView view = dense_view(codebook.targets(pool).values, units, map.width, map.width);
   const std::vector<double> gains(units, 1.0);
   const auto tile_cost = static_cast<double>(kTileRows * map.width * (subspace.depth() + 16));
-  team.split(divide_up(units, kTileRows), tile_cost, [&](Index begin, Index end) {
+  pool.split(divide_up(units, kTileRows), tile_cost, [&](Index begin, Index end) {
     Tile tile(view, codebook.padded, map, gains.data());
     Buffer<Floats> cells(subspace.depth());
     for (Index first = begin * kTileRows; first < end * kTileRows; first += kTileRows) {
@@ -60,14 +60,14 @@ float enclose(std::span<const int> units, const Points& points, float* centre, f
   square = static_cast<float>(sum(length));
   float farthest = 0;
   for (const int unit : units) {
-    farthest = std::max(farthest, squared_gap(points.values + unit * stride, centre, stride));
+    farthest = std::max(farthest, squared_distance(points.values + unit * stride, centre, stride));
   }
   return std::sqrt(farthest);
 }
 
 // The balls of the patches one below `level`, in the blocks of that level.
 Panel balls_of(const Patches& patches, int level, const Points& points, Index depth,
-               std::vector<float>& radii, Team& team) {
+               std::vector<float>& radii, ThreadPool& pool) {
   const std::vector<Patches::Patch>& below = patches.levels[level - 1].patches;
   const Index count = std::ssize(below);
   const Index stride = points.stride + 1;
@@ -75,7 +75,7 @@ Panel balls_of(const Patches& patches, int level, const Points& points, Index de
   std::vector<float> starts(count);
   radii.resize(count);
   const double cost = 24.0 * static_cast<double>(std::ssize(patches.order) * stride);
-  team.split(count, cost / static_cast<double>(count), [&](Index begin, Index end) {
+  pool.split(count, cost / static_cast<double>(count), [&](Index begin, Index end) {
     for (Index at = begin; at < end; ++at) {
       const auto units =
           std::span(patches.order).subspan(below[at].begin, below[at].end - below[at].begin);
@@ -92,13 +92,13 @@ Panel balls_of(const Patches& patches, int level, const Points& points, Index de
           depth + 1,
           starts.data(),
           patches.levels[level].children,
-          team};
+          pool};
 }
 
 }  // namespace
 
-BoundTree::BoundTree(const CpuCodebook& codebook, Team& team) {
-  const ScoredMap& map = scored_map(codebook, team);
+BallTree::BallTree(const CpuCodebook& codebook, ThreadPool& pool) {
+  const ScoredMap& map = scored_map(codebook, pool);
   const Index units = codebook.grid.units();
   Points points{map.points.data(), map.width, map.squares.data()};
   depth = map.features;
@@ -107,22 +107,22 @@ BoundTree::BoundTree(const CpuCodebook& codebook, Team& team) {
   std::vector<float> images;
   std::vector<float> image_squares;
   if (const int rank = subspace_rank(map.features, units, ordered); rank > 0) {
-    const Subspace& space = subspace.emplace(map, rank, team);
+    const Subspace& space = subspace.emplace(map, rank, pool);
     depth = space.depth();
     const Index stride = round_up(depth, kStep);
     images.resize(units * stride);
     image_squares.resize(units);
-    project_units(codebook, space, stride, images.data(), image_squares.data(), team);
+    project_units(codebook, space, stride, images.data(), image_squares.data(), pool);
     points = {images.data(), stride, image_squares.data()};
   }
   const auto in_ball_space = [&](std::vector<int> members) {
     return Panel(Score::kSquare, points.values, points.stride, depth, points.squares,
-                 std::move(members), team);
+                 std::move(members), pool);
   };
 
-  if (!ordered) patches.regroup(points.values, points.stride, team);
+  if (!ordered) patches.regroup(points.values, points.stride, pool);
   for (int level = static_cast<int>(patches.levels.size()) - 1; level >= 1; --level) {
-    levels.push_back(balls_of(patches, level, points, depth, leaf_radii, team));
+    levels.push_back(balls_of(patches, level, points, depth, leaf_radii, pool));
   }
 
   std::vector<int> members = patches.levels[0].children;

@@ -8,8 +8,8 @@
 
 FLASHSOM_BEGIN_TARGET
 
-struct BoundTree {
-  BoundTree(const CpuCodebook& codebook, Team& team);
+struct BallTree {
+  BallTree(const CpuCodebook& codebook, ThreadPool& pool);
 
   Index leaf_count() const { return leaves.blocks(); }
 

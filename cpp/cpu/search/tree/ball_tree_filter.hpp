@@ -1,4 +1,4 @@
-// The nominator for narrow rows on an ordered map: it scores only the leaves whose balls some row
+// The filter for narrow rows on an ordered map: it scores only the leaves whose balls some row
 // of the tile reaches, and so pays when the tile's rows lie near each other.
 #pragma once
 
@@ -7,23 +7,23 @@
 
 FLASHSOM_BEGIN_TARGET
 
-class Pruner {
+class BallTreeFilter {
  public:
-  Pruner(BallWalk& walk, Shortlist& shortlist, int k);
+  BallTreeFilter(BallWalk& walk, Shortlist& shortlist, int k);
 
-  // Feeds the shortlist, which is started. `homes` has a unit near each row; a poor one costs only
+  // Feeds the shortlist, which is started. `hints` has a unit near each row; a poor one costs only
   // time. Returns the work done, as block_cost counts it.
-  Index nominate(Tile& tile, const TileRows& homes);
+  Index find_candidates(Tile& tile, const TileRows& hints);
 
  private:
   void enqueue(int leaf, bool wanted = true);
   void score_queue(const Tile& tile);
-  void enqueue_homes(const TileRows& homes);
+  void enqueue_hints(const TileRows& hints);
   void enqueue_most_promising(std::span<const BallWalk::Reached> reached);
 
   BallWalk& walk_;
   Shortlist& shortlist_;
-  const BoundTree& tree_;
+  const BallTree& tree_;
   const int k_;
   Buffer<int> queue_;
   int queued_ = 0;

@@ -2,7 +2,7 @@
 
 FLASHSOM_BEGIN_TARGET
 
-BallWalk::BallWalk(const BoundTree& tree, const ScoredMap& map, int k)
+BallWalk::BallWalk(const BallTree& tree, const ScoredMap& map, int k)
     : squares_(splat(0.0F)),
       span_(splat(0.0F)),
       slack_(splat(0.0F)),

@@ -1,4 +1,4 @@
-// Finds the leaves of a BoundTree that some row of a tile can reach.
+// Finds the leaves of a BallTree that some row of a tile can reach.
 #pragma once
 
 #include <span>
@@ -17,7 +17,7 @@ class BallWalk {
     int place;  // of its ball among the last level's scores
   };
 
-  BallWalk(const BoundTree& tree, const ScoredMap& map, int k);
+  BallWalk(const BallTree& tree, const ScoredMap& map, int k);
 
   // Takes a tile's rows into the balls' space.
   void enter(Tile& tile);
@@ -42,7 +42,7 @@ class BallWalk {
     return any(centre_score(ball) <= reach * reach - squares_);
   }
 
-  const BoundTree& tree() const { return tree_; }
+  const BallTree& tree() const { return tree_; }
   const Floats* cells() const { return cells_; }
   // The most that a row's length and its k-th winner's add up to.
   const Floats& span() const { return span_; }
@@ -53,7 +53,7 @@ class BallWalk {
   Floats squares_;  // of the rows in the balls' space
   Floats span_;
   Floats slack_;  // covers every rounding in a squared distance there
-  const BoundTree& tree_;
+  const BallTree& tree_;
   const ScoredMap& map_;
   const float kth_length_;
   Floats* cells_ = nullptr;

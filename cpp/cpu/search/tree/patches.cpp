@@ -67,7 +67,7 @@ struct Regrouper {
   Patches& tree;
   const float* points;
   Index stride;
-  Team& team;
+  ThreadPool& pool;
   std::vector<std::pair<float, int>> along;
 
   const float* point(int unit) const { return points + unit * stride; }
@@ -86,7 +86,7 @@ struct Regrouper {
         }
         along[i] = {static_cast<float>(sum(total)), units[i]};
       }
-      if (count > 64) team.check();
+      if (count > 64) pool.check();
       std::nth_element(along.begin(), along.begin() + left, along.end());
       std::ranges::fill(axis, 0.0F);
       for (Index i = 0; i < count; ++i) {
@@ -97,22 +97,22 @@ struct Regrouper {
     }
   }
 
-  // Deals out the units of the patches first to last of a level.
+  // Assigns the units of the patches first to last of a level.
   // NOLINTNEXTLINE(misc-no-recursion)
-  void deal(int level, int first, int last) {
+  void assign(int level, int first, int last) {
     const Patches::Level& own = tree.levels[level];
     if (first == last) {
       if (level == 0) return;
       const auto children = std::span(own.children).subspan(Index{first} * kBlock, kBlock);
-      deal(level - 1, children[0], std::ranges::max(children));
+      assign(level - 1, children[0], std::ranges::max(children));
       return;
     }
     const int middle = (first + last) / 2;
     const int begin = own.patches[first].begin;
     bisect(std::span(tree.order).subspan(begin, own.patches[last].end - begin),
            own.patches[middle].end - begin);
-    deal(level, first, middle);
-    deal(level, middle + 1, last);
+    assign(level, first, middle);
+    assign(level, middle + 1, last);
   }
 };
 
@@ -127,21 +127,21 @@ Patches::Patches(const Grid& grid) {
 bool Patches::are_ordered(const float* points, Index stride) const {
   constexpr Index kSamples = 64;
   const Index units = std::ssize(order);
-  const auto gap = [&](Index a, Index b) {
-    return squared_gap(points + order[a] * stride, points + order[b] * stride, stride);
+  const auto apart = [&](Index a, Index b) {
+    return squared_distance(points + order[a] * stride, points + order[b] * stride, stride);
   };
   double near = 0;
   double far = 0;
   for (Index i = 0; i < kSamples; ++i) {
     const Index at = i * (units - 1) / kSamples;
-    near += gap(at, at + 1);
-    far += gap(at, (at + units / 2) % units);
+    near += apart(at, at + 1);
+    far += apart(at, (at + units / 2) % units);
   }
   return near <= 0.4 * far;
 }
 
-void Patches::regroup(const float* points, Index stride, Team& team) {
-  Regrouper{*this, points, stride, team, {}}.deal(static_cast<int>(levels.size()) - 1, 0, 0);
+void Patches::regroup(const float* points, Index stride, ThreadPool& pool) {
+  Regrouper{*this, points, stride, pool, {}}.assign(static_cast<int>(levels.size()) - 1, 0, 0);
 }
 
 FLASHSOM_END_TARGET

@@ -13,9 +13,9 @@ struct Patches {
   explicit Patches(const Grid& grid);
 
   // A trained map's neighbours are alike, which is what keeps patches small. Those of a map of
-  // random rows are not, and then regroup() deals the units out again by their points.
+  // random rows are not, and then regroup() assigns the units again by their points.
   bool are_ordered(const float* points, Index stride) const;
-  void regroup(const float* points, Index stride, Team& team);
+  void regroup(const float* points, Index stride, ThreadPool& pool);
 
   // A patch holds order[begin] to order[end - 1].
   struct Patch {

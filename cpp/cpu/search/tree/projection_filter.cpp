@@ -4,7 +4,8 @@
 
 FLASHSOM_BEGIN_TARGET
 
-Sieve::Sieve(BallWalk& walk, const ScoredMap& map, const Targets& targets, int k)
+ProjectionFilter::ProjectionFilter(BallWalk& walk, const ScoredMap& map, const Targets& targets,
+                                   int k)
     : bounds_(splat(0.0F)),
       walk_(walk),
       tree_(walk.tree()),
@@ -17,7 +18,7 @@ Sieve::Sieve(BallWalk& walk, const ScoredMap& map, const Targets& targets, int k
   for (int leaf = 0; leaf < tree_.leaf_count(); ++leaf) every_leaf_.push_back({leaf, 0});
 }
 
-void Sieve::start(LaneBits idle) {
+void ProjectionFilter::start(LaneBits idle) {
   for (int lane = 0; lane < kTileRows; ++lane) {
     for (const Measured& one : measured_[lane]) measured_for_[one.unit] = 0;
     measured_[lane].clear();
@@ -26,28 +27,29 @@ void Sieve::start(LaneBits idle) {
   }
 }
 
-FLASHSOM_INLINE void Sieve::enqueue(int lane, int unit) {
+FLASHSOM_INLINE void ProjectionFilter::enqueue(int lane, int unit) {
   if ((measured_for_[unit] >> lane & 1) != 0) return;
   measured_for_[unit] |= LaneBits{1} << lane;
   queue_[queued_++] = unit;
 }
 
-void Sieve::measure_queue(const Tile& tile, int lane) {
+void ProjectionFilter::measure_queue(const Tile& tile, int lane) {
   std::array<const float*, kAtOnce> points{};
   std::array<float, kAtOnce> squares{};
   const int count = std::exchange(queued_, 0);
   for (int i = 0; i < count; ++i) points[i] = map_.point(queue_[i]);
   const float* row = tile.point(lane);
-  if (count == 1) squared_gaps<1>(row, points.data(), map_.width, squares.data());
-  if (count == 2) squared_gaps<2>(row, points.data(), map_.width, squares.data());
-  if (count == 3) squared_gaps<3>(row, points.data(), map_.width, squares.data());
-  if (count == 4) squared_gaps<4>(row, points.data(), map_.width, squares.data());
+  if (count == 1) squared_distances<1>(row, points.data(), map_.width, squares.data());
+  if (count == 2) squared_distances<2>(row, points.data(), map_.width, squares.data());
+  if (count == 3) squared_distances<3>(row, points.data(), map_.width, squares.data());
+  if (count == 4) squared_distances<4>(row, points.data(), map_.width, squares.data());
   for (int i = 0; i < count; ++i) {
-    note(lane, queue_[i], squares[i] + (targets_.is_aimless(queue_[i]) ? map_.aimless_extra : 0));
+    note(lane, queue_[i],
+         squares[i] + (targets_.has_zero_norm(queue_[i]) ? map_.zero_norm_penalty : 0));
   }
 }
 
-FLASHSOM_INLINE void Sieve::note(int lane, int unit, float squared) {
+FLASHSOM_INLINE void ProjectionFilter::note(int lane, int unit, float squared) {
   measured_[lane].push_back({squared, unit});
   std::vector<float>& least = least_[lane];
   if (squared >= least.back()) return;
@@ -60,10 +62,10 @@ FLASHSOM_INLINE void Sieve::note(int lane, int unit, float squared) {
   bounds_.set(lane, bound * bound);
 }
 
-void Sieve::measure_around(const Tile& tile, int lane, int home) {
+void ProjectionFilter::measure_around(const Tile& tile, int lane, int hint) {
   const std::vector<int>& units = tree_.leaves.ids;
-  enqueue(lane, home);
-  for (Index slot = tree_.slots[home]; std::ssize(measured_[lane]) + queued_ < k_; ++slot) {
+  enqueue(lane, hint);
+  for (Index slot = tree_.slots[hint]; std::ssize(measured_[lane]) + queued_ < k_; ++slot) {
     if (queued_ == kAtOnce) measure_queue(tile, lane);
     if (slot == std::ssize(units)) slot = 0;
     if (units[slot] >= 0) enqueue(lane, units[slot]);
@@ -71,7 +73,7 @@ void Sieve::measure_around(const Tile& tile, int lane, int home) {
   if (queued_ > 0) measure_queue(tile, lane);
 }
 
-Index Sieve::pass_images(std::span<const BallWalk::Reached> reached, Nearest& nearest) {
+Index ProjectionFilter::pass_images(std::span<const BallWalk::Reached> reached, Nearest& nearest) {
   const Panel& images = tree_.leaves;
   const Floats limit = walk_.limit(bounds_);
   Index count = 0;
@@ -87,15 +89,15 @@ Index Sieve::pass_images(std::span<const BallWalk::Reached> reached, Nearest& ne
   return count;
 }
 
-Index Sieve::nominate(Tile& tile, const TileRows* homes, LaneBits idle) {
+Index ProjectionFilter::find_candidates(Tile& tile, const TileRows* hints, LaneBits idle) {
   walk_.enter(tile);
   start(idle);
   const LaneBits active = kAllLanes & ~idle;
-  for (LaneBits lanes = homes != nullptr ? active : 0; lanes != 0; lanes &= lanes - 1) {
-    measure_around(tile, std::countr_zero(lanes), (*homes)[std::countr_zero(lanes)]);
+  for (LaneBits lanes = hints != nullptr ? active : 0; lanes != 0; lanes &= lanes - 1) {
+    measure_around(tile, std::countr_zero(lanes), (*hints)[std::countr_zero(lanes)]);
   }
   Nearest nearest;
-  const Index count = pass_images(homes != nullptr ? walk_.descend(bounds_) : every_leaf_, nearest);
+  const Index count = pass_images(hints != nullptr ? walk_.descend(bounds_) : every_leaf_, nearest);
   // Each row's best-looking unit goes first, since it tightens what the others have to beat.
   for (LaneBits lanes = active; lanes != 0; lanes &= lanes - 1) {
     measure_around(tile, std::countr_zero(lanes), nearest.ids[std::countr_zero(lanes)]);
@@ -126,7 +128,7 @@ Index Sieve::nominate(Tile& tile, const TileRows* homes, LaneBits idle) {
   return walk_.work + measures * (map_.width / (Index{5} * kPerVector<float>)+6);
 }
 
-std::span<const int> Sieve::candidates(int lane) {
+std::span<const int> ProjectionFilter::candidates(int lane) {
   candidates_.clear();
   for (const Measured& one : measured_[lane]) {
     if (one.squared <= bounds_[lane]) candidates_.push_back(one.unit);

@@ -1,4 +1,4 @@
-// The nominator for wide rows. Balls and then images in the subspace leave each row a handful of
+// The filter for wide rows. Balls and then images in the subspace leave each row a handful of
 // units, and those are measured one by one, by direct differences in float32.
 #pragma once
 
@@ -6,13 +6,13 @@
 
 FLASHSOM_BEGIN_TARGET
 
-class Sieve {
+class ProjectionFilter {
  public:
-  Sieve(BallWalk& walk, const ScoredMap& map, const Targets& targets, int k);
+  ProjectionFilter(BallWalk& walk, const ScoredMap& map, const Targets& targets, int k);
 
-  // `homes` has a unit near each row; a poor one costs only time. Without any, the balls are no use
+  // `hints` has a unit near each row; a poor one costs only time. Without any, the balls are no use
   // and every image is scored. Returns the work done, as block_cost counts it.
-  Index nominate(Tile& tile, const TileRows* homes, LaneBits idle);
+  Index find_candidates(Tile& tile, const TileRows* hints, LaneBits idle);
   std::span<const int> candidates(int lane);
 
  private:
@@ -30,12 +30,12 @@ class Sieve {
   void enqueue(int lane, int unit);
   void measure_queue(const Tile& tile, int lane);
   void note(int lane, int unit, float squared);
-  void measure_around(const Tile& tile, int lane, int home);
+  void measure_around(const Tile& tile, int lane, int hint);
   Index pass_images(std::span<const BallWalk::Reached> reached, Nearest& nearest);
 
   Floats bounds_;  // a unit whose squared distance measures above this is out; NaN in idle lanes
   BallWalk& walk_;
-  const BoundTree& tree_;
+  const BallTree& tree_;
   const ScoredMap& map_;
   const Targets& targets_;
   const int k_;

@@ -62,7 +62,7 @@ void power_step(const float* sample, Index stride, double* vectors, int count, I
 
 }  // namespace
 
-Subspace::Subspace(const ScoredMap& map, int rank, Team& team)
+Subspace::Subspace(const ScoredMap& map, int rank, ThreadPool& pool)
     : rank_(rank),
       remainder_error_(2 * std::sqrt(static_cast<float>(rank)) * rounding(map.features) +
                        rounding_of_squares(map.features) + rounding(rank)) {
@@ -94,7 +94,7 @@ Subspace::Subspace(const ScoredMap& map, int rank, Team& team)
   std::iota(members.begin(), members.end(), 0);
   const std::vector<float> zeros(rank);
   basis_ = Panel(Score::kSquare, halves.data(), width, map.features, zeros.data(),
-                 std::move(members), team);
+                 std::move(members), pool);
 }
 
 Floats Subspace::project(Tile& tile, Floats* images) const {

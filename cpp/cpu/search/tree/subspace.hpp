@@ -10,7 +10,7 @@ FLASHSOM_BEGIN_TARGET
 class Subspace {
  public:
   // `rank` is a multiple of kBlock.
-  Subspace(const ScoredMap& map, int rank, Team& team);
+  Subspace(const ScoredMap& map, int rank, ThreadPool& pool);
 
   // Writes the images of a tile's rows, and returns their squared lengths.
   Floats project(Tile& tile, Floats* images) const;
