@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "cpu/team.hpp"
+#include "cpu/threads/thread_pool.hpp"
 
 namespace flashsom::gpu {
 namespace {
@@ -20,7 +20,7 @@ class Copiers {
 
   // Calls copy(offset, size) on pieces that cover `bytes`.
   void run(std::size_t bytes, const std::function<void(std::size_t, std::size_t)>& copy) {
-    team_.run(divide_up(static_cast<Index>(bytes), kPieceBytes), options_.threads, [&](Index at) {
+    pool_.run(divide_up(static_cast<Index>(bytes), kPieceBytes), options_.threads, [&](Index at) {
       copy(at * kPieceBytes, std::min(kPieceBytes, bytes - at * kPieceBytes));
     });
   }
@@ -31,7 +31,7 @@ class Copiers {
   static constexpr int kMostThreads = 8;
 
   DeviceOptions options_;
-  Team team_{options_};
+  ThreadPool pool_{options_};
 };
 
 bool is_on_card(const void* memory) {
