@@ -1,5 +1,5 @@
 // Column statistics in one pass.
-#include "cpu/rows/slices.hpp"
+#include "cpu/batch/slices.hpp"
 #include "cpu/rows/sparse_row.hpp"
 
 FLASHSOM_BEGIN_TARGET

@@ -1,7 +1,8 @@
 // What the CPU device does, one file each. Device says what each means.
 #pragma once
 
-#include "cpu/search/exact_row.hpp"
+#include "cpu/device/handles.hpp"
+#include "cpu/search/results.hpp"
 
 FLASHSOM_BEGIN_TARGET
 

@@ -20,6 +20,12 @@ PaddedSpace::PaddedSpace(const Space& space)
   }
 }
 
+Buffer<double> PaddedSpace::pad(const double* values) const {
+  Buffer<double> padded = Buffer<double>::zeros(width);
+  for (Index f = 0; f < features; ++f) padded[f] = factors[f] > 0 ? values[f] : 0;
+  return padded;
+}
+
 LoadableRows::LoadableRows(const RowView& view, Index width)
     : view_(view),
       width_(width),

@@ -16,6 +16,8 @@ inline constexpr int kStep = kLanes<double>;
 // A space's arrays, with zeros up to `width`.
 struct PaddedSpace {
   explicit PaddedSpace(const Space& space);
+  // A copy with zeros in the padding and in the features that are left out.
+  Buffer<double> pad(const double* values) const;
 
   Metric metric;
   Index features;

@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "cpu/search/exact_row.hpp"
+#include "cpu/search/reranker.hpp"
 #include "cpu/search/scans/angle_scan.hpp"
 #include "cpu/search/tree/ball_tree_filter.hpp"
 #include "cpu/search/tree/projection_filter.hpp"

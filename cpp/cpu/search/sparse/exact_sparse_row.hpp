@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cpu/rows/sparse_row.hpp"
-#include "cpu/search/exact_row.hpp"
+#include "cpu/search/reranker.hpp"
 #include "cpu/search/tiles/scored_map.hpp"
 
 FLASHSOM_BEGIN_TARGET

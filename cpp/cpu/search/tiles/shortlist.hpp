@@ -1,5 +1,5 @@
 // The units that may be among a tile's k winners: those that score within the rounding tolerance of
-// the k-th best. Every filter feeds one of these.
+// the k-th best.
 #pragma once
 
 #include <span>
