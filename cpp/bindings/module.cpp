@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "bindings/bindings.hpp"
+#include "bindings/names.hpp"
 #include "cpu/cpu.hpp"
 
 namespace flashsom {
@@ -55,6 +56,11 @@ void bind_all(py::module_& module) {
   module.attr("MAX_UNITS") = kMaxUnits;
   module.attr("MAX_FEATURES") = kMaxFeatures;
   module.attr("MAX_HELD_ROWS") = kMaxHeldRows;
+  module.attr("METRICS") = py::tuple(py::cast(kMetrics.names));
+  module.attr("LATTICES") = py::tuple(py::cast(kLattices.names));
+  module.attr("BOUNDARIES") = py::tuple(py::cast(kBoundaries.names));
+  module.attr("NEIGHBORHOODS") = py::tuple(py::cast(kNeighborhoods.names));
+  module.attr("INITS") = py::tuple(py::cast(kInits.names));
   module.def("instruction_sets", instruction_sets);
   module.def("default_instruction_set", default_instruction_set);
   bind_map(module);

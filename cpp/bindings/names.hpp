@@ -32,8 +32,9 @@ inline constexpr Names<Lattice, 2> kLattices{"lattice", {"rectangular", "hexagon
 inline constexpr Names<Boundary, 3> kBoundaries{"boundary", {"planar", "cylinder", "torus"}};
 inline constexpr Names<Neighborhood, 4> kNeighborhoods{
     "neighborhood", {"gaussian", "bubble", "cut_gaussian", "triangle"}};
-inline constexpr Names<Metric, 5> kMetrics{
-    "metric", {"euclidean", "cosine", "correlation", "manhattan", "chebyshev"}};
+inline constexpr Names<Metric, kMetricCount> kMetrics{
+    "metric",
+    std::apply([](auto... types) { return std::array{decltype(types)::kName...}; }, MetricTypes())};
 inline constexpr Names<Init, 7> kInits{
     "init", {"pca", "corners", "uniform", "gaussian", "samples", "trials", "grid"}};
 inline constexpr Names<OnlineForm, 3> kOnlineForms{"form", {"cheapest", "direct", "table"}};

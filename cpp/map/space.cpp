@@ -26,6 +26,9 @@ void refuse_overflow() {
 }
 
 Space make_space(Metric metric, std::vector<double> factors, std::vector<double> origin) {
+  if (static_cast<std::size_t>(metric) >= kMetricCount) {
+    throw std::logic_error("This Metric has no type in MetricTypes.");
+  }
   if (std::cmp_greater(factors.size(), kMaxFeatures)) {
     throw std::invalid_argument("A map has at most " + std::to_string(kMaxFeatures) +
                                 " features, but the data has " + std::to_string(factors.size()) +

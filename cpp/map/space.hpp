@@ -1,24 +1,17 @@
-// How rows and units are compared. These are the definitions that every device settles to.
+// How rows and units are compared. Every device gives the winners of these definitions.
 #pragma once
 
 #include <cstdint>
 #include <vector>
 
+#include "map/metrics.hpp"
 #include "map/types.hpp"
 
 namespace flashsom {
 
-enum class Metric : std::uint8_t { kEuclidean, kCosine, kCorrelation, kManhattan, kChebyshev };
-
-FLASHSOM_HOST_DEVICE constexpr bool is_angular(Metric metric) {
-  return metric == Metric::kCosine || metric == Metric::kCorrelation;
-}
-
-// Rows and weights stay in the data's units; only distances see the factors. With t = (x - w) *
-// factor over the `observed` features (not NaN in x, factor not zero) out of `live` ones:
-//   Euclidean  √(Σt² · live / observed)     Manhattan  Σ|t| · live / observed     Chebyshev  max|t|
-//   cosine, correlation  1 - cos of x * factor and w * factor over the observed features, both
-//                        centred first for correlation; 1 where the unit has no direction there.
+// Rows and weights stay in the data's units; only distances see the factors. A metric compares
+// x * factor with w * factor over the `observed` features (not NaN in x, factor not zero) out of
+// `live` ones; map/metrics.hpp has the formulas.
 // A row takes no part when nothing is observed or, under an angular metric, it has no direction.
 struct Space {
   Metric metric = Metric::kEuclidean;

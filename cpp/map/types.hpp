@@ -1,13 +1,9 @@
-// The index type, and the mark on formulas that both the host compiler and nvcc compile.
+// The index type, and the limits on sizes.
 #pragma once
 
 #include <cstdint>
 
-#ifdef __CUDACC__
-#define FLASHSOM_HOST_DEVICE __host__ __device__
-#else
-#define FLASHSOM_HOST_DEVICE
-#endif
+#include "map/portability.hpp"
 
 namespace flashsom {
 

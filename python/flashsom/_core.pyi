@@ -13,6 +13,11 @@ MAX_UNITS: int
 MAX_FEATURES: int
 MAX_HELD_ROWS: int
 CUDA_BUILD: str | None
+METRICS: tuple[str, ...]
+LATTICES: tuple[str, ...]
+BOUNDARIES: tuple[str, ...]
+NEIGHBORHOODS: tuple[str, ...]
+INITS: tuple[str, ...]
 
 def instruction_sets() -> list[str]: ...
 def default_instruction_set() -> str: ...

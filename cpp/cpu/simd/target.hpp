@@ -9,6 +9,8 @@
 // machine can test every width.
 #pragma once
 
+#include "map/portability.hpp"
+
 #if defined(__x86_64__) && !defined(FLASHSOM_PORTABLE_LANES)
 #include <immintrin.h>
 #define FLASHSOM_X86
@@ -17,11 +19,9 @@
 #if defined(FLASHSOM_TARGET_AVX512)
 #define FLASHSOM_SET avx512
 #define FLASHSOM_VECTOR_BYTES 64
-#define FLASHSOM_FEATURES "avx2,fma,avx512f,avx512dq,avx512vl,avx512bw"
 #elif defined(FLASHSOM_TARGET_AVX2)
 #define FLASHSOM_SET avx2
 #define FLASHSOM_VECTOR_BYTES 32
-#define FLASHSOM_FEATURES "avx2,fma"
 #else
 #define FLASHSOM_SET baseline
 #define FLASHSOM_VECTOR_BYTES 16
@@ -30,7 +30,7 @@
 #define FLASHSOM_PRAGMA_TEXT(...) _Pragma(#__VA_ARGS__)
 #define FLASHSOM_PRAGMA(...) FLASHSOM_PRAGMA_TEXT(__VA_ARGS__)
 
-#if !defined(FLASHSOM_FEATURES) || !defined(FLASHSOM_X86)
+#if !defined(FLASHSOM_FEATURES)
 #define FLASHSOM_WIDEN
 #define FLASHSOM_NARROW
 #elif defined(__clang__)
