@@ -6,14 +6,14 @@ set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 
 # nvcc spends most of its time on headers, once for each architecture, so the kernels are one
 # translation unit. The one with CUB's sort takes as long as all of them, and builds beside them.
-file(GLOB host_sources CONFIGURE_DEPENDS *.cpp)
-file(GLOB kernels CONFIGURE_DEPENDS *.cu)
+file(GLOB_RECURSE host_sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE kernels CONFIGURE_DEPENDS *.cu)
 list(FILTER kernels EXCLUDE REGEX "/sums\\.cu$")
 list(TRANSFORM kernels REPLACE "(.+)" "#include \"\\1\"\n")
 list(JOIN kernels "" includes)
 file(CONFIGURE OUTPUT kernels.cu CONTENT "${includes}")
 
-add_library(flashsom_cuda STATIC ${host_sources} sums.cu ${CMAKE_CURRENT_BINARY_DIR}/kernels.cu)
+add_library(flashsom_cuda STATIC ${host_sources} batch/sums.cu ${CMAKE_CURRENT_BINARY_DIR}/kernels.cu)
 set_target_properties(flashsom_cuda PROPERTIES
   CUDA_ARCHITECTURES "${FLASHSOM_CUDA_ARCHITECTURES}"
   CUDA_RUNTIME_LIBRARY Static

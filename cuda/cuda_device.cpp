@@ -1,11 +1,11 @@
 #include "cuda_device.hpp"
 
-#include "known_answers.hpp"
-#include "online.hpp"
-#include "prepared.hpp"
-#include "search.hpp"
-#include "smooth.hpp"
-#include "statistics.hpp"
+#include "batch/smooth.hpp"
+#include "batch/statistics.hpp"
+#include "online/online.hpp"
+#include "rows/prepared.hpp"
+#include "search/known_answers.hpp"
+#include "search/search.hpp"
 
 namespace flashsom {
 namespace gpu {

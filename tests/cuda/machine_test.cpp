@@ -6,8 +6,8 @@
 
 #include <numeric>
 
-#include "buffer.hpp"
 #include "cases.hpp"
+#include "runtime/buffer.hpp"
 
 namespace flashsom {
 namespace {

@@ -5,7 +5,7 @@ if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "GNU" OR NOT CMAKE_SYSTEM_NAME STREQUAL "L
 endif()
 
 # All of cuda/ as one translation unit, with this folder standing in for the toolkit.
-file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cuda/*.cpp ${PROJECT_SOURCE_DIR}/cuda/*.cu)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cuda/*.cpp ${PROJECT_SOURCE_DIR}/cuda/*.cu)
 list(TRANSFORM sources REPLACE "(.+)" "#include \"\\1\"")
 list(JOIN sources "\n" includes)
 file(CONFIGURE OUTPUT cuda_sources.cpp CONTENT "${includes}\n")

@@ -1,0 +1,260 @@
+// The direct form, as one persistent kernel. Each weight belongs to one thread for a whole window,
+// and one pass applies a step and measures the next row, so a step needs only the barrier at which
+// the winner is agreed: one in the block, and one across the grid if the map takes several blocks.
+#include <cooperative_groups.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "online/step.cuh"
+#include "online/trainer.hpp"
+#include "rows/distance.cuh"
+#include "rows/prepared.hpp"
+
+namespace flashsom::gpu {
+namespace {
+
+// A block has a run of units. In each round `lanes` threads share a unit, each taking every
+// lanes-th feature, and a block's weights lie as [round][slice][thread].
+struct Spread {
+  Spread(Index units, Index features, Index most_blocks)
+      : block_units(static_cast<int>(divide_up(units, most_blocks))),
+        blocks(static_cast<int>(divide_up(units, block_units))),
+        lanes(static_cast<int>(std::bit_floor(static_cast<unsigned>(std::clamp<Index>(
+            std::min<Index>(kOnlineThreads / block_units, features), 1, kWarp))))),
+        threads(static_cast<int>(
+            std::min<Index>(kOnlineThreads, round_up(Index{block_units} * lanes, kWarp)))),
+        rounds(static_cast<int>(divide_up(block_units, threads / lanes))),
+        slices(static_cast<int>(divide_up(features, lanes))),
+        block_cells(Index{rounds} * slices * threads) {}
+
+  int block_units, blocks, lanes, threads, rounds, slices;
+  Index block_cells;
+};
+
+template <class Real>
+struct DirectSteps {
+  Grid grid;
+  Spread spread;
+  Metric metric;
+  int features;
+  int live;
+  int steps;
+  const Real* rows;
+  const RowShare* shares;
+  const int* stage_of_step;
+  const Real* pulls;
+  Real* weights;                 // units × features
+  Real* overflow;                // the blocks' weights, if shared memory cannot hold them
+  Contender<Real>* block_bests;  // two for each block, used in turn
+  ErrorTotal* errors;
+};
+
+// A unit's distance to a row, gathered feature by feature. kCosine stands for both angular metrics.
+template <class Real, Metric kMetric>
+struct Gauge {
+  Real sum = 0;
+  Real weights = 0;
+  Real squares = 0;
+
+  __device__ void add(Real x, Real w) {
+    if (kMetric == Metric::kEuclidean) sum = std::fma(x - w, x - w, sum);
+    if (kMetric == Metric::kManhattan) sum += std::fabs(x - w);
+    if (kMetric == Metric::kChebyshev) sum = std::fmax(sum, std::fabs(x - w));
+    if (kMetric == Metric::kCosine) {
+      sum = std::fma(x, w, sum);
+      weights += w;
+      squares = std::fma(w, w, squares);
+    }
+  }
+
+  __device__ Real finish(const DirectSteps<Real>& job, int observed) {
+    for (int step = 1; step < job.spread.lanes; step *= 2) {
+      const Real other = __shfl_xor_sync(kWholeWarp, sum, step);
+      sum = kMetric == Metric::kChebyshev ? std::fmax(sum, other) : sum + other;
+      if (kMetric == Metric::kCosine) {
+        weights += __shfl_xor_sync(kWholeWarp, weights, step);
+        squares += __shfl_xor_sync(kWholeWarp, squares, step);
+      }
+    }
+    if (kMetric != Metric::kCosine) return sum;
+    // The row is centred already, and its squared length is observed / live.
+    const bool centred = job.metric == Metric::kCorrelation;
+    const Real left = centred ? squares - weights * weights / observed : squares;
+    if (left <= squares * observed * 0x1p-50) return 1;
+    return std::fmax(Real{0}, 1 - sum / std::sqrt(left * observed / job.live));
+  }
+};
+
+// Threads own weights as Spread says. A block's first thread owns its entry of `block_bests`, which
+// the others read only past the grid barrier, and the grid's first thread owns the errors.
+template <class Real, Metric kMetric>
+__global__ void __launch_bounds__(kOnlineThreads, 1) run_direct(DirectSteps<Real> job) {
+  const Spread& spread = job.spread;
+  auto* warp_bests = static_cast<Contender<Real>*>(shared_memory());
+  Real* cells = job.overflow != nullptr ? job.overflow + blockIdx.x * spread.block_cells
+                                        : reinterpret_cast<Real*>(warp_bests + 2 * kOnlineWarps);
+  const int lane = static_cast<int>(threadIdx.x) % spread.lanes;
+  const int first_unit = static_cast<int>(blockIdx.x) * spread.block_units;
+  const int end_unit = std::min(first_unit + spread.block_units, job.grid.units());
+  const auto unit_in = [&](int round) {
+    return first_unit + (round * spread.threads + static_cast<int>(threadIdx.x)) / spread.lanes;
+  };
+  const auto each_cell = [&](int round, auto&& visit) {
+    if (unit_in(round) >= end_unit) return;
+    Index at = Index{round} * spread.slices * spread.threads + threadIdx.x;
+    for (int f = lane; f < job.features; f += spread.lanes, at += spread.threads)
+      visit(f, cells[at]);
+  };
+  const auto stored = [&](int round, int f) -> Real& {
+    return job.weights[Index{unit_in(round)} * job.features + f];
+  };
+
+  for (int round = 0; round < spread.rounds; ++round) {
+    each_cell(round, [&](int f, Real& w) { w = stored(round, f); });
+  }
+  int pending = -1;  // the step whose winner is known, and which is not yet applied
+  Place winner{};
+  int turn = 0;
+  for (int step = 0; step <= job.steps; ++step) {
+    const bool closing = step == job.steps;
+    if (!closing && job.shares[step].weight == 0) continue;
+    const Real* row = job.rows + Index{closing ? 0 : step} * job.features;
+    const int observed = closing ? 1 : job.shares[step].observed;
+    const Real* target = job.rows + Index{std::max(pending, 0)} * job.features;
+    Contender<Real> best;
+    for (int round = 0; round < spread.rounds; ++round) {
+      const int unit = unit_in(round);
+      Real share = 0;
+      if (pending >= 0 && unit < end_unit) {
+        const Real* pulls = job.pulls + job.stage_of_step[pending] * pull_entries(job.grid);
+        share = weighted_step(pulls[pull_entry(job.grid, winner, place_of(job.grid, unit))],
+                              job.shares[pending].weight);
+      }
+      Gauge<Real, kMetric> gauge;
+      each_cell(round, [&](int f, Real& cell) {
+        Real w = cell;
+        if (share != 0 && !std::isnan(target[f])) cell = w = std::fma(share, target[f] - w, w);
+        if (!std::isnan(row[f])) gauge.add(row[f], w);
+      });
+      // fmin makes NaN infinite, so that even weights which have overflowed give a winner.
+      const Real distance = std::fmin(gauge.finish(job, observed), static_cast<Real>(INFINITY));
+      if (unit < end_unit) best.meet({distance, unit});
+    }
+    if (closing) break;
+
+    turn ^= 1;
+    best = best_in_block(best, warp_bests + turn * kOnlineWarps);
+    if (spread.blocks > 1) {
+      Contender<Real>* bests = job.block_bests + turn * spread.blocks;
+      if (threadIdx.x == 0) bests[blockIdx.x] = best;
+      cooperative_groups::this_grid().sync();
+      for (int block = threadIdx.x % kWarp; block < spread.blocks; block += kWarp) {
+        best.meet(bests[block]);
+      }
+      best = best_in_warp(best);
+    }
+    pending = step;
+    winner = place_of(job.grid, best.unit);
+    if (thread_item() == 0) {
+      const double weight = job.shares[step].weight;
+      job.errors[step] = {weight * finish_distance(job.metric, best.distance, observed, job.live),
+                          weight};
+    }
+  }
+  for (int round = 0; round < spread.rounds; ++round) {
+    each_cell(round, [&](int f, const Real& w) { stored(round, f) = w; });
+  }
+}
+
+template <class Real>
+class DirectForm : public Form {
+ public:
+  using Kernel = void (*)(DirectSteps<Real>);
+
+  DirectForm(const OnlineRun& run, const std::vector<double>& weights, Kernel kernel)
+      : run_(run),
+        card_(run.job.card),
+        kernel_(kernel),
+        spread_(choose_spread()),
+        weights_(card_, std::vector<Real>(weights.begin(), weights.end())),
+        overflow_(card_, fits(spread_) ? 0 : spread_.blocks * spread_.block_cells),
+        block_bests_(card_, Index{2} * spread_.blocks) {}
+
+  std::vector<ErrorTotal> run(const Window& window) override {
+    const Matrix space = run_.rows.on_card->matrix(0, run_.rows.view.precision);
+    const auto steps = static_cast<int>(window.rows.size());
+    const auto rows = prepare_rows<Real>(run_.job, run_.rows, window.rows, run_.centre.data(),
+                                         run_.multipliers.data());
+    const Buffer<int> stage_of_step(card_, window.stage_of_step);
+    const auto pulls =
+        tabulate_pulls<Real>(card_, run_.grid, run_.neighborhood, window.stages, run_.negligible);
+    const Buffer<ErrorTotal> errors(card_, steps);
+    errors.set_bytes(0);
+    launch(card_,
+           {spread_.blocks, spread_.threads, shared_bytes(fits(spread_) ? spread_.block_cells : 0),
+            spread_.blocks > 1},
+           kernel_,
+           DirectSteps<Real>{run_.grid, spread_, space.metric, space.features, space.live, steps,
+                             rows.values.data(), rows.shares.data(), stage_of_step.data(),
+                             pulls.data(), weights_.data(), overflow_.data(), block_bests_.data(),
+                             errors.data()});
+    return errors.download();
+  }
+
+  std::vector<double> weights() const override {
+    const std::vector<Real> values = weights_.download();
+    return {values.begin(), values.end()};
+  }
+
+  Index step_work() const override {
+    return run_.grid.units() * std::max<Index>(run_.rows.view.features, 16);
+  }
+
+ private:
+  static Index shared_bytes(Index cells) {
+    return static_cast<Index>(2 * kOnlineWarps * sizeof(Contender<Real>) + cells * sizeof(Real));
+  }
+  bool fits(const Spread& spread) const {
+    return shared_bytes(spread.block_cells) <=
+           std::min<Index>(card_.shared_bytes, run_.job.limits.shared_bytes);
+  }
+  // A cooperative launch needs every block resident at once, which one to a multiprocessor is.
+  Spread choose_spread() const {
+    const Spread single(run_.grid.units(), run_.rows.view.features, 1);
+    if (fits(single) || !card_.cooperative) return single;
+    return {run_.grid.units(), run_.rows.view.features, card_.multiprocessors};
+  }
+
+  const OnlineRun& run_;
+  Card& card_;
+  Kernel kernel_;
+  Spread spread_;
+  Buffer<Real> weights_;
+  Buffer<Real> overflow_;
+  Buffer<Contender<Real>> block_bests_;
+};
+
+template <class Real>
+typename DirectForm<Real>::Kernel difference_kernel(Metric metric) {
+  if (metric == Metric::kManhattan) return run_direct<Real, Metric::kManhattan>;
+  if (metric == Metric::kChebyshev) return run_direct<Real, Metric::kChebyshev>;
+  return run_direct<Real, Metric::kEuclidean>;
+}
+
+}  // namespace
+
+std::unique_ptr<Form> make_direct_form(const OnlineRun& run, const std::vector<double>& weights,
+                                       Precision precision) {
+  const Metric metric = run.rows.space->metric;
+  // 1 - cos cancels, so angles are always taken in float64.
+  if (is_angular(metric)) {
+    return std::make_unique<DirectForm<double>>(run, weights, run_direct<double, Metric::kCosine>);
+  }
+  if (precision == Precision::kFloat32) {
+    return std::make_unique<DirectForm<float>>(run, weights, difference_kernel<float>(metric));
+  }
+  return std::make_unique<DirectForm<double>>(run, weights, difference_kernel<double>(metric));
+}
+
+}  // namespace flashsom::gpu

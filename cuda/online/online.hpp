@@ -1,0 +1,12 @@
+// Online training: the choice of form, and the loop over windows of steps.
+#pragma once
+
+#include "rows/gpu_rows.hpp"
+#include "search/gpu_codebook.hpp"
+
+namespace flashsom::gpu {
+
+OnlineResult train_online(const Job& job, Device& device, CardRows& rows, const CardCodebook& start,
+                          const OnlinePlan& plan);
+
+}  // namespace flashsom::gpu

@@ -1,0 +1,17 @@
+// Winner search: the choice of nominator, and the batches. See device/device.hpp.
+#pragma once
+
+#include "rows/gpu_rows.hpp"
+#include "search/settle.hpp"
+
+namespace flashsom::gpu {
+
+// The k winners of some rows of a chunk, on the card.
+Winners find_winners(const Job& job, const Matrix& rows, bool gaps, const CardCodebook& codebook,
+                     int k, bool with_distances);
+
+void search(const Job& job, CardRows& rows, const CardCodebook& codebook, int k,
+            std::int64_t* units, double* distances);
+void distances(const Job& job, CardRows& rows, const CardCodebook& codebook, double* out);
+
+}  // namespace flashsom::gpu

@@ -1,0 +1,37 @@
+// The exact half of a search.
+#pragma once
+
+#include "search/candidates.hpp"
+
+namespace flashsom::gpu {
+
+// Where the k nearest units of some rows go, on the card. Each array is rows × k.
+struct Nearest {
+  int k;
+  std::int64_t* units;
+  double* distances;  // may be null for one winner
+
+  Nearest from_row(Index row) const {
+    return {k, units + row * k, distances != nullptr ? distances + row * k : nullptr};
+  }
+};
+
+struct Winners {
+  Winners(Card& card, Index rows, int k, bool with_distances)
+      : units(card, rows * k),
+        distances(card, with_distances || k > 1 ? rows * k : 0),
+        nearest{k, units.data(), distances.data()} {}
+
+  Buffer<std::int64_t> units;
+  Buffer<double> distances;
+  Nearest nearest;
+};
+
+// Writes the nearest of each row's nominees, or nothing if their tally is above `most`.
+void settle(Card& card, const Matrix& rows, const Matrix& units, const NomineeLists& lists,
+            const Nearest& out, Index most = INT64_MAX);
+
+// Rows × units.
+Buffer<double> all_distances(Card& card, const Matrix& rows, const Matrix& units);
+
+}  // namespace flashsom::gpu
