@@ -16,9 +16,9 @@ struct CudaLimits {
   Index chunk_bytes = Index{256} << 20;
   // Of the scratch of one batch of a search, or of one window of online steps.
   Index batch_bytes = Index{256} << 20;
-  // Of rows that one Rows keeps on the card, free memory permitting. The rest are streamed.
+  // Of rows that one Rows keeps on the GPU, free memory permitting. The rest are streamed.
   Index kept_bytes = Index{1} << 62;
-  // Of shared memory for one block's weights in online training, if the card has as much.
+  // Of shared memory for one block's weights in online training, if the GPU has as much.
   Index shared_bytes = Index{1} << 62;
 };
 

@@ -21,19 +21,19 @@ __global__ void fill_pulls(Grid grid, Neighborhood kind, PullStage first, const 
 }  // namespace
 
 template <class Real>
-Buffer<Real> tabulate_pulls(Card& card, const Grid& grid, Neighborhood kind,
+Buffer<Real> tabulate_pulls(Gpu& gpu, const Grid& grid, Neighborhood kind,
                             const std::vector<PullStage>& stages, double negligible) {
   const Index count = static_cast<Index>(stages.size()) * pull_entries(grid);
-  Buffer<Real> out(card, count);
-  const Buffer<PullStage> later(card, stages.data() + 1, std::ssize(stages) - 1);
-  launch(card, threads_for(count), fill_pulls<Real>, grid, kind, stages[0], later.data(), count,
+  Buffer<Real> out(gpu, count);
+  const Buffer<PullStage> later(gpu, stages.data() + 1, std::ssize(stages) - 1);
+  launch(gpu, threads_for(count), fill_pulls<Real>, grid, kind, stages[0], later.data(), count,
          negligible, out.data());
   return out;
 }
 
-template Buffer<float> tabulate_pulls(Card&, const Grid&, Neighborhood,
+template Buffer<float> tabulate_pulls(Gpu&, const Grid&, Neighborhood,
                                       const std::vector<PullStage>&, double);
-template Buffer<double> tabulate_pulls(Card&, const Grid&, Neighborhood,
+template Buffer<double> tabulate_pulls(Gpu&, const Grid&, Neighborhood,
                                        const std::vector<PullStage>&, double);
 
 }  // namespace flashsom::gpu

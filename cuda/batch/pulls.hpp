@@ -34,7 +34,7 @@ struct PullStage {
 
 // A table of rate · pull for each stage, with zero where the pull is below `negligible`.
 template <class Real>
-Buffer<Real> tabulate_pulls(Card& card, const Grid& grid, Neighborhood kind,
+Buffer<Real> tabulate_pulls(Gpu& gpu, const Grid& grid, Neighborhood kind,
                             const std::vector<PullStage>& stages, double negligible);
 
 }  // namespace flashsom::gpu

@@ -18,9 +18,9 @@ struct Smoothing {
   int rows_reached;
   int cols_reached;
   const double* pulls;
-  const Tally* sums;
+  const WeightedSum* sums;
   // Gaussian only: [shift][unit][feature], the pass along rows as seen from a row of that shift.
-  Tally* along_rows;
+  WeightedSum* along_rows;
 
   FLASHSOM_HOST_DEVICE int shifts() const { return grid.hexagonal() ? 2 : 1; }
   FLASHSOM_HOST_DEVICE Index lines_across() const { return divide_up(grid.cols, kLine); }
@@ -44,9 +44,9 @@ __device__ void each_near(int first, int last, int reached, int size, bool wraps
 // The places of a thread's units, the last repeated at the edge of the map, and their sums.
 struct Line {
   Place places[kLine];
-  Tally sums[kLine];
+  WeightedSum sums[kLine];
 
-  __device__ void add(const Smoothing& job, Place source, Tally value) {
+  __device__ void add(const Smoothing& job, Place source, WeightedSum value) {
     FLASHSOM_UNROLL
     for (int i = 0; i < kLine; ++i) {
       sums[i].add(job.pulls[pull_entry(job.grid, places[i], source)], value);
@@ -121,7 +121,7 @@ __global__ void smooth_units(Smoothing job, Index first, Index end, const double
     const Index row = top + i * job.shifts();
     if (row >= grid.rows) break;
     const Index cell = (row * grid.cols + col) * job.features + f;
-    const Tally sum = line.sums[i];
+    const WeightedSum sum = line.sums[i];
     weights[cell] = sum.mass > 0 ? origin[f] + sum.total / sum.mass : previous[cell];
   }
 }
@@ -139,17 +139,17 @@ void in_slabs(const Job& job, Index items, Index work_each, const Launch& launch
 
 }  // namespace
 
-std::shared_ptr<CardCodebook> smooth(const Job& job, const CardSums& sums,
-                                     const CardCodebook& previous, Neighborhood neighborhood,
-                                     double sigma) {
-  Card& card = job.card;
+std::shared_ptr<GpuCodebook> smooth(const Job& job, const GpuSums& sums,
+                                    const GpuCodebook& previous, Neighborhood neighborhood,
+                                    double sigma) {
+  Gpu& gpu = job.gpu;
   const Grid& grid = previous.grid;
   const Index cells = sums.units * sums.features;
   const bool separable = neighborhood == Neighborhood::kGaussian;
   const Index passed_cells = separable ? cells * (grid.hexagonal() ? 2 : 1) : 0;
-  const Buffer<double> pulls = tabulate_pulls<double>(card, grid, neighborhood, {{sigma, 1}}, 0);
-  const Buffer<Tally> along_rows(card, passed_cells);
-  Buffer<double> weights(card, cells);
+  const Buffer<double> pulls = tabulate_pulls<double>(gpu, grid, neighborhood, {{sigma, 1}}, 0);
+  const Buffer<WeightedSum> along_rows(gpu, passed_cells);
+  Buffer<double> weights(gpu, cells);
 
   // One more covers a hexagon's half step, and the rounding of the reach.
   const double far = reach(neighborhood, sigma, 1e-100);
@@ -159,20 +159,20 @@ std::shared_ptr<CardCodebook> smooth(const Job& job, const CardSums& sums,
       .rows_reached = static_cast<int>(std::fmin(far / grid.row_height() + 1, grid.rows)),
       .cols_reached = static_cast<int>(std::fmin(far + 1, grid.cols)),
       .pulls = pulls.data(),
-      .sums = sums.tallies.data(),
+      .sums = sums.by_unit.data(),
       .along_rows = along_rows.data()};
   const Index height = std::min(2 * (smoothing.rows_reached + kLine), grid.rows);
   const Index width = std::min(2 * smoothing.cols_reached + kLine, grid.cols);
   const Index across = smoothing.shifts() * smoothing.lines_across() * grid.rows * sums.features;
   const Index down = smoothing.lines_down() * grid.cols * sums.features;
   in_slabs(job, separable ? across : 0, width, [&](Index first, Index end) {
-    launch(card, threads_for(end - first), smooth_along_rows, smoothing, first, end);
+    launch(gpu, threads_for(end - first), smooth_along_rows, smoothing, first, end);
   });
   in_slabs(job, down, separable ? height : height * width, [&](Index first, Index end) {
-    launch(card, threads_for(end - first), smooth_units, smoothing, first, end,
-           previous.on_card->origin.data(), previous.weights.data(), weights.data());
+    launch(gpu, threads_for(end - first), smooth_units, smoothing, first, end,
+           previous.on_gpu->origin.data(), previous.weights.data(), weights.data());
   });
-  return std::make_shared<CardCodebook>(card, grid, previous.space, std::move(weights));
+  return std::make_shared<GpuCodebook>(gpu, grid, previous.space, std::move(weights));
 }
 
 }  // namespace flashsom::gpu

@@ -6,8 +6,8 @@
 
 namespace flashsom::gpu {
 
-std::shared_ptr<CardCodebook> smooth(const Job& job, const CardSums& sums,
-                                     const CardCodebook& previous, Neighborhood neighborhood,
-                                     double sigma);
+std::shared_ptr<GpuCodebook> smooth(const Job& job, const GpuSums& sums,
+                                    const GpuCodebook& previous, Neighborhood neighborhood,
+                                    double sigma);
 
 }  // namespace flashsom::gpu

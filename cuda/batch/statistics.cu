@@ -48,11 +48,11 @@ __global__ void merge_bands(const Part* parts, Index bands, Index columns, Part*
 
 // One part for each column, on the host.
 template <class Part>
-std::vector<Part> merged(Card& card, Buffer<Part> parts, const Bands& bands) {
+std::vector<Part> merged(Gpu& gpu, Buffer<Part> parts, const Bands& bands) {
   for (Index count = bands.count; count > 1; count = divide_up(count, kMergedAtOnce)) {
     const Index items = divide_up(count, kMergedAtOnce) * bands.columns;
-    Buffer<Part> fewer(card, items);
-    launch(card, threads_for(items), merge_bands<Part>, parts.data(), count, bands.columns,
+    Buffer<Part> fewer(gpu, items);
+    launch(gpu, threads_for(items), merge_bands<Part>, parts.data(), count, bands.columns,
            fewer.data());
     parts = std::move(fewer);
   }
@@ -148,16 +148,16 @@ __global__ void scatter_bands(Matrix rows, Bands bands, const double* mean,
 
 }  // namespace
 
-Summary summarize(const Job& job, CardRows& rows) {
+Summary summarize(const Job& job, GpuRows& rows) {
   const Index features = rows.view.features;
   Summary whole = empty_summary(features);
   Summary part = whole;
   rows.each_chunk(job, [&](const Chunk& chunk, Index /*first*/) {
     const Bands bands(chunk.matrix.count, features + 1);
-    Buffer<ColumnSummary> out(job.card, bands.count * bands.columns);
-    launch(job.card, threads_for(bands.count * bands.columns), summarize_bands, chunk.matrix, bands,
+    Buffer<ColumnSummary> out(job.gpu, bands.count * bands.columns);
+    launch(job.gpu, threads_for(bands.count * bands.columns), summarize_bands, chunk.matrix, bands,
            out.data());
-    const std::vector<ColumnSummary> columns = merged(job.card, std::move(out), bands);
+    const std::vector<ColumnSummary> columns = merged(job.gpu, std::move(out), bands);
     for (Index f = 0; f < features; ++f) part.set_column(f, columns[f]);
     part.total_weight = columns.back().weight;
     whole.merge(part);
@@ -165,36 +165,35 @@ Summary summarize(const Job& job, CardRows& rows) {
   return whole;
 }
 
-void squared_reach(const Job& job, CardRows& rows, const double* fill, const double* point,
+void squared_reach(const Job& job, GpuRows& rows, const double* fill, const double* point,
                    double* out) {
-  const Buffer<double> fill_on_card(job.card, fill, rows.view.features);
-  const Buffer<double> point_on_card(job.card, point, rows.view.features);
+  const Buffer<double> fill_on_gpu(job.gpu, fill, rows.view.features);
+  const Buffer<double> point_on_gpu(job.gpu, point, rows.view.features);
   rows.each_chunk(job, [&](const Chunk& chunk, Index first) {
-    const Buffer<double> reach(job.card, chunk.matrix.count);
-    launch(job.card, groups_for(chunk.matrix.count), reach_rows, chunk.matrix, fill_on_card.data(),
-           point_on_card.data(), reach.data());
+    const Buffer<double> reach(job.gpu, chunk.matrix.count);
+    launch(job.gpu, groups_for(chunk.matrix.count), reach_rows, chunk.matrix, fill_on_gpu.data(),
+           point_on_gpu.data(), reach.data());
     reach.download(out + first, job.options.threads);
   });
 }
 
-void scatter_times(const Job& job, CardRows& rows, const double* mean, const double* vectors,
+void scatter_times(const Job& job, GpuRows& rows, const double* mean, const double* vectors,
                    Index count, double* out) {
   const Index features = rows.view.features;
-  const Buffer<double> mean_on_card(job.card, mean, features);
-  const Buffer<double> vectors_on_card(job.card, vectors, count * features);
+  const Buffer<double> mean_on_gpu(job.gpu, mean, features);
+  const Buffer<double> vectors_on_gpu(job.gpu, vectors, count * features);
   std::fill_n(out, count * features, 0.0);
   rows.each_chunk(job, [&](const Chunk& chunk, Index /*first*/) {
     const Bands bands(chunk.matrix.count, features);
-    const Buffer<Products> projections(job.card, chunk.matrix.count);
+    const Buffer<Products> projections(job.gpu, chunk.matrix.count);
     for (Index done = 0; done < count; done += kVectorsAtOnce) {
       const int now = static_cast<int>(std::min<Index>(kVectorsAtOnce, count - done));
-      launch(job.card, groups_for(chunk.matrix.count), project_rows, chunk.matrix,
-             mean_on_card.data(), vectors_on_card.data() + done * features, now,
-             projections.data());
-      Buffer<Products> sums(job.card, bands.count * features);
-      launch(job.card, threads_for(bands.count * features), scatter_bands, chunk.matrix, bands,
-             mean_on_card.data(), projections.data(), sums.data());
-      const std::vector<Products> totals = merged(job.card, std::move(sums), bands);
+      launch(job.gpu, groups_for(chunk.matrix.count), project_rows, chunk.matrix,
+             mean_on_gpu.data(), vectors_on_gpu.data() + done * features, now, projections.data());
+      Buffer<Products> sums(job.gpu, bands.count * features);
+      launch(job.gpu, threads_for(bands.count * features), scatter_bands, chunk.matrix, bands,
+             mean_on_gpu.data(), projections.data(), sums.data());
+      const std::vector<Products> totals = merged(job.gpu, std::move(sums), bands);
       for (Index f = 0; f < features; ++f) {
         for (int v = 0; v < now; ++v) out[(done + v) * features + f] += totals[f].at[v];
       }

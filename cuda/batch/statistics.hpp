@@ -5,10 +5,10 @@
 
 namespace flashsom::gpu {
 
-Summary summarize(const Job& job, CardRows& rows);
-void squared_reach(const Job& job, CardRows& rows, const double* fill, const double* point,
+Summary summarize(const Job& job, GpuRows& rows);
+void squared_reach(const Job& job, GpuRows& rows, const double* fill, const double* point,
                    double* out);
-void scatter_times(const Job& job, CardRows& rows, const double* mean, const double* vectors,
+void scatter_times(const Job& job, GpuRows& rows, const double* mean, const double* vectors,
                    Index count, double* out);
 
 }  // namespace flashsom::gpu

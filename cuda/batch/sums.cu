@@ -34,7 +34,7 @@ __global__ void make_keys(Matrix rows, const std::int64_t* winners, int units, u
 // A thread to each column of each piece. Pieces and winners both rise along the sorted rows, so
 // piece + winner numbers the parts without a clash.
 __global__ void sum_pieces(Matrix rows, Sorted sorted, const double* origin,
-                           const double* distances, Tally* parts) {
+                           const double* distances, WeightedSum* parts) {
   const Index piece = thread_item() / sorted.columns;
   const int f = static_cast<int>(thread_item() % sorted.columns);
   if (piece * kPiece >= sorted.count) return;
@@ -42,7 +42,7 @@ __global__ void sum_pieces(Matrix rows, Sorted sorted, const double* origin,
   const int end = std::min(begin + kPiece, sorted.count);
   const double zero = f < rows.features ? origin[f] : 0;
   unsigned unit = sorted.keys[begin];
-  Tally part;
+  WeightedSum part;
   walk_column(
       rows, f, distances, begin, end, [&](int at) { return sorted.rows[at]; },
       [&](int at, double weight, double value) {
@@ -69,28 +69,29 @@ __device__ int first_with_key(const Sorted& sorted, Index key) {
 }
 
 // A thread to each column of each unit.
-__global__ void add_pieces(Sorted sorted, const Tally* parts, Tally* tallies, Tally* errors) {
+__global__ void add_pieces(Sorted sorted, const WeightedSum* parts, WeightedSum* by_unit,
+                           WeightedSum* errors) {
   const Index unit = thread_item() / sorted.columns;
   const int f = static_cast<int>(thread_item() % sorted.columns);
   if (unit >= sorted.units) return;
   const int begin = first_with_key(sorted, unit);
   const int end = first_with_key(sorted, unit + 1);
   if (begin == end) return;
-  Tally sum;
+  WeightedSum sum;
   FLASHSOM_UNROLL_FOUR
   for (Index piece = begin / kPiece; piece <= (end - 1) / kPiece; ++piece) {
     sum.add(1, parts[(piece + unit) * sorted.columns + f]);
   }
   const int features = sorted.columns - 1;
-  (f < features ? tallies[unit * features + f] : errors[unit]).add(1, sum);
+  (f < features ? by_unit[unit * features + f] : errors[unit]).add(1, sum);
 }
 
-void add_chunk(Card& card, const Matrix& rows, const Winners& winners, const CardCodebook& codebook,
-               Tally* tallies, Tally* errors) {
+void add_chunk(Gpu& gpu, const Matrix& rows, const Winners& winners, const GpuCodebook& codebook,
+               WeightedSum* by_unit, WeightedSum* errors) {
   const int units = codebook.matrix.count;
-  const Buffer<unsigned> keys(card, rows.count), sorted_keys(card, rows.count);
-  const Buffer<int> numbers(card, rows.count), sorted_numbers(card, rows.count);
-  launch(card, threads_for(rows.count), make_keys, rows, winners.units.data(), units, keys.data(),
+  const Buffer<unsigned> keys(gpu, rows.count), sorted_keys(gpu, rows.count);
+  const Buffer<int> numbers(gpu, rows.count), sorted_numbers(gpu, rows.count);
+  launch(gpu, threads_for(rows.count), make_keys, rows, winners.units.data(), units, keys.data(),
          numbers.data());
 
   // The sort is stable. Without scratch it only says how much it needs.
@@ -99,33 +100,33 @@ void add_chunk(Card& card, const Matrix& rows, const Winners& winners, const Car
     check(cub::DeviceRadixSort::SortPairs(
               scratch, scratch_bytes, keys.data(), sorted_keys.data(), numbers.data(),
               sorted_numbers.data(), rows.count, 0,
-              static_cast<int>(std::bit_width(static_cast<unsigned>(units))), card.stream),
+              static_cast<int>(std::bit_width(static_cast<unsigned>(units))), gpu.stream),
           "sorting rows by winner");
   };
   sort(nullptr);
-  sort(Buffer<char>(card, std::max<Index>(1, static_cast<Index>(scratch_bytes))).data());
+  sort(Buffer<char>(gpu, std::max<Index>(1, static_cast<Index>(scratch_bytes))).data());
 
   const Sorted sorted{sorted_keys.data(), sorted_numbers.data(), rows.count, units,
                       rows.features + 1};
   const Index pieces = divide_up(rows.count, kPiece);
-  const Buffer<Tally> parts(card, (pieces + units) * sorted.columns);
-  launch(card, threads_for(pieces * sorted.columns), sum_pieces, rows, sorted,
-         codebook.on_card->origin.data(), winners.distances.data(), parts.data());
-  launch(card, threads_for(Index{units} * sorted.columns), add_pieces, sorted, parts.data(),
-         tallies, errors);
+  const Buffer<WeightedSum> parts(gpu, (pieces + units) * sorted.columns);
+  launch(gpu, threads_for(pieces * sorted.columns), sum_pieces, rows, sorted,
+         codebook.on_gpu->origin.data(), winners.distances.data(), parts.data());
+  launch(gpu, threads_for(Index{units} * sorted.columns), add_pieces, sorted, parts.data(), by_unit,
+         errors);
 }
 
 }  // namespace
 
-CardSums::CardSums(Card& owner, Index unit_count, Index feature_count, Buffer<Tally> values)
-    : card(owner), tallies(std::move(values)) {
+GpuSums::GpuSums(Gpu& owner, Index unit_count, Index feature_count, Buffer<WeightedSum> values)
+    : gpu(owner), by_unit(std::move(values)) {
   units = unit_count;
   features = feature_count;
 }
 
-void CardSums::download(double* totals, double* mass) const {
-  const Selection selection(card.ordinal);
-  const std::vector<Tally> values = tallies.download();
+void GpuSums::download(double* totals, double* mass) const {
+  const Selection selection(gpu.ordinal);
+  const std::vector<WeightedSum> values = by_unit.download();
   // Without gaps a unit's masses are all equal, but for the zeros of the features left out.
   const Index sharing = mass_per_feature ? 1 : features;
   std::fill_n(mass, units * features / sharing, 0.0);
@@ -135,33 +136,31 @@ void CardSums::download(double* totals, double* mass) const {
   }
 }
 
-std::shared_ptr<CardSums> upload_sums(Card& card, Index units, Index features, const double* totals,
-                                      const double* mass, bool mass_per_feature) {
-  std::vector<Tally> values(units * features);
+std::shared_ptr<GpuSums> upload_sums(Gpu& gpu, Index units, Index features, const double* totals,
+                                     const double* mass, bool mass_per_feature) {
+  std::vector<WeightedSum> values(units * features);
   for (Index cell = 0; cell < units * features; ++cell) {
     values[cell] = {totals[cell], mass[mass_per_feature ? cell : cell / features]};
   }
-  auto sums = std::make_shared<CardSums>(card, units, features, Buffer<Tally>(card, values));
+  auto sums = std::make_shared<GpuSums>(gpu, units, features, Buffer<WeightedSum>(gpu, values));
   sums->mass_per_feature = mass_per_feature;
   return sums;
 }
 
-std::shared_ptr<CardSums> sum_by_winner(const Job& job, CardRows& rows,
-                                        const CardCodebook& codebook) {
+std::shared_ptr<GpuSums> sum_by_winner(const Job& job, GpuRows& rows, const GpuCodebook& codebook) {
   const Index units = codebook.matrix.count;
   const Index features = rows.view.features;
-  auto sums = std::make_shared<CardSums>(job.card, units, features,
-                                         Buffer<Tally>(job.card, units * features));
-  const Buffer<Tally> errors(job.card, units);
-  sums->tallies.set_bytes(0);
+  auto sums = std::make_shared<GpuSums>(job.gpu, units, features,
+                                        Buffer<WeightedSum>(job.gpu, units * features));
+  const Buffer<WeightedSum> errors(job.gpu, units);
+  sums->by_unit.set_bytes(0);
   errors.set_bytes(0);
   rows.each_chunk(job, [&](const Chunk& chunk, Index /*first*/) {
     sums->mass_per_feature |= chunk.gaps;
-    add_chunk(job.card, chunk.matrix,
-              find_winners(job, chunk.matrix, chunk.gaps, codebook, 1, true), codebook,
-              sums->tallies.data(), errors.data());
+    add_chunk(job.gpu, chunk.matrix, find_winners(job, chunk.matrix, chunk.gaps, codebook, 1, true),
+              codebook, sums->by_unit.data(), errors.data());
   });
-  for (const Tally& error : errors.download()) {
+  for (const WeightedSum& error : errors.download()) {
     sums->error.distance += error.total;
     sums->error.weight += error.mass;
   }

@@ -16,8 +16,8 @@ namespace {
 
 // A block has a run of units. In each round `lanes` threads share a unit, each taking every
 // lanes-th feature, and a block's weights lie as [round][slice][thread].
-struct Spread {
-  Spread(Index units, Index features, Index most_blocks)
+struct BlockLayout {
+  BlockLayout(Index units, Index features, Index most_blocks)
       : block_units(static_cast<int>(divide_up(units, most_blocks))),
         blocks(static_cast<int>(divide_up(units, block_units))),
         lanes(static_cast<int>(std::bit_floor(static_cast<unsigned>(std::clamp<Index>(
@@ -35,7 +35,7 @@ struct Spread {
 template <class Real>
 struct DirectSteps {
   Grid grid;
-  Spread spread;
+  BlockLayout layout;
   Metric metric;
   int features;
   int live;
@@ -44,15 +44,15 @@ struct DirectSteps {
   const RowShare* shares;
   const int* stage_of_step;
   const Real* pulls;
-  Real* weights;                 // units × features
-  Real* overflow;                // the blocks' weights, if shared memory cannot hold them
-  Contender<Real>* block_bests;  // two for each block, used in turn
+  Real* weights;                   // units × features
+  Real* overflow;                  // the blocks' weights, if shared memory cannot hold them
+  NearestUnit<Real>* block_bests;  // two for each block, used in turn
   ErrorTotal* errors;
 };
 
 // A unit's distance to a row, gathered feature by feature. kCosine stands for both angular metrics.
 template <class Real, Metric kMetric>
-struct Gauge {
+struct DistanceSum {
   Real sum = 0;
   Real weights = 0;
   Real squares = 0;
@@ -69,7 +69,7 @@ struct Gauge {
   }
 
   __device__ Real finish(const DirectSteps<Real>& job, int observed) {
-    for (int step = 1; step < job.spread.lanes; step *= 2) {
+    for (int step = 1; step < job.layout.lanes; step *= 2) {
       const Real other = __shfl_xor_sync(kWholeWarp, sum, step);
       sum = kMetric == Metric::kChebyshev ? std::fmax(sum, other) : sum + other;
       if (kMetric == Metric::kCosine) {
@@ -86,31 +86,31 @@ struct Gauge {
   }
 };
 
-// Threads own weights as Spread says. A block's first thread owns its entry of `block_bests`, which
-// the others read only past the grid barrier, and the grid's first thread owns the errors.
+// Threads own weights as BlockLayout says. A block's first thread owns its entry of `block_bests`,
+// which the others read only past the grid barrier, and the grid's first thread owns the errors.
 template <class Real, Metric kMetric>
 __global__ void __launch_bounds__(kOnlineThreads, 1) run_direct(DirectSteps<Real> job) {
-  const Spread& spread = job.spread;
-  auto* warp_bests = static_cast<Contender<Real>*>(shared_memory());
-  Real* cells = job.overflow != nullptr ? job.overflow + blockIdx.x * spread.block_cells
+  const BlockLayout& layout = job.layout;
+  auto* warp_bests = static_cast<NearestUnit<Real>*>(shared_memory());
+  Real* cells = job.overflow != nullptr ? job.overflow + blockIdx.x * layout.block_cells
                                         : reinterpret_cast<Real*>(warp_bests + 2 * kOnlineWarps);
-  const int lane = static_cast<int>(threadIdx.x) % spread.lanes;
-  const int first_unit = static_cast<int>(blockIdx.x) * spread.block_units;
-  const int end_unit = std::min(first_unit + spread.block_units, job.grid.units());
+  const int lane = static_cast<int>(threadIdx.x) % layout.lanes;
+  const int first_unit = static_cast<int>(blockIdx.x) * layout.block_units;
+  const int end_unit = std::min(first_unit + layout.block_units, job.grid.units());
   const auto unit_in = [&](int round) {
-    return first_unit + (round * spread.threads + static_cast<int>(threadIdx.x)) / spread.lanes;
+    return first_unit + (round * layout.threads + static_cast<int>(threadIdx.x)) / layout.lanes;
   };
   const auto each_cell = [&](int round, auto&& visit) {
     if (unit_in(round) >= end_unit) return;
-    Index at = Index{round} * spread.slices * spread.threads + threadIdx.x;
-    for (int f = lane; f < job.features; f += spread.lanes, at += spread.threads)
+    Index at = Index{round} * layout.slices * layout.threads + threadIdx.x;
+    for (int f = lane; f < job.features; f += layout.lanes, at += layout.threads)
       visit(f, cells[at]);
   };
   const auto stored = [&](int round, int f) -> Real& {
     return job.weights[Index{unit_in(round)} * job.features + f];
   };
 
-  for (int round = 0; round < spread.rounds; ++round) {
+  for (int round = 0; round < layout.rounds; ++round) {
     each_cell(round, [&](int f, Real& w) { w = stored(round, f); });
   }
   int pending = -1;  // the step whose winner is known, and which is not yet applied
@@ -122,8 +122,8 @@ __global__ void __launch_bounds__(kOnlineThreads, 1) run_direct(DirectSteps<Real
     const Real* row = job.rows + Index{closing ? 0 : step} * job.features;
     const int observed = closing ? 1 : job.shares[step].observed;
     const Real* target = job.rows + Index{std::max(pending, 0)} * job.features;
-    Contender<Real> best;
-    for (int round = 0; round < spread.rounds; ++round) {
+    NearestUnit<Real> best;
+    for (int round = 0; round < layout.rounds; ++round) {
       const int unit = unit_in(round);
       Real share = 0;
       if (pending >= 0 && unit < end_unit) {
@@ -131,26 +131,26 @@ __global__ void __launch_bounds__(kOnlineThreads, 1) run_direct(DirectSteps<Real
         share = weighted_step(pulls[pull_entry(job.grid, winner, place_of(job.grid, unit))],
                               job.shares[pending].weight);
       }
-      Gauge<Real, kMetric> gauge;
+      DistanceSum<Real, kMetric> running;
       each_cell(round, [&](int f, Real& cell) {
         Real w = cell;
         if (share != 0 && !std::isnan(target[f])) cell = w = std::fma(share, target[f] - w, w);
-        if (!std::isnan(row[f])) gauge.add(row[f], w);
+        if (!std::isnan(row[f])) running.add(row[f], w);
       });
       // fmin makes NaN infinite, so that even weights which have overflowed give a winner.
-      const Real distance = std::fmin(gauge.finish(job, observed), static_cast<Real>(INFINITY));
-      if (unit < end_unit) best.meet({distance, unit});
+      const Real distance = std::fmin(running.finish(job, observed), static_cast<Real>(INFINITY));
+      if (unit < end_unit) best.keep_nearer({distance, unit});
     }
     if (closing) break;
 
     turn ^= 1;
     best = best_in_block(best, warp_bests + turn * kOnlineWarps);
-    if (spread.blocks > 1) {
-      Contender<Real>* bests = job.block_bests + turn * spread.blocks;
+    if (layout.blocks > 1) {
+      NearestUnit<Real>* bests = job.block_bests + turn * layout.blocks;
       if (threadIdx.x == 0) bests[blockIdx.x] = best;
       cooperative_groups::this_grid().sync();
-      for (int block = threadIdx.x % kWarp; block < spread.blocks; block += kWarp) {
-        best.meet(bests[block]);
+      for (int block = threadIdx.x % kWarp; block < layout.blocks; block += kWarp) {
+        best.keep_nearer(bests[block]);
       }
       best = best_in_warp(best);
     }
@@ -162,40 +162,40 @@ __global__ void __launch_bounds__(kOnlineThreads, 1) run_direct(DirectSteps<Real
                           weight};
     }
   }
-  for (int round = 0; round < spread.rounds; ++round) {
+  for (int round = 0; round < layout.rounds; ++round) {
     each_cell(round, [&](int f, const Real& w) { stored(round, f) = w; });
   }
 }
 
 template <class Real>
-class DirectForm : public Form {
+class DirectTrainer : public OnlineTrainer {
  public:
   using Kernel = void (*)(DirectSteps<Real>);
 
-  DirectForm(const OnlineRun& run, const std::vector<double>& weights, Kernel kernel)
+  DirectTrainer(const OnlineRun& run, const std::vector<double>& weights, Kernel kernel)
       : run_(run),
-        card_(run.job.card),
+        gpu_(run.job.gpu),
         kernel_(kernel),
-        spread_(choose_spread()),
-        weights_(card_, std::vector<Real>(weights.begin(), weights.end())),
-        overflow_(card_, fits(spread_) ? 0 : spread_.blocks * spread_.block_cells),
-        block_bests_(card_, Index{2} * spread_.blocks) {}
+        layout_(choose_layout()),
+        weights_(gpu_, std::vector<Real>(weights.begin(), weights.end())),
+        overflow_(gpu_, fits(layout_) ? 0 : layout_.blocks * layout_.block_cells),
+        block_bests_(gpu_, Index{2} * layout_.blocks) {}
 
   std::vector<ErrorTotal> run(const Window& window) override {
-    const Matrix space = run_.rows.on_card->matrix(0, run_.rows.view.precision);
+    const Matrix space = run_.rows.on_gpu->matrix(0, run_.rows.view.precision);
     const auto steps = static_cast<int>(window.rows.size());
     const auto rows = prepare_rows<Real>(run_.job, run_.rows, window.rows, run_.centre.data(),
                                          run_.multipliers.data());
-    const Buffer<int> stage_of_step(card_, window.stage_of_step);
+    const Buffer<int> stage_of_step(gpu_, window.stage_of_step);
     const auto pulls =
-        tabulate_pulls<Real>(card_, run_.grid, run_.neighborhood, window.stages, run_.negligible);
-    const Buffer<ErrorTotal> errors(card_, steps);
+        tabulate_pulls<Real>(gpu_, run_.grid, run_.neighborhood, window.stages, run_.negligible);
+    const Buffer<ErrorTotal> errors(gpu_, steps);
     errors.set_bytes(0);
-    launch(card_,
-           {spread_.blocks, spread_.threads, shared_bytes(fits(spread_) ? spread_.block_cells : 0),
-            spread_.blocks > 1},
+    launch(gpu_,
+           {layout_.blocks, layout_.threads, shared_bytes(fits(layout_) ? layout_.block_cells : 0),
+            layout_.blocks > 1},
            kernel_,
-           DirectSteps<Real>{run_.grid, spread_, space.metric, space.features, space.live, steps,
+           DirectSteps<Real>{run_.grid, layout_, space.metric, space.features, space.live, steps,
                              rows.values.data(), rows.shares.data(), stage_of_step.data(),
                              pulls.data(), weights_.data(), overflow_.data(), block_bests_.data(),
                              errors.data()});
@@ -213,30 +213,30 @@ class DirectForm : public Form {
 
  private:
   static Index shared_bytes(Index cells) {
-    return static_cast<Index>(2 * kOnlineWarps * sizeof(Contender<Real>) + cells * sizeof(Real));
+    return static_cast<Index>(2 * kOnlineWarps * sizeof(NearestUnit<Real>) + cells * sizeof(Real));
   }
-  bool fits(const Spread& spread) const {
-    return shared_bytes(spread.block_cells) <=
-           std::min<Index>(card_.shared_bytes, run_.job.limits.shared_bytes);
+  bool fits(const BlockLayout& layout) const {
+    return shared_bytes(layout.block_cells) <=
+           std::min<Index>(gpu_.shared_bytes, run_.job.limits.shared_bytes);
   }
   // A cooperative launch needs every block resident at once, which one to a multiprocessor is.
-  Spread choose_spread() const {
-    const Spread single(run_.grid.units(), run_.rows.view.features, 1);
-    if (fits(single) || !card_.cooperative) return single;
-    return {run_.grid.units(), run_.rows.view.features, card_.multiprocessors};
+  BlockLayout choose_layout() const {
+    const BlockLayout single(run_.grid.units(), run_.rows.view.features, 1);
+    if (fits(single) || !gpu_.cooperative) return single;
+    return {run_.grid.units(), run_.rows.view.features, gpu_.multiprocessors};
   }
 
   const OnlineRun& run_;
-  Card& card_;
+  Gpu& gpu_;
   Kernel kernel_;
-  Spread spread_;
+  BlockLayout layout_;
   Buffer<Real> weights_;
   Buffer<Real> overflow_;
-  Buffer<Contender<Real>> block_bests_;
+  Buffer<NearestUnit<Real>> block_bests_;
 };
 
 template <class Real>
-typename DirectForm<Real>::Kernel difference_kernel(Metric metric) {
+typename DirectTrainer<Real>::Kernel difference_kernel(Metric metric) {
   if (metric == Metric::kManhattan) return run_direct<Real, Metric::kManhattan>;
   if (metric == Metric::kChebyshev) return run_direct<Real, Metric::kChebyshev>;
   return run_direct<Real, Metric::kEuclidean>;
@@ -244,17 +244,19 @@ typename DirectForm<Real>::Kernel difference_kernel(Metric metric) {
 
 }  // namespace
 
-std::unique_ptr<Form> make_direct_form(const OnlineRun& run, const std::vector<double>& weights,
-                                       Precision precision) {
+std::unique_ptr<OnlineTrainer> make_direct_trainer(const OnlineRun& run,
+                                                   const std::vector<double>& weights,
+                                                   Precision precision) {
   const Metric metric = run.rows.space->metric;
   // 1 - cos cancels, so angles are always taken in float64.
   if (is_angular(metric)) {
-    return std::make_unique<DirectForm<double>>(run, weights, run_direct<double, Metric::kCosine>);
+    return std::make_unique<DirectTrainer<double>>(run, weights,
+                                                   run_direct<double, Metric::kCosine>);
   }
   if (precision == Precision::kFloat32) {
-    return std::make_unique<DirectForm<float>>(run, weights, difference_kernel<float>(metric));
+    return std::make_unique<DirectTrainer<float>>(run, weights, difference_kernel<float>(metric));
   }
-  return std::make_unique<DirectForm<double>>(run, weights, difference_kernel<double>(metric));
+  return std::make_unique<DirectTrainer<double>>(run, weights, difference_kernel<double>(metric));
 }
 
 }  // namespace flashsom::gpu

@@ -59,15 +59,16 @@ bool table_is_cheaper(const OnlineRun& run, const OnlinePlan& plan) {
          4 * entries < direct * static_cast<double>(plan.steps());
 }
 
-std::unique_ptr<Form> choose_form(const OnlineRun& run, const OnlinePlan& plan,
-                                  const OnlineFrame& frame, const std::vector<double>& weights) {
+std::unique_ptr<OnlineTrainer> choose_trainer(const OnlineRun& run, const OnlinePlan& plan,
+                                              const OnlineFrame& frame,
+                                              const std::vector<double>& weights) {
   if (frame.table_in_float64 && plan.form != OnlineForm::kDirect &&
       run.rows.view.count <= kMostTableRows && run.grid.units() <= kMostTableUnits &&
       (plan.form == OnlineForm::kTable || table_is_cheaper(run, plan))) {
-    return make_table_form(run, weights);
+    return make_table_trainer(run, weights);
   }
-  return make_direct_form(run, weights,
-                          frame.direct_in_float32 ? Precision::kFloat32 : Precision::kFloat64);
+  return make_direct_trainer(run, weights,
+                             frame.direct_in_float32 ? Precision::kFloat32 : Precision::kFloat64);
 }
 
 template <class Change>
@@ -97,14 +98,14 @@ std::vector<double> out_of_frame(std::vector<double> weights, const OnlineFrame&
 
 }  // namespace
 
-OnlineResult train_online(const Job& job, Device& device, CardRows& rows, const CardCodebook& start,
+OnlineResult train_online(const Job& job, Device& device, GpuRows& rows, const GpuCodebook& start,
                           const OnlinePlan& plan) {
   const Grid& grid = start.grid;
   const Index count = rows.view.count;
   const Index features = rows.view.features;
   std::vector<double> weights(grid.units() * features);
   start.download(weights.data());
-  if (plan.steps() == 0) return {upload_codebook(job.card, grid, start.space, weights.data()), {}};
+  if (plan.steps() == 0) return {upload_codebook(job.gpu, grid, start.space, weights.data()), {}};
 
   const OnlineFrame frame = measure_frame(device, rows, grid, weights.data(), plan);
   const OnlineRun run{.job = job,
@@ -112,10 +113,11 @@ OnlineResult train_online(const Job& job, Device& device, CardRows& rows, const 
                       .grid = grid,
                       .neighborhood = plan.neighborhood,
                       .negligible = 0x1p-40 / std::max(1.0, frame.heaviest),
-                      .centre = {job.card, frame.centre},
-                      .multipliers = {job.card, frame.multipliers}};
-  const std::unique_ptr<Form> form = choose_form(run, plan, frame, into_frame(weights, frame));
-  const Index work = form->step_work();
+                      .centre = {job.gpu, frame.centre},
+                      .multipliers = {job.gpu, frame.multipliers}};
+  const std::unique_ptr<OnlineTrainer> trainer =
+      choose_trainer(run, plan, frame, into_frame(weights, frame));
+  const Index work = trainer->step_work();
   const Index window_steps = std::clamp<Index>(
       std::min(job.limits.batch_bytes / (8 * features + 64), kExactWorkPerPause / work), 1,
       kMostWindowSteps);
@@ -125,7 +127,7 @@ OnlineResult train_online(const Job& job, Device& device, CardRows& rows, const 
   for (Steps steps(plan, count, job.options); steps.done < plan.steps();) {
     Index step = steps.done;
     const Index most = plan.on_epoch ? std::min(window_steps, count - step % count) : window_steps;
-    for (const ErrorTotal& error : form->run(steps.take(most, window_stages))) {
+    for (const ErrorTotal& error : trainer->run(steps.take(most, window_stages))) {
       ErrorTotal& epoch = errors[step++ / count];
       epoch.distance += error.distance / frame.scale;
       epoch.weight += error.weight;
@@ -134,11 +136,11 @@ OnlineResult train_online(const Job& job, Device& device, CardRows& rows, const 
     if (plan.on_progress) plan.on_progress(step);
     if (plan.on_epoch && (step % count == 0 || step == plan.steps())) {
       plan.on_epoch(plan.first_epoch + (step - 1) / count,
-                    out_of_frame(form->weights(), frame).data());
+                    out_of_frame(trainer->weights(), frame).data());
     }
   }
-  weights = out_of_frame(form->weights(), frame);
-  return {upload_codebook(job.card, grid, start.space, weights.data()), std::move(errors)};
+  weights = out_of_frame(trainer->weights(), frame);
+  return {upload_codebook(job.gpu, grid, start.space, weights.data()), std::move(errors)};
 }
 
 }  // namespace flashsom::gpu

@@ -6,7 +6,7 @@
 
 namespace flashsom::gpu {
 
-OnlineResult train_online(const Job& job, Device& device, CardRows& rows, const CardCodebook& start,
+OnlineResult train_online(const Job& job, Device& device, GpuRows& rows, const GpuCodebook& start,
                           const OnlinePlan& plan);
 
 }  // namespace flashsom::gpu

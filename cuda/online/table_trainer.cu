@@ -71,7 +71,7 @@ __global__ void __launch_bounds__(kOnlineThreads, 1)
     run_table(Tables tables, int steps, const Index* order, const int* stage_of_step,
               const RowShare* shares, const double* all_pulls, ErrorTotal* errors) {
   constexpr int kRounds = kMostTableUnits / kOnlineThreads;
-  auto* warp_bests = static_cast<Contender<double>*>(shared_memory());
+  auto* warp_bests = static_cast<NearestUnit<double>*>(shared_memory());
   const Grid& grid = tables.grid;
   const int threads = static_cast<int>(blockDim.x);
   const auto unit_of = [&](int round, int lane) {
@@ -88,13 +88,13 @@ __global__ void __launch_bounds__(kOnlineThreads, 1)
     const double* pulls = all_pulls + stage_of_step[step] * pull_entries(grid);
     const double weight = shares[row].weight;
     double distances[kRounds];
-    Contender<double> best;
+    NearestUnit<double> best;
     FLASHSOM_UNROLL
     for (int round = 0; round < kRounds; ++round) {
       const int unit = unit_of(round, Warp::lane());
       distances[round] = unit < grid.units() ? tables.distances[unit * tables.rows + row] : NAN;
       // fmin makes NaN infinite, so that even weights which have overflowed give a winner.
-      if (unit < grid.units()) best.meet({fmin(distances[round], double{INFINITY}), unit});
+      if (unit < grid.units()) best.keep_nearer({fmin(distances[round], double{INFINITY}), unit});
     }
     if (weight == 0) continue;
     turn ^= 1;
@@ -132,18 +132,18 @@ __global__ void combine_rows(Tables tables, const double* rows, const double* st
   out[item] = sum;
 }
 
-class TableForm : public Form {
+class TableTrainer : public OnlineTrainer {
  public:
-  TableForm(const OnlineRun& run, const std::vector<double>& weights)
-      : run_(run), card_(run.job.card), features_(run.rows.view.features), start_(card_, weights) {
+  TableTrainer(const OnlineRun& run, const std::vector<double>& weights)
+      : run_(run), gpu_(run.job.gpu), features_(run.rows.view.features), start_(gpu_, weights) {
     const int count = static_cast<int>(run.rows.view.count);
     const Index units = run.grid.units();
     std::vector<Index> all(count);
     std::iota(all.begin(), all.end(), 0);
     rows_ = prepare_rows<double>(run.job, run.rows, all, run.centre.data(), run.multipliers.data());
     const auto distances_to_rows = [&](const double* from, Index from_count) {
-      Buffer<double> table(card_, from_count * count);
-      launch(card_, groups_for(from_count * count), fill_table, from, rows_.values.data(),
+      Buffer<double> table(gpu_, from_count * count);
+      launch(gpu_, groups_for(from_count * count), fill_table, from, rows_.values.data(),
              from_count * count, count, features_, table.data());
       run.job.pause();
       return table;
@@ -152,40 +152,40 @@ class TableForm : public Form {
     between_ = distances_to_rows(rows_.values.data(), count);
     std::vector<double> coefficients(units * (count + 1));
     for (Index unit = 0; unit < units; ++unit) coefficients[unit * (count + 1) + count] = 1;
-    coefficients_ = Buffer<double>(card_, coefficients);
+    coefficients_ = Buffer<double>(gpu_, coefficients);
     tables_ = {run.grid, count, distances_.data(), between_.data(), coefficients_.data()};
   }
 
   std::vector<ErrorTotal> run(const Window& window) override {
     const auto steps = static_cast<int>(window.rows.size());
-    const Buffer<Index> order(card_, window.rows);
-    const Buffer<int> stage_of_step(card_, window.stage_of_step);
+    const Buffer<Index> order(gpu_, window.rows);
+    const Buffer<int> stage_of_step(gpu_, window.stage_of_step);
     const auto pulls =
-        tabulate_pulls<double>(card_, run_.grid, run_.neighborhood, window.stages, run_.negligible);
-    const Buffer<ErrorTotal> errors(card_, steps);
+        tabulate_pulls<double>(gpu_, run_.grid, run_.neighborhood, window.stages, run_.negligible);
+    const Buffer<ErrorTotal> errors(gpu_, steps);
     errors.set_bytes(0);
     const Index units = run_.grid.units();
     const Index threads = std::min<Index>(kOnlineThreads, round_up(units, kWarp));
-    const Index shared_bytes = 2 * kOnlineWarps * sizeof(Contender<double>);
-    launch(card_, {1, static_cast<int>(threads), shared_bytes}, run_table, tables_, steps,
+    const Index shared_bytes = 2 * kOnlineWarps * sizeof(NearestUnit<double>);
+    launch(gpu_, {1, static_cast<int>(threads), shared_bytes}, run_table, tables_, steps,
            order.data(), stage_of_step.data(), rows_.shares.data(), pulls.data(), errors.data());
     return errors.download();
   }
 
   std::vector<double> weights() const override {
     const Index cells = run_.grid.units() * features_;
-    const Buffer<double> out(card_, cells);
-    launch(card_, threads_for(cells), combine_rows, tables_, rows_.values.data(), start_.data(),
+    const Buffer<double> out(gpu_, cells);
+    launch(gpu_, threads_for(cells), combine_rows, tables_, rows_.values.data(), start_.data(),
            features_, out.data());
     return out.download();
   }
 
-  // A wide neighbourhood mends the whole table, and one block is a small part of the card.
+  // A wide neighbourhood mends the whole table, and one block is a small part of the GPU.
   Index step_work() const override { return Index{32} * run_.grid.units() * (tables_.rows + 1); }
 
  private:
   const OnlineRun& run_;
-  Card& card_;
+  Gpu& gpu_;
   Index features_;
   Buffer<double> start_;
   PreparedRows<double> rows_;
@@ -197,8 +197,9 @@ class TableForm : public Form {
 
 }  // namespace
 
-std::unique_ptr<Form> make_table_form(const OnlineRun& run, const std::vector<double>& weights) {
-  return std::make_unique<TableForm>(run, weights);
+std::unique_ptr<OnlineTrainer> make_table_trainer(const OnlineRun& run,
+                                                  const std::vector<double>& weights) {
+  return std::make_unique<TableTrainer>(run, weights);
 }
 
 }  // namespace flashsom::gpu

@@ -16,7 +16,7 @@ struct Window {
 
 struct OnlineRun {
   const Job& job;
-  CardRows& rows;
+  GpuRows& rows;
   Grid grid;
   Neighborhood neighborhood;
   double negligible;  // pulls below this are skipped
@@ -25,7 +25,7 @@ struct OnlineRun {
 };
 
 // Weights and distances are in the coordinates of the OnlineFrame.
-class Form : public Handle {
+class OnlineTrainer : public Handle {
  public:
   // Gives each step's weight · distance, and weight.
   virtual std::vector<ErrorTotal> run(const Window& window) = 0;
@@ -34,12 +34,14 @@ class Form : public Handle {
   virtual Index step_work() const = 0;
 };
 
-std::unique_ptr<Form> make_direct_form(const OnlineRun& run, const std::vector<double>& weights,
-                                       Precision precision);
+std::unique_ptr<OnlineTrainer> make_direct_trainer(const OnlineRun& run,
+                                                   const std::vector<double>& weights,
+                                                   Precision precision);
 
 // For the Euclidean metric and complete rows, all of which make one block.
 inline constexpr Index kMostTableRows = 512;
 inline constexpr Index kMostTableUnits = 2048;
-std::unique_ptr<Form> make_table_form(const OnlineRun& run, const std::vector<double>& weights);
+std::unique_ptr<OnlineTrainer> make_table_trainer(const OnlineRun& run,
+                                                  const std::vector<double>& weights);
 
 }  // namespace flashsom::gpu

@@ -31,7 +31,7 @@ __global__ void copy_rows(Matrix rows, const Index* numbers, Index first, Index 
 }
 
 template <class T>
-void copy_sparse(Card& card, const RowView& view, RowChoice choice, const Buffer<char>& dense) {
+void copy_sparse(Gpu& gpu, const RowView& view, RowChoice choice, const Buffer<char>& dense) {
   const auto* all = static_cast<const T*>(view.values);
   std::vector<T> values;
   std::vector<std::int32_t> columns;
@@ -44,9 +44,9 @@ void copy_sparse(Card& card, const RowView& view, RowChoice choice, const Buffer
     starts.push_back(starts.back() + end - begin);
   }
   dense.set_bytes(0);
-  launch(card, groups_for(choice.count), densify<T>, Buffer<T>(card, values).data(),
-         Buffer<std::int32_t>(card, columns).data(), Buffer<Index>(card, starts).data(),
-         choice.count, view.features, reinterpret_cast<T*>(dense.data()));
+  launch(gpu, groups_for(choice.count), densify<T>, Buffer<T>(gpu, values).data(),
+         Buffer<std::int32_t>(gpu, columns).data(), Buffer<Index>(gpu, starts).data(), choice.count,
+         view.features, reinterpret_cast<T*>(dense.data()));
 }
 
 void copy_dense(Transfer& transfer, int threads, const RowView& view, RowChoice choice,
@@ -67,35 +67,35 @@ void copy_dense(Transfer& transfer, int threads, const RowView& view, RowChoice 
   transfer.upload(dense.data(), dense.bytes(), read, threads);
 }
 
-Buffer<char> room_for(Card& card, const RowView& view, RowChoice choice) {
-  return {card, choice.count * view.features * view.cell_bytes(), choice.source()};
+Buffer<char> room_for(Gpu& gpu, const RowView& view, RowChoice choice) {
+  return {gpu, choice.count * view.features * view.cell_bytes(), choice.allocator()};
 }
 
 }  // namespace
 
 Buffer<char> upload_cells(const Job& job, const RowView& view, RowChoice choice) {
-  Buffer<char> cells = room_for(job.card, view, choice);
+  Buffer<char> cells = room_for(job.gpu, view, choice);
   if (!view.sparse()) {
-    copy_dense(job.card.transfer, job.options.threads, view, choice, cells);
+    copy_dense(job.gpu.transfer, job.options.threads, view, choice, cells);
   } else if (view.precision == Precision::kFloat64) {
-    copy_sparse<double>(job.card, view, choice, cells);
+    copy_sparse<double>(job.gpu, view, choice, cells);
   } else {
-    copy_sparse<float>(job.card, view, choice, cells);
+    copy_sparse<float>(job.gpu, view, choice, cells);
   }
   return cells;
 }
 
 Buffer<char> prefetch_cells(const Job& job, const RowView& view, RowChoice choice) {
-  const Selection selection(job.card.ordinal);
-  Buffer<char> cells = room_for(job.card, view, choice);
-  copy_dense(job.card.prefetch, job.options.threads, view, choice, cells);
-  job.card.prefetch.wait();
+  const Selection selection(job.gpu.ordinal);
+  Buffer<char> cells = room_for(job.gpu, view, choice);
+  copy_dense(job.gpu.prefetch, job.options.threads, view, choice, cells);
+  job.gpu.prefetch.wait();
   return cells;
 }
 
-void copy_cells(Card& card, const Matrix& rows, const Index* numbers, Index first, Index count,
+void copy_cells(Gpu& gpu, const Matrix& rows, const Index* numbers, Index first, Index count,
                 char* out) {
-  launch(card, groups_for(count), copy_rows, rows, numbers, first, count, out);
+  launch(gpu, groups_for(count), copy_rows, rows, numbers, first, count, out);
 }
 
 }  // namespace flashsom::gpu

@@ -1,4 +1,4 @@
-// Copying rows' cells into a dense array on a card.
+// Copying rows' cells into a dense array on a GPU.
 #pragma once
 
 #include "device/row_view.hpp"
@@ -12,21 +12,21 @@ namespace flashsom::gpu {
 struct RowChoice {
   Index first = 0;
   Index count = 0;
-  const Index* numbers = nullptr;  // never for rows that are on the card
+  const Index* numbers = nullptr;  // never for rows that are on the GPU
 
   Index operator[](Index at) const { return numbers != nullptr ? numbers[at] : first + at; }
   // Only the start of the data is taken from the pool.
-  Source source() const { return first == 0 ? Source::kPool : Source::kDriver; }
+  Allocator allocator() const { return first == 0 ? Allocator::kPool : Allocator::kDriver; }
 };
 
-// From host rows. Sparse rows become dense on the card.
+// From host rows. Sparse rows become dense on the GPU.
 Buffer<char> upload_cells(const Job& job, const RowView& view, RowChoice choice);
 
 // The same for a later run of dense rows, on any thread, without holding up the kernels.
 Buffer<char> prefetch_cells(const Job& job, const RowView& view, RowChoice choice);
 
 // Row `numbers[i] - first` of the matrix, if it has one, becomes row i of `out`.
-void copy_cells(Card& card, const Matrix& rows, const Index* numbers, Index first, Index count,
+void copy_cells(Gpu& gpu, const Matrix& rows, const Index* numbers, Index first, Index count,
                 char* out);
 
 }  // namespace flashsom::gpu

@@ -51,10 +51,10 @@ __global__ void inspect_rows(Matrix rows, int* observed_counts, Direction* direc
   }
 }
 
-RowTraits inspect(Card& card, Matrix& matrix, Findings* findings, Source source) {
-  RowTraits traits{{card, matrix.count, source},
-                   {card, is_angular(matrix.metric) ? matrix.count : 0, source}};
-  launch(card, groups_for(matrix.count), inspect_rows, matrix, traits.observed_counts.data(),
+RowTraits inspect(Gpu& gpu, Matrix& matrix, Findings* findings, Allocator allocator) {
+  RowTraits traits{{gpu, matrix.count, allocator},
+                   {gpu, is_angular(matrix.metric) ? matrix.count : 0, allocator}};
+  launch(gpu, groups_for(matrix.count), inspect_rows, matrix, traits.observed_counts.data(),
          traits.directions.data(), findings);
   matrix.observed_counts = traits.observed_counts.data();
   matrix.directions = traits.directions.data();
@@ -63,7 +63,7 @@ RowTraits inspect(Card& card, Matrix& matrix, Findings* findings, Source source)
 
 }  // namespace
 
-Chunk inspect_chunk(Card& card, const RowView& view, const CardSpace& space, RowChoice choice,
+Chunk inspect_chunk(Gpu& gpu, const RowView& view, const GpuSpace& space, RowChoice choice,
                     const char* cells) {
   Chunk chunk;
   Matrix& matrix = chunk.matrix = space.matrix(choice.count, view.precision);
@@ -75,13 +75,13 @@ Chunk inspect_chunk(Card& card, const RowView& view, const CardSpace& space, Row
   if (view.weights != nullptr) {
     std::vector<double> weights(choice.count);
     for (Index at = 0; at < choice.count; ++at) weights[at] = view.weights[choice[at]];
-    chunk.weights = Buffer<double>(card, weights.data(), choice.count, choice.source());
+    chunk.weights = Buffer<double>(gpu, weights.data(), choice.count, choice.allocator());
     matrix.weights = chunk.weights.data();
   }
 
-  const Buffer<Findings> findings(card, 1);
+  const Buffer<Findings> findings(gpu, 1);
   findings.set_bytes(0xff);
-  chunk.traits = inspect(card, matrix, findings.data(), choice.source());
+  chunk.traits = inspect(gpu, matrix, findings.data(), choice.allocator());
   const Findings found = findings.download()[0];
   if (const auto cell = static_cast<Index>(found.first_infinity); cell >= 0) {
     refuse_infinity(view, choice[cell / view.features], cell % view.features);
@@ -91,8 +91,8 @@ Chunk inspect_chunk(Card& card, const RowView& view, const CardSpace& space, Row
   return chunk;
 }
 
-RowTraits describe_units(Card& card, Matrix& units) {
-  return is_angular(units.metric) ? inspect(card, units, nullptr, Source::kPool) : RowTraits{};
+RowTraits describe_units(Gpu& gpu, Matrix& units) {
+  return is_angular(units.metric) ? inspect(gpu, units, nullptr, Allocator::kPool) : RowTraits{};
 }
 
 }  // namespace flashsom::gpu

@@ -1,4 +1,4 @@
-// Rows that are on a card and have been looked over.
+// Rows that are on a GPU and have been looked over.
 #pragma once
 
 #include "rows/cells.hpp"
@@ -19,12 +19,12 @@ struct Chunk {
   RowTraits traits;
 };
 
-// `cells` are the chosen rows' as uploaded, unless the view is on the card. They outlive the chunk.
+// `cells` are the chosen rows' as uploaded, unless the view is on the GPU. They outlive the chunk.
 // Refuses an infinite cell.
-Chunk inspect_chunk(Card& card, const RowView& view, const CardSpace& space, RowChoice choice,
+Chunk inspect_chunk(Gpu& gpu, const RowView& view, const GpuSpace& space, RowChoice choice,
                     const char* cells);
 
 // Gives a codebook's matrix its directions, if its metric needs them.
-RowTraits describe_units(Card& card, Matrix& units);
+RowTraits describe_units(Gpu& gpu, Matrix& units);
 
 }  // namespace flashsom::gpu

@@ -15,16 +15,16 @@ Index rows_per_chunk(const CudaLimits& limits, const RowView& view) {
 
 }  // namespace
 
-CardRows::CardRows(const Job& job, const RowView& rows, std::shared_ptr<const Space> in)
+GpuRows::GpuRows(const Job& job, const RowView& rows, std::shared_ptr<const Space> in)
     : Rows(rows, std::move(in)),
-      card(job.card),
-      on_card(CardSpace::of(card, space)),
+      gpu(job.gpu),
+      on_gpu(GpuSpace::of(gpu, space)),
       chunk_rows_(rows_per_chunk(job.limits, rows)),
       kept_(divide_up(rows.count, chunk_rows_)) {}
 
-std::shared_ptr<CardRows> CardRows::again(const Job& job, const double* weights,
-                                          std::shared_ptr<const Space> in) const {
-  auto rows = std::make_shared<CardRows>(job, view.weighted(weights), std::move(in));
+std::shared_ptr<GpuRows> GpuRows::again(const Job& job, const double* weights,
+                                        std::shared_ptr<const Space> in) const {
+  auto rows = std::make_shared<GpuRows>(job, view.weighted(weights), std::move(in));
   rows->storage = storage;
   rows->chunk_rows_ = chunk_rows_;
   rows->kept_.clear();
@@ -32,45 +32,44 @@ std::shared_ptr<CardRows> CardRows::again(const Job& job, const double* weights,
   return rows;
 }
 
-std::shared_ptr<CardRows> CardRows::some(const Job& job, std::span<const Index> which) {
+std::shared_ptr<GpuRows> GpuRows::some(const Job& job, std::span<const Index> which) {
   const Index count = std::ssize(which);
   const auto cells =
-      std::make_shared<const Buffer<char>>(card, count * view.features * view.cell_bytes());
+      std::make_shared<const Buffer<char>>(gpu, count * view.features * view.cell_bytes());
   pick(job, which, [&](const Matrix& matrix, const Index* numbers, Index first) {
-    copy_cells(card, matrix, numbers, first, count, cells->data());
+    copy_cells(gpu, matrix, numbers, first, count, cells->data());
   });
   job.pause();
   RowView copied = view.compact(cells->data(), count);
   copied.on_device = true;
-  auto rows = std::make_shared<CardRows>(job, copied, space);
+  auto rows = std::make_shared<GpuRows>(job, copied, space);
   rows->storage = cells;
   return rows;
 }
 
-bool CardRows::can_copy(const Job& job, Index count) const {
+bool GpuRows::can_copy(const Job& job, Index count) const {
   const Index bytes = count * view.features * view.cell_bytes();
-  return view.on_device ||
-         (all_kept() && (bytes <= job.limits.chunk_bytes || card.has_room(bytes)));
+  return view.on_device || (all_kept() && (bytes <= job.limits.chunk_bytes || gpu.has_room(bytes)));
 }
 
-bool CardRows::all_kept() const {
+bool GpuRows::all_kept() const {
   return std::ranges::all_of(kept_, [](const Kept& kept) { return kept.cells || kept.chunk; });
 }
 
-RowChoice CardRows::rows_of(std::size_t chunk) const {
+RowChoice GpuRows::rows_of(std::size_t chunk) const {
   const Index first = static_cast<Index>(chunk) * chunk_rows_;
   return {first, std::min(chunk_rows_, view.count - first)};
 }
 
-// Asked while the chunk is on the card. A first one needs no more memory kept than passing through.
-bool CardRows::may_keep(const Job& job, std::size_t chunk) const {
+// Asked while the chunk is on the GPU. A first one needs no more memory kept than passing through.
+bool GpuRows::may_keep(const Job& job, std::size_t chunk) const {
   const RowChoice rows = rows_of(chunk);
   const Index bytes_to_here = (rows.first + rows.count) * view.features * view.cell_bytes();
-  return bytes_to_here <= job.limits.kept_bytes && (chunk == 0 || card.has_room());
+  return bytes_to_here <= job.limits.kept_bytes && (chunk == 0 || gpu.has_room());
 }
 
-void CardRows::each_chunk(const Job& job,
-                          const std::function<void(const Chunk&, Index first)>& visit) {
+void GpuRows::each_chunk(const Job& job,
+                         const std::function<void(const Chunk&, Index first)>& visit) {
   std::future<Buffer<char>> next;
   for (std::size_t at = 0; at < kept_.size(); ++at) {
     Kept passing;
@@ -88,8 +87,8 @@ void CardRows::each_chunk(const Job& job,
       next = std::async(std::launch::async, prefetch_cells, std::cref(job), view, rows_of(at + 1));
     }
     if (!own->chunk) {
-      own->chunk = inspect_chunk(card, view, *on_card, rows_of(at),
-                                 own->cells ? own->cells->data() : nullptr);
+      own->chunk =
+          inspect_chunk(gpu, view, *on_gpu, rows_of(at), own->cells ? own->cells->data() : nullptr);
     }
     visit(*own->chunk, rows_of(at).first);
     job.poll();
@@ -97,13 +96,13 @@ void CardRows::each_chunk(const Job& job,
   inspected_ = true;
 }
 
-void CardRows::pick(
+void GpuRows::pick(
     const Job& job, std::span<const Index> which,
     const std::function<void(const Matrix&, const Index* numbers, Index first)>& visit) {
   if (!inspected_) each_chunk(job, [](const Chunk& /*chunk*/, Index /*first*/) {});
   const Index count = std::ssize(which);
   if (all_kept()) {
-    const Buffer<Index> numbers(card, which.data(), count);
+    const Buffer<Index> numbers(gpu, which.data(), count);
     each_chunk(
         job, [&](const Chunk& chunk, Index first) { visit(chunk.matrix, numbers.data(), first); });
     return;
@@ -112,8 +111,8 @@ void CardRows::pick(
   std::iota(in_turn.begin(), in_turn.end(), 0);
   const RowChoice choice{0, count, which.data()};
   const Buffer<char> cells = upload_cells(job, view, choice);
-  const Chunk chosen = inspect_chunk(card, view, *on_card, choice, cells.data());
-  visit(chosen.matrix, Buffer<Index>(card, in_turn).data(), 0);
+  const Chunk chosen = inspect_chunk(gpu, view, *on_gpu, choice, cells.data());
+  visit(chosen.matrix, Buffer<Index>(gpu, in_turn).data(), 0);
   job.poll();
 }
 

@@ -1,4 +1,4 @@
-// Held rows: chunks that stay on the card while there is room, and are streamed otherwise.
+// Held rows: chunks that stay on the GPU while there is room, and are streamed otherwise.
 #pragma once
 
 #include <optional>
@@ -8,32 +8,32 @@
 
 namespace flashsom::gpu {
 
-class CardRows : public Rows {
+class GpuRows : public Rows {
  public:
-  CardRows(const Job& job, const RowView& rows, std::shared_ptr<const Space> in);
+  GpuRows(const Job& job, const RowView& rows, std::shared_ptr<const Space> in);
 
   // See Device::hold_again and Device::hold_some.
-  std::shared_ptr<CardRows> again(const Job& job, const double* weights,
-                                  std::shared_ptr<const Space> in) const;
-  std::shared_ptr<CardRows> some(const Job& job, std::span<const Index> which);
+  std::shared_ptr<GpuRows> again(const Job& job, const double* weights,
+                                 std::shared_ptr<const Space> in) const;
+  std::shared_ptr<GpuRows> some(const Job& job, std::span<const Index> which);
 
-  // Whether `some` suits this many rows: all are on the card, and there is room for the copy.
+  // Whether `some` suits this many rows: all are on the GPU, and there is room for the copy.
   bool can_copy(const Job& job, Index count) const;
 
   // Visits each chunk in order, with the number of its first row, while the next is uploaded.
   void each_chunk(const Job& job, const std::function<void(const Chunk&, Index first)>& visit);
 
   // Visits matrices that between them have each of the numbered rows once. Row which[i] is row
-  // `numbers[i] - first` of a matrix, if it has such a row; `numbers` is on the card.
+  // `numbers[i] - first` of a matrix, if it has such a row; `numbers` is on the GPU.
   void pick(const Job& job, std::span<const Index> which,
             const std::function<void(const Matrix&, const Index* numbers, Index first)>& visit);
 
-  Card& card;
-  const std::shared_ptr<const CardSpace> on_card;
+  Gpu& gpu;
+  const std::shared_ptr<const GpuSpace> on_gpu;
 
  private:
   struct Kept {
-    std::shared_ptr<const Buffer<char>> cells;  // null for rows that were on the card already
+    std::shared_ptr<const Buffer<char>> cells;  // null for rows that were on the GPU already
     std::optional<Chunk> chunk;
   };
 

@@ -5,22 +5,21 @@
 
 namespace flashsom::gpu {
 
-std::shared_ptr<const CardSpace> CardSpace::of(Card& card,
-                                               const std::shared_ptr<const Space>& space) {
+std::shared_ptr<const GpuSpace> GpuSpace::of(Gpu& gpu, const std::shared_ptr<const Space>& space) {
   // A copy keeps its space alive, so no other space can have that address meanwhile.
-  using Copies = std::map<std::pair<const Card*, const Space*>, std::weak_ptr<const CardSpace>>;
+  using Copies = std::map<std::pair<const Gpu*, const Space*>, std::weak_ptr<const GpuSpace>>;
   static auto& copies = *new Copies;
   static std::mutex looking;
   const std::lock_guard lock(looking);
-  if (auto known = copies[{&card, space.get()}].lock()) return known;
+  if (auto known = copies[{&gpu, space.get()}].lock()) return known;
   std::erase_if(copies, [](const auto& entry) { return entry.second.expired(); });
-  auto made = std::make_shared<const CardSpace>(
-      CardSpace{space, {card, space->factors}, {card, space->origin}});
-  copies[{&card, space.get()}] = made;
+  auto made = std::make_shared<const GpuSpace>(
+      GpuSpace{space, {gpu, space->factors}, {gpu, space->origin}});
+  copies[{&gpu, space.get()}] = made;
   return made;
 }
 
-Matrix CardSpace::matrix(Index count, Precision precision) const {
+Matrix GpuSpace::matrix(Index count, Precision precision) const {
   const bool wide = precision == Precision::kFloat64;
   return {.row_bytes = space->features() * (wide ? 8 : 4),
           .wide = wide,

@@ -1,4 +1,4 @@
-// A space with its arrays on a card.
+// A space with its arrays on a GPU.
 #pragma once
 
 #include <memory>
@@ -9,9 +9,9 @@
 
 namespace flashsom::gpu {
 
-struct CardSpace {
+struct GpuSpace {
   // The rows and codebooks of one space share one copy, so that a search uploads none.
-  static std::shared_ptr<const CardSpace> of(Card& card, const std::shared_ptr<const Space>& space);
+  static std::shared_ptr<const GpuSpace> of(Gpu& gpu, const std::shared_ptr<const Space>& space);
 
   // Complete but for its values and what an inspection finds.
   Matrix matrix(Index count, Precision precision) const;

@@ -1,4 +1,4 @@
-// Dense rows on a card, as kernels see them. A codebook's units are such rows too.
+// Dense rows on a GPU, as kernels see them. A codebook's units are such rows too.
 #pragma once
 
 #include <cuda_runtime.h>

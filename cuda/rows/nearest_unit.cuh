@@ -6,11 +6,11 @@
 namespace flashsom::gpu {
 
 template <class Real>
-struct Contender {
+struct NearestUnit {
   Real distance = INFINITY;
   int unit = INT32_MAX;
 
-  __device__ void meet(const Contender& other) {
+  __device__ void keep_nearer(const NearestUnit& other) {
     if (other.distance < distance || (other.distance == distance && other.unit < unit)) {
       *this = other;
     }
@@ -18,13 +18,13 @@ struct Contender {
 };
 
 // Distances are not negative, so they order as their bits do, a word at a time.
-__device__ inline Contender<float> best_in_warp(Contender<float> own) {
+__device__ inline NearestUnit<float> best_in_warp(NearestUnit<float> own) {
   const unsigned bits = __float_as_uint(fabsf(own.distance));
   const unsigned least = least_in_warp(bits);
   return {__uint_as_float(least), static_cast<int>(least_in_warp(bits == least ? own.unit : ~0U))};
 }
 
-__device__ inline Contender<double> best_in_warp(Contender<double> own) {
+__device__ inline NearestUnit<double> best_in_warp(NearestUnit<double> own) {
   const long long bits = __double_as_longlong(fabs(own.distance));
   const long long high = least_in_warp(static_cast<unsigned>(bits >> 32));
   const long long least =
@@ -36,7 +36,7 @@ __device__ inline Contender<double> best_in_warp(Contender<double> own) {
 // One barrier. `slots` has a place for each warp, and needs another barrier before it is used
 // again.
 template <class Real>
-__device__ Contender<Real> best_in_block(Contender<Real> own, Contender<Real>* slots) {
+__device__ NearestUnit<Real> best_in_block(NearestUnit<Real> own, NearestUnit<Real>* slots) {
   own = best_in_warp(own);
   if (Warp::lane() == 0) slots[threadIdx.x / kWarp] = own;
   __syncthreads();

@@ -26,23 +26,23 @@ __global__ void copy_prepared(Matrix rows, const Index* numbers, Index first, In
 }  // namespace
 
 template <class Real>
-PreparedRows<Real> prepare_rows(const Job& job, CardRows& rows, std::span<const Index> which,
+PreparedRows<Real> prepare_rows(const Job& job, GpuRows& rows, std::span<const Index> which,
                                 const double* centre, const double* multipliers) {
   const auto count = static_cast<Index>(which.size());
-  PreparedRows<Real> out{{job.card, count * rows.view.features}, {job.card, count}};
+  PreparedRows<Real> out{{job.gpu, count * rows.view.features}, {job.gpu, count}};
   rows.pick(job, which, [&](const Matrix& matrix, const Index* numbers, Index first) {
-    launch(job.card, groups_for(count), copy_prepared<Real>, matrix, numbers, first, count, centre,
+    launch(job.gpu, groups_for(count), copy_prepared<Real>, matrix, numbers, first, count, centre,
            multipliers, out.values.data(), out.shares.data());
   });
   return out;
 }
 
-template PreparedRows<float> prepare_rows(const Job&, CardRows&, std::span<const Index>,
+template PreparedRows<float> prepare_rows(const Job&, GpuRows&, std::span<const Index>,
                                           const double*, const double*);
-template PreparedRows<double> prepare_rows(const Job&, CardRows&, std::span<const Index>,
+template PreparedRows<double> prepare_rows(const Job&, GpuRows&, std::span<const Index>,
                                            const double*, const double*);
 
-void gather(const Job& job, CardRows& rows, std::span<const Index> which, double* out) {
+void gather(const Job& job, GpuRows& rows, std::span<const Index> which, double* out) {
   const Index features = rows.view.features;
   const std::size_t batch = std::max<Index>(1, job.limits.batch_bytes / (8 * features + 64));
   for (std::size_t done = 0; done < which.size(); done += batch) {

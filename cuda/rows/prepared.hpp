@@ -1,4 +1,4 @@
-// Chosen rows, prepared and laid one after another on the card.
+// Chosen rows, prepared and laid one after another on the GPU.
 #pragma once
 
 #include "rows/gpu_rows.hpp"
@@ -16,11 +16,11 @@ struct PreparedRows {
   Buffer<RowShare> shares;
 };
 
-// (prepared row - centre) * multipliers. Both arrays are on the card, or both are null.
+// (prepared row - centre) * multipliers. Both arrays are on the GPU, or both are null.
 template <class Real>
-PreparedRows<Real> prepare_rows(const Job& job, CardRows& rows, std::span<const Index> which,
+PreparedRows<Real> prepare_rows(const Job& job, GpuRows& rows, std::span<const Index> which,
                                 const double* centre, const double* multipliers);
 
-void gather(const Job& job, CardRows& rows, std::span<const Index> which, double* out);
+void gather(const Job& job, GpuRows& rows, std::span<const Index> which, double* out);
 
 }  // namespace flashsom::gpu

@@ -1,4 +1,4 @@
-// An array in a card's memory.
+// An array in a GPU's memory.
 #pragma once
 
 #include <cstring>
@@ -14,27 +14,27 @@ template <class T>
 class Buffer {
  public:
   Buffer() = default;
-  Buffer(Card& card, Index count, Source source = Source::kPool)
-      : memory_(static_cast<T*>(card.allocate(count * sizeof(T), source)), Release{&card, source}),
+  Buffer(Gpu& gpu, Index count, Allocator allocator = Allocator::kPool)
+      : memory_(static_cast<T*>(gpu.allocate(count * sizeof(T), allocator)),
+                Release{&gpu, allocator}),
         count_(count) {}
-  Buffer(Card& card, const T* values, Index count, Source source = Source::kPool)
-      : Buffer(card, count, source) {
-    card.transfer.upload(data(), bytes(),
-                         [values](char* out, std::size_t offset, std::size_t size) {
-                           std::memcpy(out, reinterpret_cast<const char*>(values) + offset, size);
-                         });
+  Buffer(Gpu& gpu, const T* values, Index count, Allocator allocator = Allocator::kPool)
+      : Buffer(gpu, count, allocator) {
+    gpu.transfer.upload(data(), bytes(), [values](char* out, std::size_t offset, std::size_t size) {
+      std::memcpy(out, reinterpret_cast<const char*>(values) + offset, size);
+    });
   }
-  Buffer(Card& card, const std::vector<T>& values)
-      : Buffer(card, values.data(), static_cast<Index>(values.size())) {}
+  Buffer(Gpu& gpu, const std::vector<T>& values)
+      : Buffer(gpu, values.data(), static_cast<Index>(values.size())) {}
 
   T* data() const { return memory_.get(); }
   std::size_t bytes() const { return count_ * sizeof(T); }
 
   void set_bytes(int byte) const {
-    if (count_ > 0) check(cudaMemsetAsync(data(), byte, bytes(), card().stream), "clearing memory");
+    if (count_ > 0) check(cudaMemsetAsync(data(), byte, bytes(), gpu().stream), "clearing memory");
   }
   void download(T* out, int threads = 1) const {
-    card().transfer.download(out, data(), bytes(), threads);
+    gpu().transfer.download(out, data(), bytes(), threads);
   }
   std::vector<T> download() const {
     std::vector<T> values(count_);
@@ -44,12 +44,12 @@ class Buffer {
 
  private:
   struct Release {
-    Card* card = nullptr;
-    Source source = Source::kPool;
-    void operator()(T* memory) const { card->release(memory, source); }
+    Gpu* gpu = nullptr;
+    Allocator allocator = Allocator::kPool;
+    void operator()(T* memory) const { gpu->release(memory, allocator); }
   };
 
-  Card& card() const { return *memory_.get_deleter().card; }
+  Gpu& gpu() const { return *memory_.get_deleter().gpu; }
 
   std::unique_ptr<T, Release> memory_{nullptr, Release{}};
   Index count_ = 0;

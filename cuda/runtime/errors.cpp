@@ -64,7 +64,7 @@ void check(cudaError_t status, const char* doing) {
   throw std::runtime_error(message);
 }
 
-int count_cards() {
+int count_gpus() {
   refuse_if_forked();
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);

@@ -13,7 +13,7 @@ void check(cudaError_t status, const char* doing);
 void forgive(cudaError_t status) noexcept;
 
 // The number of GPUs, which is at least one: otherwise this throws the reason.
-int count_cards();
+int count_gpus();
 
 // A child of a process that has found a GPU can make no CUDA call at all.
 bool forked() noexcept;

@@ -43,25 +43,25 @@ Selection::~Selection() {
   if (earlier_ != ordinal_) forgive(cudaSetDevice(earlier_));
 }
 
-Card& Card::open(int ordinal) {
-  const int count = count_cards();
+Gpu& Gpu::open(int ordinal) {
+  const int count = count_gpus();
   if (ordinal < 0 || ordinal >= count) {
     throw std::runtime_error("There is no cuda:" + std::to_string(ordinal) +
                              ": the last GPU that this process sees is cuda:" +
                              std::to_string(count - 1) + ". flashsom.info() lists them.");
   }
   static std::mutex opening;
-  static auto& cards = *new std::map<int, Card*>;
+  static auto& gpus = *new std::map<int, Gpu*>;
   const std::lock_guard lock(opening);
-  Card*& card = cards[ordinal];
-  if (card == nullptr) {
+  Gpu*& gpu = gpus[ordinal];
+  if (gpu == nullptr) {
     const Selection selection(ordinal);
-    card = new Card(ordinal);
+    gpu = new Gpu(ordinal);
   }
-  return *card;
+  return *gpu;
 }
 
-Card::Card(int number) : ordinal(number) {
+Gpu::Gpu(int number) : ordinal(number) {
   multiprocessors = attribute(cudaDevAttrMultiProcessorCount, ordinal);
   shared_bytes = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, ordinal);
   cooperative = attribute(cudaDevAttrCooperativeLaunch, ordinal) != 0;
@@ -69,10 +69,10 @@ Card::Card(int number) : ordinal(number) {
   if (attribute(cudaDevAttrMemoryPoolsSupported, ordinal) != 0) pool_ = make_pool(ordinal);
 }
 
-void* Card::allocate(std::size_t bytes, Source source) {
+void* Gpu::allocate(std::size_t bytes, Allocator allocator) {
   void* memory = nullptr;
   if (bytes == 0) return memory;
-  const cudaError_t status = source == Source::kPool && pool_ != nullptr
+  const cudaError_t status = allocator == Allocator::kPool && pool_ != nullptr
                                  ? cudaMallocFromPoolAsync(&memory, bytes, pool_, stream)
                                  : cudaMalloc(&memory, bytes);
   if (status != cudaSuccess) {
@@ -83,19 +83,20 @@ void* Card::allocate(std::size_t bytes, Source source) {
   return memory;
 }
 
-void Card::release(void* memory, Source source) const noexcept {
+void Gpu::release(void* memory, Allocator allocator) const noexcept {
   if (memory == nullptr || forked()) return;
   try {
     const Selection selection(ordinal);
-    if (source == Source::kPool && pool_ != nullptr) return forgive(cudaFreeAsync(memory, stream));
+    if (allocator == Allocator::kPool && pool_ != nullptr)
+      return forgive(cudaFreeAsync(memory, stream));
     forgive(cudaStreamSynchronize(stream));
     forgive(cudaFree(memory));
   } catch (const std::exception&) {
-    return;  // a card that cannot be selected has lost its memory already
+    return;  // a GPU that cannot be selected has lost its memory already
   }
 }
 
-bool Card::has_room(std::size_t bytes) const {
+bool Gpu::has_room(std::size_t bytes) const {
   std::size_t free = 0;
   std::size_t total = 0;
   check(cudaMemGetInfo(&free, &total), "asking about the GPU's memory");

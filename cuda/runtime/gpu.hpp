@@ -23,17 +23,17 @@ class Selection {
 
 // The pool is quick, but counts what is in use against the most that it keeps, and gives memory
 // back only later. So the bulk of large data comes straight from the driver.
-enum class Source : std::uint8_t { kPool, kDriver };
+enum class Allocator : std::uint8_t { kPool, kDriver };
 
-// All kernels on a card are queued on one stream, so memory may be released while kernels that use
-// it are still queued. All but `open` and `release` need the card to be selected.
-class Card {
+// All kernels on a GPU are queued on one stream, so memory may be released while kernels that use
+// it are still queued. All but `open` and `release` need the GPU to be selected.
+class Gpu {
  public:
-  // Cards last as long as the process, because CUDA may be gone before static destructors run.
-  static Card& open(int ordinal);
+  // GPUs last as long as the process, because CUDA may be gone before static destructors run.
+  static Gpu& open(int ordinal);
 
-  void* allocate(std::size_t bytes, Source source);
-  void release(void* memory, Source source) const noexcept;
+  void* allocate(std::size_t bytes, Allocator allocator);
+  void release(void* memory, Allocator allocator) const noexcept;
   // Whether a quarter of the memory is free, which is what kept rows leave for everything else, or
   // would be with `bytes` more in use.
   bool has_room(std::size_t bytes = 0) const;
@@ -48,7 +48,7 @@ class Card {
   cudaStream_t stream = transfer.stream;
 
  private:
-  explicit Card(int number);
+  explicit Gpu(int number);
 
   cudaMemPool_t pool_ = nullptr;  // null where the driver has no pools
 };

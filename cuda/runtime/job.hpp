@@ -1,4 +1,4 @@
-// One call's use of a card.
+// One call's use of a GPU.
 #pragma once
 
 #include <exception>
@@ -10,12 +10,12 @@ namespace flashsom::gpu {
 
 class Job {
  public:
-  Job(Card& on, const DeviceOptions& with, const CudaLimits& within)
-      : card(on), options(with), limits(within), selection_(on.ordinal) {}
+  Job(Gpu& on, const DeviceOptions& with, const CudaLimits& within)
+      : gpu(on), options(with), limits(within), selection_(on.ordinal) {}
   // A finished call has waited for its results. An abandoned one must not leave anything running
   // that reads or writes the caller's arrays.
   ~Job() {
-    if (std::uncaught_exceptions() > 0) forgive(cudaStreamSynchronize(card.stream));
+    if (std::uncaught_exceptions() > 0) forgive(cudaStreamSynchronize(gpu.stream));
   }
 
   // Work is queued in pieces of well under a second, with one of these between them for Ctrl-C:
@@ -24,11 +24,11 @@ class Job {
     if (options.poll) options.poll();
   }
   void pause() const {
-    card.transfer.wait();
+    gpu.transfer.wait();
     poll();
   }
 
-  Card& card;
+  Gpu& gpu;
   const DeviceOptions& options;
   const CudaLimits& limits;
 

@@ -22,15 +22,15 @@ struct LaunchShape {
 };
 
 template <class... Parameters, class... Arguments>
-void launch(const Card& card, const LaunchShape& shape, void (*kernel)(Parameters...),
+void launch(const Gpu& gpu, const LaunchShape& shape, void (*kernel)(Parameters...),
             const Arguments&... arguments) {
   if (shape.blocks == 0) return;
   if (shape.blocks > INT32_MAX) check(cudaErrorInvalidConfiguration, "launching a kernel");
   if (shape.shared_bytes > 48 << 10) {
     // Above 48 KB a kernel must opt in. Always asking for the most keeps threads from racing.
-    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                               card.shared_bytes),
-          "reserving shared memory");
+    check(
+        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, gpu.shared_bytes),
+        "reserving shared memory");
   }
   cudaLaunchAttribute together{};
   together.id = cudaLaunchAttributeCooperative;
@@ -39,7 +39,7 @@ void launch(const Card& card, const LaunchShape& shape, void (*kernel)(Parameter
   config.gridDim = dim3(static_cast<unsigned>(shape.blocks));
   config.blockDim = dim3(shape.threads);
   config.dynamicSmemBytes = shape.shared_bytes;
-  config.stream = card.stream;
+  config.stream = gpu.stream;
   config.attrs = &together;
   config.numAttrs = shape.cooperative ? 1 : 0;
   check(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");

@@ -34,7 +34,7 @@ class Copiers {
   ThreadPool pool_{options_};
 };
 
-bool is_on_card(const void* memory) {
+bool is_on_gpu(const void* memory) {
   cudaPointerAttributes attributes{};
   check(cudaPointerGetAttributes(&attributes, memory), "asking where a result goes");
   return attributes.type == cudaMemoryTypeDevice || attributes.type == cudaMemoryTypeManaged;
@@ -71,7 +71,7 @@ void Transfer::upload(void* to, std::size_t bytes, const Reader& read, int threa
 
 void Transfer::download(void* to, const void* from, std::size_t bytes, int threads) {
   if (bytes == 0) return;
-  if (is_on_card(to)) {
+  if (is_on_gpu(to)) {
     check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), "copying on the GPU");
     return wait();
   }

@@ -1,4 +1,4 @@
-// Copies between the host and a card, through two pinned slots: one fills while the other travels.
+// Copies between the host and a GPU, through two pinned slots: one fills while the other travels.
 #pragma once
 
 #include <array>
@@ -20,7 +20,7 @@ class Transfer {
 
   // The source is free on return, while the copy may still be queued.
   void upload(void* to, std::size_t bytes, const Reader& read, int threads = 1);
-  // To the host or to this card. The copy, and all that was queued before it, is done on return.
+  // To the host or to this GPU. The copy, and all that was queued before it, is done on return.
   void download(void* to, const void* from, std::size_t bytes, int threads = 1);
   void wait() const;
 

@@ -11,7 +11,7 @@
 namespace flashsom::gpu {
 namespace {
 
-// More stretches would keep a card busier on a few rows, but each adds a list to read.
+// More stretches would keep a GPU busier on a few rows, but each adds a list to read.
 constexpr Index kMostStretches = 32;
 // Rows of up to this many features stay in registers.
 constexpr int kMostNarrowHalfSteps = 8;
@@ -97,7 +97,7 @@ __device__ float least_score(const Scorer& scorer, int r, bool lower) {
 // null.
 template <class Scorer>
 __global__ void __launch_bounds__(Scorer::kThreads)
-    list_nominees(Sweep sweep, const float* reached, NomineeLists lists) {
+    list_candidates(Sweep sweep, const float* reached, CandidateLists lists) {
   const WarpShare<Scorer> share(sweep);
   if (share.first_row >= sweep.rows) return;
   Margin* margins = static_cast<Margin*>(shared_memory()) + threadIdx.x / kWarp * Scorer::kWarpRows;
@@ -120,13 +120,13 @@ __global__ void __launch_bounds__(Scorer::kThreads)
   }
 
   const Index first_list = share.first_row * sweep.stretches + share.stretch;
-  NominatedRun* runs = lists.runs + first_list * lists.capacity;
+  CandidateRun* runs = lists.runs + first_list * lists.capacity;
   const int row_runs = sweep.stretches * lists.capacity;
   const unsigned row_lanes = ((1U << Scorer::kAcross) - 1) << (Warp::lane() - share.across());
   const unsigned earlier_lanes = row_lanes & ((1U << Warp::lane()) - 1);
-  unsigned nominees = 0;
+  unsigned candidates = 0;
   share.each_tile([&](const Scorer& scorer, int tile) {
-    // Most tiles have no nominee for most rows. All rows are looked at before the first branch.
+    // Most tiles have no candidate for most rows. All rows are looked at before the first branch.
     unsigned due = 0;
     FLASHSOM_UNROLL
     for (int r = 0; r < Scorer::kRows; ++r) {
@@ -157,7 +157,7 @@ __global__ void __launch_bounds__(Scorer::kThreads)
         const unsigned writers = __ballot_sync(kWholeWarp, listed);
         const int slot = counts[r] + __popc(writers & earlier_lanes);
         counts[r] += __popc(writers & row_lanes);
-        nominees += __popc(marks);
+        candidates += __popc(marks);
         const unsigned number = (tile * Scorer::kRuns + run) * Scorer::kAcross + share.across();
         if (listed && slot < lists.capacity) {
           runs[share.row(r) * row_runs + slot] = {least, number << kRun | marks};
@@ -166,7 +166,7 @@ __global__ void __launch_bounds__(Scorer::kThreads)
     }
   });
 
-  unsigned long long tally = nominees;
+  unsigned long long tally = candidates;
   FLASHSOM_UNROLL
   for (int r = 0; r < Scorer::kRows; ++r) {
     if (share.across() != 0) continue;
@@ -242,34 +242,34 @@ int list_capacity(Index units, int k) {
 }
 
 struct Search {
-  Card& card;
+  Gpu& gpu;
   const Matrix& rows;
-  const CardCodebook& codebook;
+  const GpuCodebook& codebook;
   int k;
 
-  // Scorer lists the nominees. Bounder, which has the same packing, makes the earlier sweep.
+  // Scorer lists the candidates. Bounder, which has the same packing, makes the earlier sweep.
   template <class Scorer, class Bounder = Scorer>
-  Nominations nominate() const {
-    const PackedRows packed = pack_rows(card, rows, codebook.packed(Scorer::kPacking));
+  Candidates find_candidates() const {
+    const PackedRows packed = pack_rows(gpu, rows, codebook.packed(Scorer::kPacking));
     const Buffer<float> reached = k > 1 ? kth_least_scores<Bounder>(packed) : Buffer<float>();
     const Sweep sweep = plan<Scorer>(packed);
     const int capacity = list_capacity(divide_up(sweep.tiles, sweep.stretches) * Scorer::kUnits, k);
     const Index lists = sweep.rows * sweep.stretches;
-    Nominations out{{}, {card, lists}, {card, lists * capacity}, {card, 1}};
+    Candidates out{{}, {gpu, lists}, {gpu, lists * capacity}, {gpu, 1}};
     out.lists = {sweep.stretches, capacity, out.heads.data(), out.runs.data(), out.tally.data()};
     out.tally.set_bytes(0);
-    launch(card, shape<Scorer>(sweep), list_nominees<Scorer>, sweep, reached.data(), out.lists);
+    launch(gpu, shape<Scorer>(sweep), list_candidates<Scorer>, sweep, reached.data(), out.lists);
     return out;
   }
 
   template <int kHalfSteps = 1>
-  Nominations nominate_by_products() const {
+  Candidates by_products() const {
     if constexpr (kHalfSteps > kMostNarrowHalfSteps) {
-      return nominate<WideTensorScorer>();
+      return find_candidates<WideTensorScorer>();
     } else if (codebook.packed(Packing::kHalves).features <= 8 * kHalfSteps) {
-      return nominate<NarrowTensorScorer<kHalfSteps>, WideTensorScorer>();
+      return find_candidates<NarrowTensorScorer<kHalfSteps>, WideTensorScorer>();
     } else {
-      return nominate_by_products<kHalfSteps + 1>();
+      return by_products<kHalfSteps + 1>();
     }
   }
 
@@ -277,11 +277,11 @@ struct Search {
   Buffer<float> kth_least_scores(const PackedRows& packed) const {
     constexpr int kGroups = Scorer::kAcross * Scorer::kGroupsPerLane;
     const Sweep sweep = plan<Scorer>(packed);
-    const Buffer<unsigned> least(card, sweep.rows * kGroups);
-    Buffer<float> reached(card, sweep.rows);
+    const Buffer<unsigned> least(gpu, sweep.rows * kGroups);
+    Buffer<float> reached(gpu, sweep.rows);
     least.set_bytes(0xff);
-    launch(card, shape<Scorer>(sweep), find_least_by_group<Scorer>, sweep, least.data());
-    launch(card, threads_for(sweep.rows), find_kth_least, least.data(), sweep.rows, kGroups, k,
+    launch(gpu, shape<Scorer>(sweep), find_least_by_group<Scorer>, sweep, least.data());
+    launch(gpu, threads_for(sweep.rows), find_kth_least, least.data(), sweep.rows, kGroups, k,
            reached.data());
     return reached;
   }
@@ -294,7 +294,7 @@ struct Search {
     // A step of the golden ratio comes near every part of the map early on.
     auto stride = static_cast<Index>(0.618 * static_cast<double>(tiles));
     while (std::gcd(stride, tiles) != 1) ++stride;
-    const Index wanted = Index{kBusyWarps} * card.multiprocessors / (filled / Scorer::kWarpRows);
+    const Index wanted = Index{kBusyWarps} * gpu.multiprocessors / (filled / Scorer::kWarpRows);
     const Index stretches = std::clamp<Index>(wanted, Scorer::kLeastStretches, kMostStretches);
     return {.operands = {packed.values.data(), units.values.data(), units.biases.data(),
                          units.width, rows.metric == Metric::kCorrelation},
@@ -320,24 +320,24 @@ struct Search {
 Index scratch_per_row(const Matrix& units, int k) {
   const Index lists =
       units.features < 8 * kMostNarrowHalfSteps ? 1 : WideTensorScorer::kLeastStretches;
-  const Index list = (list_capacity(units.count / lists, k) + 1) * Index{sizeof(NominatedRun)};
+  const Index list = (list_capacity(units.count / lists, k) + 1) * Index{sizeof(CandidateRun)};
   return lists * list + 4 * round_up(units.features + 1, kHalfStep) + (k > 1 ? 256 : 0);
 }
 
-Nominations nominate(Card& card, Nominator nominator, const Matrix& rows,
-                     const CardCodebook& codebook, int k) {
-  const Search search{card, rows, codebook, k};
-  switch (nominator) {
-    case Nominator::kTensor:
-      return search.nominate_by_products();
-    case Nominator::kSquares:
-      return search.nominate<DifferenceScorer<Metric::kEuclidean>>();
-    case Nominator::kAbsolute:
-      return search.nominate<DifferenceScorer<Metric::kManhattan>>();
-    case Nominator::kLargest:
-      return search.nominate<DifferenceScorer<Metric::kChebyshev>>();
-    case Nominator::kAngles:
-      return search.nominate<AngleScorer>();
+Candidates find_candidates(Gpu& gpu, Filter filter, const Matrix& rows, const GpuCodebook& codebook,
+                           int k) {
+  const Search search{gpu, rows, codebook, k};
+  switch (filter) {
+    case Filter::kTensor:
+      return search.by_products();
+    case Filter::kSquares:
+      return search.find_candidates<DifferenceScorer<Metric::kEuclidean>>();
+    case Filter::kAbsolute:
+      return search.find_candidates<DifferenceScorer<Metric::kManhattan>>();
+    case Filter::kLargest:
+      return search.find_candidates<DifferenceScorer<Metric::kChebyshev>>();
+    case Filter::kAngles:
+      return search.find_candidates<AngleScorer>();
     default:
       return {};
   }

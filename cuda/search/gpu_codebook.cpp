@@ -2,19 +2,19 @@
 
 namespace flashsom::gpu {
 
-CardCodebook::CardCodebook(Card& owner, const Grid& on, std::shared_ptr<const Space> in,
-                           Buffer<double> values)
+GpuCodebook::GpuCodebook(Gpu& owner, const Grid& on, std::shared_ptr<const Space> in,
+                         Buffer<double> values)
     : Codebook(on, std::move(in)),
-      card(owner),
-      on_card(CardSpace::of(card, space)),
+      gpu(owner),
+      on_gpu(GpuSpace::of(gpu, space)),
       weights(std::move(values)),
-      matrix(on_card->matrix(on.units(), Precision::kFloat64)) {
+      matrix(on_gpu->matrix(on.units(), Precision::kFloat64)) {
   matrix.values = reinterpret_cast<const char*>(weights.data());
-  traits_ = describe_units(card, matrix);
+  traits_ = describe_units(gpu, matrix);
 }
 
-void CardCodebook::download(double* out) const {
-  const Selection selection(card.ordinal);
+void GpuCodebook::download(double* out) const {
+  const Selection selection(gpu.ordinal);
   weights.download(out);
   for (Index f = 0; f < matrix.features; ++f) {
     if (space->factors[f] != 0) continue;
@@ -22,18 +22,18 @@ void CardCodebook::download(double* out) const {
   }
 }
 
-const PackedUnits& CardCodebook::packed(Packing packing) const {
+const PackedUnits& GpuCodebook::packed(Packing packing) const {
   const std::lock_guard lock(packing_);
   std::optional<PackedUnits>& made = packed_[static_cast<int>(packing)];
-  if (!made) made = pack_units(card, matrix, packing);
+  if (!made) made = pack_units(gpu, matrix, packing);
   return *made;
 }
 
-std::shared_ptr<CardCodebook> upload_codebook(Card& card, const Grid& grid,
-                                              const std::shared_ptr<const Space>& space,
-                                              const double* weights) {
-  return std::make_shared<CardCodebook>(
-      card, grid, space, Buffer<double>(card, weights, grid.units() * space->features()));
+std::shared_ptr<GpuCodebook> upload_codebook(Gpu& gpu, const Grid& grid,
+                                             const std::shared_ptr<const Space>& space,
+                                             const double* weights) {
+  return std::make_shared<GpuCodebook>(
+      gpu, grid, space, Buffer<double>(gpu, weights, grid.units() * space->features()));
 }
 
 }  // namespace flashsom::gpu

@@ -1,4 +1,4 @@
-// A map's weights on a card.
+// A map's weights on a GPU.
 #pragma once
 
 #include <array>
@@ -10,17 +10,17 @@
 
 namespace flashsom::gpu {
 
-class CardCodebook : public Codebook {
+class GpuCodebook : public Codebook {
  public:
   // `values` is units × features. What it holds for a feature that is left out is never used.
-  CardCodebook(Card& owner, const Grid& on, std::shared_ptr<const Space> in, Buffer<double> values);
+  GpuCodebook(Gpu& owner, const Grid& on, std::shared_ptr<const Space> in, Buffer<double> values);
 
   void download(double* out) const override;
   // Made on first use.
   const PackedUnits& packed(Packing packing) const;
 
-  Card& card;
-  const std::shared_ptr<const CardSpace> on_card;
+  Gpu& gpu;
+  const std::shared_ptr<const GpuSpace> on_gpu;
   const Buffer<double> weights;
   Matrix matrix;
 
@@ -30,8 +30,8 @@ class CardCodebook : public Codebook {
   mutable std::array<std::optional<PackedUnits>, kPackings> packed_;
 };
 
-std::shared_ptr<CardCodebook> upload_codebook(Card& card, const Grid& grid,
-                                              const std::shared_ptr<const Space>& space,
-                                              const double* weights);
+std::shared_ptr<GpuCodebook> upload_codebook(Gpu& gpu, const Grid& grid,
+                                             const std::shared_ptr<const Space>& space,
+                                             const double* weights);
 
 }  // namespace flashsom::gpu

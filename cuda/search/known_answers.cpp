@@ -13,20 +13,20 @@ namespace {
 constexpr int kCheckUnits = 70, kCheckRows = 64, kCheckWinners = 2;
 
 struct Trial {
-  Nominator nominator;
+  Filter filter;
   Metric metric;
   bool gaps;
   const char* name;
   int features = 19;  // a whole step and a half step
 };
 
-constexpr std::array<Trial, kNominators + 1> kTrials{{
-    {Nominator::kTensor, Metric::kEuclidean, false, "tensor-core", 67},
-    {Nominator::kTensor, Metric::kEuclidean, false, "tensor-core"},
-    {Nominator::kSquares, Metric::kEuclidean, true, "Euclidean"},
-    {Nominator::kAbsolute, Metric::kManhattan, true, "Manhattan"},
-    {Nominator::kLargest, Metric::kChebyshev, true, "Chebyshev"},
-    {Nominator::kAngles, Metric::kCorrelation, true, "angular"},
+constexpr std::array<Trial, kFilters + 1> kTrials{{
+    {Filter::kTensor, Metric::kEuclidean, false, "tensor-core", 67},
+    {Filter::kTensor, Metric::kEuclidean, false, "tensor-core"},
+    {Filter::kSquares, Metric::kEuclidean, true, "Euclidean"},
+    {Filter::kAbsolute, Metric::kManhattan, true, "Manhattan"},
+    {Filter::kLargest, Metric::kChebyshev, true, "Chebyshev"},
+    {Filter::kAngles, Metric::kCorrelation, true, "angular"},
 }};
 
 // Each row lies between two units, so near the middle that float16 cannot tell which is nearer. The
@@ -57,13 +57,13 @@ struct Question {
   std::vector<double> rows;
 };
 
-// Asks for one winner, which tests the margin, and for two, which tests the groups. A nominator
+// Asks for one winner, which tests the margin, and for two, which tests the groups. A filter
 // must also narrow the field: one that marks everything would be right, but only by accident.
-bool answers_rightly(const Job& job, const Trial& trial, Nominator nominator) {
+bool answers_rightly(const Job& job, const Trial& trial, Filter filter) {
   const Question question(trial);
   const auto space =
       std::make_shared<Space>(make_space(trial.metric, std::vector<double>(trial.features, 1)));
-  const auto codebook = upload_codebook(job.card, {1, kCheckUnits}, space, question.units.data());
+  const auto codebook = upload_codebook(job.gpu, {1, kCheckUnits}, space, question.units.data());
   const RowView view{.values = question.rows.data(),
                      .precision = Precision::kFloat64,
                      .count = kCheckRows,
@@ -71,13 +71,12 @@ bool answers_rightly(const Job& job, const Trial& trial, Nominator nominator) {
                      .stride = trial.features};
   const Buffer<char> cells = upload_cells(job, view, {0, kCheckRows});
   const Chunk chunk =
-      inspect_chunk(job.card, view, *codebook->on_card, {0, kCheckRows}, cells.data());
+      inspect_chunk(job.gpu, view, *codebook->on_gpu, {0, kCheckRows}, cells.data());
   for (int k = 1; k <= kCheckWinners; ++k) {
-    const Winners winners(job.card, kCheckRows, k, true);
-    const Nominations nominated = nominate(job.card, nominator, chunk.matrix, *codebook, k);
-    settle(job.card, chunk.matrix, codebook->matrix, nominated.lists, winners.nearest);
-    if (nominator != Nominator::kEveryUnit &&
-        nominated.tally.download()[0] > kCheckRows * kCheckUnits / 8) {
+    const Winners winners(job.gpu, kCheckRows, k, true);
+    const Candidates found = find_candidates(job.gpu, filter, chunk.matrix, *codebook, k);
+    settle(job.gpu, chunk.matrix, codebook->matrix, found.lists, winners.nearest);
+    if (filter != Filter::kEveryUnit && found.tally.download()[0] > kCheckRows * kCheckUnits / 8) {
       return false;
     }
     const std::vector<std::int64_t> units = winners.units.download();
@@ -88,18 +87,18 @@ bool answers_rightly(const Job& job, const Trial& trial, Nominator nominator) {
   return true;
 }
 
-Trusted run_trials(Card& card) {
+Trusted run_trials(Gpu& gpu) {
   const DeviceOptions options;
   const CudaLimits limits;
-  const Job job(card, options, limits);
+  const Job job(gpu, options, limits);
   Trusted trusted;
   trusted.set();
   for (const Trial& trial : kTrials) {
     // A pass vouches for the float64 kernel too, since that has the last word.
-    if (answers_rightly(job, trial, trial.nominator)) continue;
-    trusted.reset(static_cast<int>(trial.nominator));
-    if (!answers_rightly(job, trial, Nominator::kEveryUnit)) {
-      throw std::runtime_error("cuda:" + std::to_string(card.ordinal) +
+    if (answers_rightly(job, trial, trial.filter)) continue;
+    trusted.reset(static_cast<int>(trial.filter));
+    if (!answers_rightly(job, trial, Filter::kEveryUnit)) {
+      throw std::runtime_error("cuda:" + std::to_string(gpu.ordinal) +
                                " gave wrong answers to a known search, so it is not used. Check "
                                "the GPU and its driver, or use device='cpu'.");
     }
@@ -112,17 +111,17 @@ std::map<int, Trusted> verdicts;
 
 }  // namespace
 
-Trusted trusted_nominators(Card& card) {
+Trusted trusted_filters(Gpu& gpu) {
   const std::lock_guard lock(checking);
-  if (!verdicts.contains(card.ordinal)) verdicts.emplace(card.ordinal, run_trials(card));
-  return verdicts[card.ordinal];
+  if (!verdicts.contains(gpu.ordinal)) verdicts.emplace(gpu.ordinal, run_trials(gpu));
+  return verdicts[gpu.ordinal];
 }
 
-std::string failed_nominators(int ordinal) {
+std::string failed_filters(int ordinal) {
   const std::lock_guard lock(checking);
   std::string names;
   for (const Trial& trial : kTrials) {
-    if (verdicts.contains(ordinal) && !verdicts[ordinal][static_cast<int>(trial.nominator)] &&
+    if (verdicts.contains(ordinal) && !verdicts[ordinal][static_cast<int>(trial.filter)] &&
         !names.ends_with(trial.name)) {
       names += std::string(names.empty() ? "" : ", ") + trial.name;
     }

@@ -1,4 +1,4 @@
-// The check that each search kernel passes on a card before it is used there.
+// The check that each search kernel passes on a GPU before it is used there.
 #pragma once
 
 #include <bitset>
@@ -8,14 +8,14 @@
 
 namespace flashsom::gpu {
 
-// A bit for each Nominator that gave the known answers.
-using Trusted = std::bitset<kNominators>;
+// A bit for each Filter that gave the known answers.
+using Trusted = std::bitset<kFilters>;
 
-// Runs the check the first time that it is asked about a card. Throws std::runtime_error if the
+// Runs the check the first time that it is asked about a GPU. Throws std::runtime_error if the
 // float64 kernel fails, which leaves nothing to fall back on.
-Trusted trusted_nominators(Card& card);
+Trusted trusted_filters(Gpu& gpu);
 
 // The names of the kernels that failed on a GPU: empty if none did, or it has not been used.
-std::string failed_nominators(int ordinal);
+std::string failed_filters(int ordinal);
 
 }  // namespace flashsom::gpu

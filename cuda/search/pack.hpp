@@ -1,4 +1,4 @@
-// Rows and units, rounded and laid out for a nominator.
+// Rows and units, rounded and laid out for a filter.
 //
 // Both are centred on the codebook and scaled by a power of two. Under an angular metric they are
 // directions, between which the Euclidean distance ranks as the angle does; a last feature is one
@@ -85,7 +85,7 @@ __device__ inline float least_slip(int width) {
   return 0x1p-26F * sqrtf(static_cast<float>(width));
 }
 
-PackedUnits pack_units(Card& card, const Matrix& units, Packing packing);
-PackedRows pack_rows(Card& card, const Matrix& rows, const PackedUnits& units);
+PackedUnits pack_units(Gpu& gpu, const Matrix& units, Packing packing);
+PackedRows pack_rows(Gpu& gpu, const Matrix& rows, const PackedUnits& units);
 
 }  // namespace flashsom::gpu

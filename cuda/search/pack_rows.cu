@@ -105,16 +105,16 @@ __global__ void write_float_rows(RowPacking job) {
 static_assert(kTile / kProductRows * kWarp % kBlock == 0 && kTile * Group::kLanes % kBlock == 0,
               "whole tiles are whole blocks");
 
-PackedRows pack_rows(Card& card, const Matrix& rows, const PackedUnits& units) {
+PackedRows pack_rows(Gpu& gpu, const Matrix& rows, const PackedUnits& units) {
   const Index filled = round_up(rows.count, kTile);
   const bool halves = units.packing == Packing::kHalves;
-  PackedRows packed{{card, filled * units.width * (halves ? 2 : 4)}, {card, filled}};
+  PackedRows packed{{gpu, filled * units.width * (halves ? 2 : 4)}, {gpu, filled}};
   const RowPacking job{rows, units.width, units.axes.data(), packed.values.data(),
                        packed.roundings.data()};
   if (halves) {
-    launch(card, groups_for<Warp>(filled / kProductRows), write_half_rows, job);
+    launch(gpu, groups_for<Warp>(filled / kProductRows), write_half_rows, job);
   } else {
-    launch(card, groups_for(filled), write_float_rows, job);
+    launch(gpu, groups_for(filled), write_float_rows, job);
   }
   return packed;
 }

@@ -130,7 +130,7 @@ __global__ void write_units(UnitPacking job, char* out, float* biases) {
 
 static_assert(kTile * kWarp % kBlock == 0, "whole tiles are whole blocks of warps");
 
-PackedUnits pack_units(Card& card, const Matrix& units, Packing packing) {
+PackedUnits pack_units(Gpu& gpu, const Matrix& units, Packing packing) {
   const bool centring = packing != Packing::kDirections;
   const bool halves = packing == Packing::kHalves;
   const int features = units.features + (centring && is_angular(units.metric) ? 1 : 0);
@@ -139,19 +139,19 @@ PackedUnits pack_units(Card& card, const Matrix& units, Packing packing) {
   PackedUnits packed{.packing = packing,
                      .features = features,
                      .width = width,
-                     .values = {card, filled * width * (halves ? 2 : 4)},
-                     .biases = {card, filled * (halves ? 2 : 1)},
-                     .axes = {card, width},
-                     .extent = {card, 1}};
+                     .values = {gpu, filled * width * (halves ? 2 : 4)},
+                     .biases = {gpu, filled * (halves ? 2 : 1)},
+                     .axes = {gpu, width},
+                     .extent = {gpu, 1}};
   const UnitPacking job{units, packing, width, packed.axes.data(), packed.extent.data()};
   packed.extent.set_bytes(0);
   if (centring) {
-    launch(card, groups_for<Warp>(units.features), find_centre, job);
-    launch(card, groups_for<Warp>(units.count), find_extent, job);
+    launch(gpu, groups_for<Warp>(units.features), find_centre, job);
+    launch(gpu, groups_for<Warp>(units.count), find_extent, job);
   } else {
     packed.axes.set_bytes(0);
   }
-  launch(card, groups_for<Warp>(filled), write_units, job, packed.values.data(),
+  launch(gpu, groups_for<Warp>(filled), write_units, job, packed.values.data(),
          packed.biases.data());
   return packed;
 }

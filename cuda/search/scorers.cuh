@@ -1,4 +1,4 @@
-// The inner loops of the nominators.
+// The inner loops of the filters.
 //
 // A warp scores kWarpRows rows against kUnits units at a time. Its lanes stand kAcross abreast, and
 // each keeps in registers the scores of kRows rows against kRuns runs of eight units. Operands come

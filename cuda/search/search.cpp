@@ -11,68 +11,67 @@ namespace {
 constexpr Index kTensorWork = Index{1} << 41;
 constexpr Index kFloatWork = Index{1} << 38;
 
-Nominator float_nominator(Metric metric, bool gaps) {
-  if (metric == Metric::kManhattan) return Nominator::kAbsolute;
-  if (metric == Metric::kChebyshev) return Nominator::kLargest;
-  return is_angular(metric) && gaps ? Nominator::kAngles : Nominator::kSquares;
+Filter float_filter(Metric metric, bool gaps) {
+  if (metric == Metric::kManhattan) return Filter::kAbsolute;
+  if (metric == Metric::kChebyshev) return Filter::kLargest;
+  return is_angular(metric) && gaps ? Filter::kAngles : Filter::kSquares;
 }
 
-Nominator choose_nominator(const Job& job, const Matrix& units, bool gaps, int k, bool tensor) {
-  const Trusted trusted = trusted_nominators(job.card);
-  const auto serves = [&](Nominator nominator) {
-    return trusted[static_cast<int>(nominator)] && k <= most_winners(nominator);
+Filter choose_filter(const Job& job, const Matrix& units, bool gaps, int k, bool tensor) {
+  const Trusted trusted = trusted_filters(job.gpu);
+  const auto serves = [&](Filter filter) {
+    return trusted[static_cast<int>(filter)] && k <= most_winners(filter);
   };
-  const Nominator plain = float_nominator(units.metric, gaps);
-  if (tensor && plain == Nominator::kSquares && !gaps && units.count > kTile &&
-      serves(Nominator::kTensor)) {
-    return Nominator::kTensor;
+  const Filter plain = float_filter(units.metric, gaps);
+  if (tensor && plain == Filter::kSquares && !gaps && units.count > kTile &&
+      serves(Filter::kTensor)) {
+    return Filter::kTensor;
   }
-  return serves(plain) && units.count > 2 * k ? plain : Nominator::kEveryUnit;
+  return serves(plain) && units.count > 2 * k ? plain : Filter::kEveryUnit;
 }
 
-// A large batch is a whole number of the rows that fill the card, so that none of it stands idle
+// A large batch is a whole number of the rows that fill the GPU, so that none of it stands idle
 // while the last blocks run.
-Index rows_per_batch(const Job& job, const Matrix& units, Nominator nominator, int k) {
-  const Index work = nominator == Nominator::kTensor ? kTensorWork : kFloatWork;
+Index rows_per_batch(const Job& job, const Matrix& units, Filter filter, int k) {
+  const Index work = filter == Filter::kTensor ? kTensorWork : kFloatWork;
   const Index most = std::min(work / (Index{units.count} * std::max(units.features, kHalfStep)),
                               job.limits.batch_bytes / scratch_per_row(units, k));
-  const Index filling = Index{job.card.multiprocessors} * kBusyWarps * kTile;
+  const Index filling = Index{job.gpu.multiprocessors} * kBusyWarps * kTile;
   const Index step = most >= filling ? filling : kTile;
   return std::max(step, most / step * step);
 }
 
-// With more nominees than this, scoring again in float32 is quicker than settling. A nominee costs
-// twice the card's float64 ratio in scorings, or 16 where memory sets the pace. The tally also
+// With more candidates than this, scoring again in float32 is quicker than settling. A candidate
+// costs twice the GPU's float64 ratio in scorings, or 16 where memory sets the pace. The tally also
 // counts a few for each list that are out of date.
-Index crowd_size(const Card& card, const Matrix& rows, const Matrix& units,
-                 const NomineeLists& lists, int k) {
-  const int cost = std::max(16, 2 * card.float64_ratio);
+Index crowd_size(const Gpu& gpu, const Matrix& rows, const Matrix& units,
+                 const CandidateLists& lists, int k) {
+  const int cost = std::max(16, 2 * gpu.float64_ratio);
   return rows.count * (Index{8} * lists.stretches + 8 * k + units.count / cost);
 }
 
-// False, with nothing written, if the tensor cores nominated a crowd.
-bool search_batch(const Job& job, const Matrix& rows, const CardCodebook& codebook,
-                  Nominator nominator, const Nearest& out) {
+// False, with nothing written, if the tensor cores found a crowd of candidates.
+bool search_batch(const Job& job, const Matrix& rows, const GpuCodebook& codebook, Filter filter,
+                  const Nearest& out) {
   const Matrix& units = codebook.matrix;
   const Index per_pause = kExactWorkPerPause / std::max(units.features, kHalfStep);
-  const Nominations nominated = nominate(job.card, nominator, rows, codebook, out.k);
-  const NomineeLists& lists = nominated.lists;
-  if (nominator != Nominator::kEveryUnit) {
-    const Index crowd = nominator == Nominator::kTensor
-                            ? crowd_size(job.card, rows, units, lists, out.k)
-                            : INT64_MAX;
-    // Nearly always there are few, so the card goes on without waiting to hear how many.
+  const Candidates found = find_candidates(job.gpu, filter, rows, codebook, out.k);
+  const CandidateLists& lists = found.lists;
+  if (filter != Filter::kEveryUnit) {
+    const Index crowd =
+        filter == Filter::kTensor ? crowd_size(job.gpu, rows, units, lists, out.k) : INT64_MAX;
+    // Nearly always there are few, so the GPU goes on without waiting to hear how many.
     const Index few = std::min(crowd, per_pause);
-    settle(job.card, rows, units, lists, out, few);
-    const auto tally = static_cast<Index>(nominated.tally.download()[0]);
+    settle(job.gpu, rows, units, lists, out, few);
+    const auto tally = static_cast<Index>(found.tally.download()[0]);
     job.poll();
     if (tally <= few) return true;
     if (tally > crowd) return false;
   }
-  // Any row may have every unit as a nominee, as on a collapsed map.
+  // Any row may have every unit as a candidate, as on a collapsed map.
   const Index slice = std::max<Index>(1, per_pause / units.count);
   for (Index done = 0; done < rows.count; done += slice) {
-    settle(job.card, rows.slice(done, std::min(slice, rows.count - done)), units,
+    settle(job.gpu, rows.slice(done, std::min(slice, rows.count - done)), units,
            lists.from_row(done), out.from_row(done));
     job.pause();
   }
@@ -80,7 +79,7 @@ bool search_batch(const Job& job, const Matrix& rows, const CardCodebook& codebo
 }
 
 // Visits the rows in slices of at most `most`, and at least one.
-void each_slice(const Job& job, CardRows& rows, Index most,
+void each_slice(const Job& job, GpuRows& rows, Index most,
                 const std::function<void(const Matrix&, bool gaps, Index first)>& visit) {
   const Index size = std::max<Index>(1, most);
   rows.each_chunk(job, [&](const Chunk& chunk, Index first) {
@@ -94,15 +93,14 @@ void each_slice(const Job& job, CardRows& rows, Index most,
 
 }  // namespace
 
-Winners find_winners(const Job& job, const Matrix& rows, bool gaps, const CardCodebook& codebook,
+Winners find_winners(const Job& job, const Matrix& rows, bool gaps, const GpuCodebook& codebook,
                      int k, bool with_distances) {
-  Winners winners(job.card, rows.count, k, with_distances);
+  Winners winners(job.gpu, rows.count, k, with_distances);
   bool tensor = job.options.prune;
   for (Index done = 0; done < rows.count;) {
-    const Nominator nominator = choose_nominator(job, codebook.matrix, gaps, k, tensor);
-    const Index size =
-        std::min(rows.count - done, rows_per_batch(job, codebook.matrix, nominator, k));
-    if (search_batch(job, rows.slice(done, size), codebook, nominator,
+    const Filter filter = choose_filter(job, codebook.matrix, gaps, k, tensor);
+    const Index size = std::min(rows.count - done, rows_per_batch(job, codebook.matrix, filter, k));
+    if (search_batch(job, rows.slice(done, size), codebook, filter,
                      winners.nearest.from_row(done))) {
       done += size;
     } else {
@@ -112,8 +110,8 @@ Winners find_winners(const Job& job, const Matrix& rows, bool gaps, const CardCo
   return winners;
 }
 
-void search(const Job& job, CardRows& rows, const CardCodebook& codebook, int k,
-            std::int64_t* units, double* distances) {
+void search(const Job& job, GpuRows& rows, const GpuCodebook& codebook, int k, std::int64_t* units,
+            double* distances) {
   const int threads = job.options.threads;
   each_slice(job, rows, job.limits.batch_bytes / (Index{16} * k),
              [&](const Matrix& slice, bool gaps, Index first) {
@@ -124,11 +122,11 @@ void search(const Job& job, CardRows& rows, const CardCodebook& codebook, int k,
              });
 }
 
-void distances(const Job& job, CardRows& rows, const CardCodebook& codebook, double* out) {
+void distances(const Job& job, GpuRows& rows, const GpuCodebook& codebook, double* out) {
   const Matrix& units = codebook.matrix;
   const Index pairs = std::min(job.limits.batch_bytes / 8, kExactWorkPerPause / units.features);
   each_slice(job, rows, pairs / units.count, [&](const Matrix& slice, bool /*gaps*/, Index first) {
-    all_distances(job.card, slice, units).download(out + first * units.count, job.options.threads);
+    all_distances(job.gpu, slice, units).download(out + first * units.count, job.options.threads);
   });
 }
 

@@ -1,4 +1,4 @@
-// Winner search: the choice of nominator, and the batches. See device/device.hpp.
+// Winner search: the choice of filter, and the batches. See device/device.hpp.
 #pragma once
 
 #include "rows/gpu_rows.hpp"
@@ -6,12 +6,12 @@
 
 namespace flashsom::gpu {
 
-// The k winners of some rows of a chunk, on the card.
-Winners find_winners(const Job& job, const Matrix& rows, bool gaps, const CardCodebook& codebook,
+// The k winners of some rows of a chunk, on the GPU.
+Winners find_winners(const Job& job, const Matrix& rows, bool gaps, const GpuCodebook& codebook,
                      int k, bool with_distances);
 
-void search(const Job& job, CardRows& rows, const CardCodebook& codebook, int k,
-            std::int64_t* units, double* distances);
-void distances(const Job& job, CardRows& rows, const CardCodebook& codebook, double* out);
+void search(const Job& job, GpuRows& rows, const GpuCodebook& codebook, int k, std::int64_t* units,
+            double* distances);
+void distances(const Job& job, GpuRows& rows, const GpuCodebook& codebook, double* out);
 
 }  // namespace flashsom::gpu

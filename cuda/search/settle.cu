@@ -38,11 +38,11 @@ struct Heap {
   }
 };
 
-// A row's nominated units, in no order. The group reads a list a run to a lane at a time.
+// A row's candidates, in no order. The group reads a list a run to a lane at a time.
 template <class Lanes>
-class Nominees {
+class CandidateReader {
  public:
-  __device__ Nominees(const NomineeLists& lists, Index row, int units)
+  __device__ CandidateReader(const CandidateLists& lists, Index row, int units)
       : lists_(lists.from_row(row)), units_(units) {
     bool overflowed = lists.stretches == 0;
     for (int stretch = Lanes::lane(); stretch < lists.stretches; stretch += Lanes::kLanes) {
@@ -77,7 +77,7 @@ class Nominees {
   __device__ bool read_runs() {
     if (stretch_ == lists_.stretches) return false;
     const int count = lists_.heads[stretch_].count;
-    NominatedRun run{NAN, 0};
+    CandidateRun run{NAN, 0};
     if (at_ + Lanes::lane() < count)
       run = lists_.runs[stretch_ * lists_.capacity + at_ + Lanes::lane()];
     own_word_ = run.word;
@@ -90,7 +90,7 @@ class Nominees {
     return true;
   }
 
-  NomineeLists lists_;
+  CandidateLists lists_;
   int units_;
   float limit_ = INFINITY;
   bool every_;
@@ -104,7 +104,7 @@ class Nominees {
 struct Settling {
   Matrix rows;
   Matrix units;
-  NomineeLists lists;
+  CandidateLists lists;
   Nearest out;
   Index most;
 
@@ -113,35 +113,35 @@ struct Settling {
   }
 };
 
-// Rows that have every unit as a nominee. One lane group would hold up a whole batch for each.
+// Rows that have every unit as a candidate. One lane group would hold up a whole batch for each.
 struct Deferred {
   int* count;
   int* rows;
 };
 
-__device__ void write_winner(const Nearest& out, Index row, Contender<double> winner) {
+__device__ void write_winner(const Nearest& out, Index row, NearestUnit<double> winner) {
   out.units[row] = winner.unit;
   if (out.distances != nullptr) out.distances[row] = winner.distance;
 }
 
-// A lane group to each row. A single nominee is measured only if its distance is wanted.
+// A lane group to each row. A single candidate is measured only if its distance is wanted.
 template <class Lanes, bool kPlain>
 __global__ void settle_winner(Settling job, Deferred deferred) {
   const Index row = Lanes::item();
   if (job.skips(row)) return;
-  Contender<double> best{NAN, -1};
+  NearestUnit<double> best{NAN, -1};
   if (job.rows.takes_part(row)) {
-    Nominees<Lanes> nominees(job.lists, row, job.units.count);
-    if (nominees.every() && deferred.rows != nullptr) {
+    CandidateReader<Lanes> candidates(job.lists, row, job.units.count);
+    if (candidates.every() && deferred.rows != nullptr) {
       if (Lanes::lane() == 0) deferred.rows[atomicAdd(deferred.count, 1)] = static_cast<int>(row);
       return;
     }
-    int unit = nominees.next();
-    int following = nominees.next();
+    int unit = candidates.next();
+    int following = candidates.next();
     best = {INFINITY, unit};
     if (following < 0 && job.out.distances == nullptr) unit = -1;
-    for (; unit >= 0; unit = following, following = nominees.next()) {
-      best.meet({exact_distance<Lanes, kPlain>(job.rows, row, job.units, unit), unit});
+    for (; unit >= 0; unit = following, following = candidates.next()) {
+      best.keep_nearer({exact_distance<Lanes, kPlain>(job.rows, row, job.units, unit), unit});
     }
   }
   if (Lanes::lane() == 0) write_winner(job.out, row, best);
@@ -153,13 +153,13 @@ constexpr int kDeferredThreads = 512;
 template <class Lanes, bool kPlain>
 __global__ void __launch_bounds__(kDeferredThreads, 1)
     settle_deferred(Settling job, Deferred deferred, int blocks) {
-  auto* warp_bests = static_cast<Contender<double>*>(shared_memory());
+  auto* warp_bests = static_cast<NearestUnit<double>*>(shared_memory());
   for (int at = static_cast<int>(blockIdx.x); at < *deferred.count; at += blocks) {
     const int row = deferred.rows[at];
-    Contender<double> best;
+    NearestUnit<double> best;
     for (int unit = static_cast<int>(threadIdx.x) / Lanes::kLanes; unit < job.units.count;
          unit += kDeferredThreads / Lanes::kLanes) {
-      best.meet({exact_distance<Lanes, kPlain>(job.rows, row, job.units, unit), unit});
+      best.keep_nearer({exact_distance<Lanes, kPlain>(job.rows, row, job.units, unit), unit});
     }
     __syncwarp();
     best = best_in_block(best, warp_bests);
@@ -181,8 +181,8 @@ __global__ void settle_several(Settling job) {
     heap.put(at, takes_part ? INFINITY : NAN, takes_part ? INT64_MAX : -1);
   }
   if (!takes_part) return;
-  Nominees<Lanes> nominees(job.lists, row, job.units.count);
-  for (int unit = nominees.next(); unit >= 0; unit = nominees.next()) {
+  CandidateReader<Lanes> candidates(job.lists, row, job.units.count);
+  for (int unit = candidates.next(); unit >= 0; unit = candidates.next()) {
     const double distance = exact_distance<Lanes, kPlain>(job.rows, row, job.units, unit);
     if (keeper && heap.worse(0, distance, unit)) heap.replace_top(k, distance, unit);
   }
@@ -216,31 +216,31 @@ void for_these_rows(const Matrix& rows, const Launch& launch_with) {
 
 }  // namespace
 
-void settle(Card& card, const Matrix& rows, const Matrix& units, const NomineeLists& lists,
+void settle(Gpu& gpu, const Matrix& rows, const Matrix& units, const CandidateLists& lists,
             const Nearest& out, Index most) {
   const Settling job{rows, units, lists, out, most};
   for_these_rows(rows, [&]<class Lanes, bool kPlain>() {
     const LaunchShape shape = groups_for<Lanes>(rows.count);
-    if (out.k > 1) return launch(card, shape, settle_several<Lanes, kPlain>, job);
+    if (out.k > 1) return launch(gpu, shape, settle_several<Lanes, kPlain>, job);
     // A small map has too few units to share among a block.
     if (units.count <= 2 * kTile) {
-      return launch(card, shape, settle_winner<Lanes, kPlain>, job, Deferred{});
+      return launch(gpu, shape, settle_winner<Lanes, kPlain>, job, Deferred{});
     }
-    const Buffer<int> count(card, 1), numbers(card, rows.count);
+    const Buffer<int> count(gpu, 1), numbers(gpu, rows.count);
     const Deferred deferred{count.data(), numbers.data()};
-    const int blocks = std::min(rows.count, 2 * card.multiprocessors);
+    const int blocks = std::min(rows.count, 2 * gpu.multiprocessors);
     count.set_bytes(0);
-    launch(card, shape, settle_winner<Lanes, kPlain>, job, deferred);
-    launch(card, {blocks, kDeferredThreads, kWarp * sizeof(Contender<double>)},
+    launch(gpu, shape, settle_winner<Lanes, kPlain>, job, deferred);
+    launch(gpu, {blocks, kDeferredThreads, kWarp * sizeof(NearestUnit<double>)},
            settle_deferred<Lanes, kPlain>, job, deferred, blocks);
   });
 }
 
-Buffer<double> all_distances(Card& card, const Matrix& rows, const Matrix& units) {
+Buffer<double> all_distances(Gpu& gpu, const Matrix& rows, const Matrix& units) {
   const Index pairs = Index{rows.count} * units.count;
-  Buffer<double> out(card, pairs);
+  Buffer<double> out(gpu, pairs);
   for_these_rows(rows, [&]<class Lanes, bool kPlain>() {
-    launch(card, groups_for<Lanes>(pairs), measure_pairs<Lanes, kPlain>, rows, units, out.data());
+    launch(gpu, groups_for<Lanes>(pairs), measure_pairs<Lanes, kPlain>, rows, units, out.data());
   });
   return out;
 }

@@ -5,7 +5,7 @@
 
 namespace flashsom::gpu {
 
-// Where the k nearest units of some rows go, on the card. Each array is rows × k.
+// Where the k nearest units of some rows go, on the GPU. Each array is rows × k.
 struct Nearest {
   int k;
   std::int64_t* units;
@@ -17,9 +17,9 @@ struct Nearest {
 };
 
 struct Winners {
-  Winners(Card& card, Index rows, int k, bool with_distances)
-      : units(card, rows * k),
-        distances(card, with_distances || k > 1 ? rows * k : 0),
+  Winners(Gpu& gpu, Index rows, int k, bool with_distances)
+      : units(gpu, rows * k),
+        distances(gpu, with_distances || k > 1 ? rows * k : 0),
         nearest{k, units.data(), distances.data()} {}
 
   Buffer<std::int64_t> units;
@@ -27,11 +27,11 @@ struct Winners {
   Nearest nearest;
 };
 
-// Writes the nearest of each row's nominees, or nothing if their tally is above `most`.
-void settle(Card& card, const Matrix& rows, const Matrix& units, const NomineeLists& lists,
+// Writes the nearest of each row's candidates, or nothing if their tally is above `most`.
+void settle(Gpu& gpu, const Matrix& rows, const Matrix& units, const CandidateLists& lists,
             const Nearest& out, Index most = INT64_MAX);
 
 // Rows × units.
-Buffer<double> all_distances(Card& card, const Matrix& rows, const Matrix& units);
+Buffer<double> all_distances(Gpu& gpu, const Matrix& rows, const Matrix& units);
 
 }  // namespace flashsom::gpu

@@ -32,7 +32,7 @@ testing::AssertionResult finds_nearest(Device& device, const Problem& problem, c
     for (int rank = 0; rank < k; ++rank) {
       const std::int64_t unit = found.units[row * k + rank];
       const double own = unit >= 0 && unit < count ? all[unit] : NAN;
-      // Far tighter than the contract, so that a nominator's near miss shows.
+      // Far tighter than the contract, so that a filter's near miss shows.
       const double slack = is_angular(problem.space->metric) ? 1e-14 : 0;
       if (!close({own, found.distances[row * k + rank]}, {nearest[rank], nearest[rank]}, slack,
                  1e-11)) {

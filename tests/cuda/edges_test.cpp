@@ -9,7 +9,7 @@ namespace {
 
 FLASHSOM_SUITE(GpuEdges, device_cases());
 
-// One for each nominator.
+// One for each filter.
 const std::vector<Recipe> kKinds{{},
                                  {.gaps = true},
                                  {.metric = Metric::kManhattan},
@@ -64,7 +64,7 @@ TEST_P(GpuEdges, SearchesFeaturesAroundEachLaneGroupAndEachProduct) {
   }
 }
 
-TEST_P(GpuEdges, FindsAsManyWinnersAsEachNominatorServesAndOneMore) {
+TEST_P(GpuEdges, FindsAsManyWinnersAsEachFilterServesAndOneMore) {
   for (const Recipe& kind : {kKinds[0], kKinds[4]}) {
     const Problem problem(shaped(kind, 4, 6));
     for (const int k : {2, 3, 4, 5, 63, 64, 65, 150}) {

@@ -1,4 +1,4 @@
-// What needs a machine that can be made to order: faults, small cards, and counts of traffic.
+// What needs a machine that can be made to order: faults, small GPUs, and counts of traffic.
 #include "machine.hpp"
 
 #include <sys/wait.h>
@@ -69,11 +69,11 @@ TEST(EmulatedMachine, NeverUsesAKernelThatFailsItsCheck) {
   EXPECT_TRUE(finds_nearest(*device, problem, problem.scattered_units(100)));
 }
 
-TEST(EmulatedMachine, RefusesACardWhoseExactSearchIsWrong) {
+TEST(EmulatedMachine, RefusesAGpuWhoseExactSearchIsWrong) {
   EXPECT_TRUE(refuses([] { plug_in({.defect = Defect::kShuffles}); }, "wrong answers"));
 }
 
-TEST(EmulatedMachine, StreamsDataLargerThanTheCardAndSurvivesRunningOutOfMemory) {
+TEST(EmulatedMachine, StreamsDataLargerThanTheGpuAndSurvivesRunningOutOfMemory) {
   constexpr std::size_t kMemory = 200'000;
   const auto device = plug_in({.pools = false, .memory = kMemory}, {.chunk_bytes = 8000});
   const Problem problem({.rows = 260, .features = 100, .precision = Precision::kFloat64});
@@ -84,7 +84,7 @@ TEST(EmulatedMachine, StreamsDataLargerThanTheCardAndSurvivesRunningOutOfMemory)
   EXPECT_EQ(machine().gpus.back().allocated, 0U);
 }
 
-TEST(EmulatedMachine, KeepsCardsApartAndLeavesTheCallersSelected) {
+TEST(EmulatedMachine, KeepsGpusApartAndLeavesTheCallersSelected) {
   const auto first = make_cuda_device(0, {});
   const auto second = make_cuda_device(1, {});
   const Problem problem({.rows = 3, .features = 2});
@@ -182,12 +182,12 @@ TEST(EmulatedMachine, OptsInToMoreThan48KilobytesOfSharedMemory) {
 TEST(EmulatedMachine, ACopyLongerThanBothSlotsArrivesWhole) {
   std::vector<std::int64_t> values((std::size_t{33} << 20) / 8);
   std::iota(values.begin(), values.end(), 0);
-  gpu::Card& card = gpu::Card::open(0);
-  const gpu::Buffer<std::int64_t> buffer(card, std::ssize(values));
+  gpu::Gpu& gpu = gpu::Gpu::open(0);
+  const gpu::Buffer<std::int64_t> buffer(gpu, std::ssize(values));
   const auto read = [&](char* out, std::size_t offset, std::size_t bytes) {
     std::memcpy(out, reinterpret_cast<const char*>(values.data()) + offset, bytes);
   };
-  card.transfer.upload(buffer.data(), buffer.bytes(), read, 3);
+  gpu.transfer.upload(buffer.data(), buffer.bytes(), read, 3);
   std::vector<std::int64_t> back(values.size());
   buffer.download(back.data(), 3);
   EXPECT_TRUE(back == values);

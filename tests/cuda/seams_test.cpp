@@ -11,7 +11,7 @@ namespace {
 
 FLASHSOM_SUITE(GpuSeams, device_cases());
 
-// Chunks of 70 narrow rows, of which none, one or all stay on the card.
+// Chunks of 70 narrow rows, of which none, one or all stay on the GPU.
 constexpr Index kChunkBytes = 70 * 64;
 const std::vector<CudaLimits> kCuts{
     {.chunk_bytes = kChunkBytes, .batch_bytes = 1500, .kept_bytes = 0},

@@ -1,5 +1,5 @@
 // The runtime, as strict as CUDA allows it to be. Queued work runs only when something waits for
-// it, fresh memory is all NaN, and under AddressSanitizer the host cannot touch a card's memory.
+// it, fresh memory is all NaN, and under AddressSanitizer the host cannot touch a GPU's memory.
 #include <cstring>
 #include <map>
 #include <mutex>

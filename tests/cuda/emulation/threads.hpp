@@ -15,7 +15,7 @@ struct Coordinate {
 };
 extern Coordinate threadIdx, blockIdx, blockDim;
 
-// Ways in which a card computes wrongly, for the tests of the known-answer check.
+// Ways in which a GPU computes wrongly, for the tests of the known-answer check.
 enum class Defect { kNone, kTensorCores, kShuffles };
 
 struct Launch {
