@@ -8,7 +8,6 @@
 
 #include "online/step.cuh"
 #include "online/trainer.hpp"
-#include "rows/distance.cuh"
 #include "rows/prepared.hpp"
 
 namespace flashsom::gpu {
@@ -50,45 +49,46 @@ struct DirectSteps {
   ErrorTotal* errors;
 };
 
-// A unit's distance to a row, gathered feature by feature. kCosine stands for both angular metrics.
-template <class Real, Metric kMetric>
-struct DistanceSum {
-  Real sum = 0;
-  Real weights = 0;
-  Real squares = 0;
-
-  __device__ void add(Real x, Real w) {
-    if (kMetric == Metric::kEuclidean) sum = std::fma(x - w, x - w, sum);
-    if (kMetric == Metric::kManhattan) sum += std::fabs(x - w);
-    if (kMetric == Metric::kChebyshev) sum = std::fmax(sum, std::fabs(x - w));
-    if (kMetric == Metric::kCosine) {
-      sum = std::fma(x, w, sum);
-      weights += w;
-      squares = std::fma(w, w, squares);
-    }
+// Joins the parts of a unit that its lanes hold.
+template <class Real, class Combine>
+__device__ Real across_lanes(const BlockLayout& layout, Real part, const Combine& combine) {
+  for (int step = 1; step < layout.lanes; step *= 2) {
+    part = combine(part, __shfl_xor_sync(kWholeWarp, part, step));
   }
+  return part;
+}
 
-  __device__ Real finish(const DirectSteps<Real>& job, int observed) {
-    for (int step = 1; step < job.layout.lanes; step *= 2) {
-      const Real other = __shfl_xor_sync(kWholeWarp, sum, step);
-      sum = kMetric == Metric::kChebyshev ? std::fmax(sum, other) : sum + other;
-      if (kMetric == Metric::kCosine) {
-        weights += __shfl_xor_sync(kWholeWarp, weights, step);
-        squares += __shfl_xor_sync(kWholeWarp, squares, step);
-      }
-    }
-    if (kMetric != Metric::kCosine) return sum;
+// A unit's key for a row, as map/metrics.hpp defines it, gathered feature by feature.
+template <class Real, class M>
+struct NormKey {
+  Real key = 0;
+
+  __device__ void add(Real x, Real w) { key = M::add(key, x - w); }
+  __device__ Real finish(const DirectSteps<Real>& job, int /*observed*/) const {
+    return across_lanes(job.layout, key, [](Real a, Real b) { return M::combine(a, b); });
+  }
+};
+
+// 1 - cos cancels, so angles are always taken in float64.
+struct AngleKey {
+  AngleSums<double> sums{};
+
+  __device__ void add(double x, double w) { sums.add(w, x); }
+  __device__ double finish(const DirectSteps<double>& job, int observed) const {
+    const auto whole = [&](double part) {
+      return across_lanes(job.layout, part, [](double a, double b) { return a + b; });
+    };
+    const AngleSums<double> all{whole(sums.score), whole(sums.squares), whole(sums.total)};
+    const double left = all.squared_length(is_centred(job.metric) ? 1.0 / observed : 0.0);
+    if (left <= all.squares * observed * 0x1p-50) return 2;
     // The row is centred already, and its squared length is observed / live.
-    const bool centred = job.metric == Metric::kCorrelation;
-    const Real left = centred ? squares - weights * weights / observed : squares;
-    if (left <= squares * observed * 0x1p-50) return 1;
-    return std::fmax(Real{0}, 1 - sum / std::sqrt(left * observed / job.live));
+    return 2 * std::fmax(0.0, 1 + all.score / std::sqrt(left * observed / job.live));
   }
 };
 
 // Threads own weights as BlockLayout says. A block's first thread owns its entry of `block_bests`,
 // which the others read only past the grid barrier, and the grid's first thread owns the errors.
-template <class Real, Metric kMetric>
+template <class Real, class Key>
 __global__ void __launch_bounds__(kOnlineThreads, 1) run_direct(DirectSteps<Real> job) {
   const BlockLayout& layout = job.layout;
   auto* warp_bests = static_cast<NearestUnit<Real>*>(shared_memory());
@@ -131,14 +131,14 @@ __global__ void __launch_bounds__(kOnlineThreads, 1) run_direct(DirectSteps<Real
         share = weighted_step(pulls[pull_entry(job.grid, winner, place_of(job.grid, unit))],
                               job.shares[pending].weight);
       }
-      DistanceSum<Real, kMetric> running;
+      Key key;
       each_cell(round, [&](int f, Real& cell) {
         Real w = cell;
         if (share != 0 && !std::isnan(target[f])) cell = w = std::fma(share, target[f] - w, w);
-        if (!std::isnan(row[f])) running.add(row[f], w);
+        if (!std::isnan(row[f])) key.add(row[f], w);
       });
       // fmin makes NaN infinite, so that even weights which have overflowed give a winner.
-      const Real distance = std::fmin(running.finish(job, observed), static_cast<Real>(INFINITY));
+      const Real distance = std::fmin(key.finish(job, observed), static_cast<Real>(INFINITY));
       if (unit < end_unit) best.keep_nearer({distance, unit});
     }
     if (closing) break;
@@ -158,7 +158,7 @@ __global__ void __launch_bounds__(kOnlineThreads, 1) run_direct(DirectSteps<Real
     winner = place_of(job.grid, best.unit);
     if (thread_item() == 0) {
       const double weight = job.shares[step].weight;
-      job.errors[step] = {weight * finish_distance(job.metric, best.distance, observed, job.live),
+      job.errors[step] = {weight * distance_of_key(job.metric, best.distance, observed, job.live),
                           weight};
     }
   }
@@ -236,10 +236,12 @@ class DirectTrainer : public OnlineTrainer {
 };
 
 template <class Real>
-typename DirectTrainer<Real>::Kernel difference_kernel(Metric metric) {
-  if (metric == Metric::kManhattan) return run_direct<Real, Metric::kManhattan>;
-  if (metric == Metric::kChebyshev) return run_direct<Real, Metric::kChebyshev>;
-  return run_direct<Real, Metric::kEuclidean>;
+std::unique_ptr<OnlineTrainer> make_norm_trainer(const OnlineRun& run,
+                                                 const std::vector<double>& weights) {
+  const auto kernel = with_metric(run.rows.space->metric, [](auto metric) {
+    return &run_direct<Real, NormKey<Real, NormOf<decltype(metric)>>>;
+  });
+  return std::make_unique<DirectTrainer<Real>>(run, weights, kernel);
 }
 
 }  // namespace
@@ -247,16 +249,11 @@ typename DirectTrainer<Real>::Kernel difference_kernel(Metric metric) {
 std::unique_ptr<OnlineTrainer> make_direct_trainer(const OnlineRun& run,
                                                    const std::vector<double>& weights,
                                                    Precision precision) {
-  const Metric metric = run.rows.space->metric;
-  // 1 - cos cancels, so angles are always taken in float64.
-  if (is_angular(metric)) {
-    return std::make_unique<DirectTrainer<double>>(run, weights,
-                                                   run_direct<double, Metric::kCosine>);
+  if (is_angular(run.rows.space->metric)) {
+    return std::make_unique<DirectTrainer<double>>(run, weights, run_direct<double, AngleKey>);
   }
-  if (precision == Precision::kFloat32) {
-    return std::make_unique<DirectTrainer<float>>(run, weights, difference_kernel<float>(metric));
-  }
-  return std::make_unique<DirectTrainer<double>>(run, weights, difference_kernel<double>(metric));
+  return precision == Precision::kFloat32 ? make_norm_trainer<float>(run, weights)
+                                          : make_norm_trainer<double>(run, weights);
 }
 
 }  // namespace flashsom::gpu

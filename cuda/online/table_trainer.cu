@@ -6,7 +6,6 @@
 
 #include "online/step.cuh"
 #include "online/trainer.hpp"
-#include "rows/distance.cuh"
 #include "rows/prepared.hpp"
 
 namespace flashsom::gpu {
@@ -29,7 +28,7 @@ __global__ void fill_table(const double* a, const double* b, Index pairs, int b_
   double sum = 0;
   for (Index f = Group::lane(); f < features; f += Group::kLanes) {
     const double t = a[pair / b_count * features + f] - b[pair % b_count * features + f];
-    if (!std::isnan(t)) sum += t * t;
+    if (!std::isnan(t)) sum = Euclidean::add(sum, t);
   }
   sum = Group::sum(sum);
   if (Group::lane() == 0) out[pair] = sum;

@@ -1,4 +1,4 @@
-// The float64 definitions of map/space.hpp, each worked by a group of lanes. Every search settles
+// The float64 definitions of map/metrics.hpp, each worked by a group of lanes. Every search settles
 // by these.
 #pragma once
 
@@ -22,7 +22,7 @@ __device__ Direction direction_of(const Matrix& rows, int observed, const Scaled
   }
   high = Lanes::most(high);
   low = -Lanes::most(-low);
-  const bool centred = rows.metric == Metric::kCorrelation;
+  const bool centred = is_centred(rows.metric);
   if (high == low && (centred || high == 0)) return {};
   const double shift = centred ? Lanes::sum(sum) / observed : 0;
   // Squares are taken relative to the largest, where they neither overflow nor vanish.
@@ -39,7 +39,6 @@ __device__ Direction direction_of(const Matrix& rows, int observed, const Scaled
   return {shift, rest / shrink, shrink / sqrt(Lanes::sum(squares) - observed * rest * rest)};
 }
 
-// 1 - cos is half the squared chord between the directions, and that form does not cancel.
 template <class Lanes>
 __device__ double angular_distance(const Matrix& rows, Index row, const Matrix& units, int unit) {
   const Direction own = rows.directions[row];
@@ -53,16 +52,24 @@ __device__ double angular_distance(const Matrix& rows, Index row, const Matrix& 
   double sum = 0;
   for (int f = Lanes::lane(); f < rows.features; f += Lanes::kLanes) {
     const double t = own.of(rows.scaled(row, f)) - other.of(units.scaled(unit, f));
-    if (!std::isnan(t)) sum += t * t;
+    if (!std::isnan(t)) sum = Cosine::add(sum, t);
   }
-  return Lanes::sum(sum) / 2;
+  return Cosine::distance(Lanes::sum(sum), rows.live, rows.live);
 }
 
-// The distance from Σt², Σ|t| or max|t| over the observed features.
-__device__ inline double finish_distance(Metric metric, double sum, int observed, int live) {
-  if (is_angular(metric) || metric == Metric::kChebyshev) return sum;
-  if (observed != live) sum *= static_cast<double>(live) / observed;
-  return metric == Metric::kEuclidean ? sqrt(sum) : sum;
+// kComplete says that the row has no gap, and that no feature is left out.
+template <class Lanes, class M, bool kComplete>
+__device__ double norm_distance(const Matrix& rows, Index row, const Matrix& units, int unit) {
+  double key = 0;
+  rows.with_cells([&](const auto& stored) {
+    Lanes::each(rows.features, [&](int f) {
+      // Zero or NaN in a feature that is left out.
+      const double t = (stored(row, f) - units.stored<double>(unit, f)) * rows.factors[f];
+      if (kComplete || !std::isnan(t)) key = M::add(key, t);
+    });
+  });
+  key = Lanes::reduce(key, [](double a, double b) { return M::combine(a, b); });
+  return M::distance(key, kComplete ? rows.live : rows.observed(row), rows.live);
 }
 
 // The usual case, which needs four float64 operations a cell, and few registers.
@@ -74,20 +81,14 @@ inline bool is_plain(const Matrix& rows) {
 // For a row that takes part. The bits are the same whether or not the rows are known to be plain.
 template <class Lanes, bool kPlain>
 __device__ double exact_distance(const Matrix& rows, Index row, const Matrix& units, int unit) {
-  if (!kPlain && is_angular(rows.metric)) return angular_distance<Lanes>(rows, row, units, unit);
-  const Metric metric = kPlain ? Metric::kEuclidean : rows.metric;
-  const bool largest = metric == Metric::kChebyshev;
-  double sum = 0;
-  rows.with_cells([&](const auto& stored) {
-    Lanes::each(rows.features, [&](int f) {
-      // Zero or NaN in a feature that is left out.
-      const double t = fabs((stored(row, f) - units.stored<double>(unit, f)) * rows.factors[f]);
-      if (!kPlain && std::isnan(t)) return;
-      sum = largest ? fmax(sum, t) : fma(t, metric == Metric::kEuclidean ? t : 1.0, sum);
+  if constexpr (kPlain) {
+    return norm_distance<Lanes, Euclidean, true>(rows, row, units, unit);
+  } else {
+    if (is_angular(rows.metric)) return angular_distance<Lanes>(rows, row, units, unit);
+    return with_metric(rows.metric, [&](auto metric) {
+      return norm_distance<Lanes, NormOf<decltype(metric)>, false>(rows, row, units, unit);
     });
-  });
-  return finish_distance(metric, largest ? Lanes::most(sum) : Lanes::sum(sum),
-                         kPlain ? rows.live : rows.observed(row), rows.live);
+  }
 }
 
 }  // namespace flashsom::gpu

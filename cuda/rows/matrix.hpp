@@ -4,10 +4,15 @@
 #include <cuda_runtime.h>
 
 #include <cmath>
+#include <type_traits>
 
 #include "map/space.hpp"
 
 namespace flashsom::gpu {
+
+// The norm of a metric's differences. Every angular metric shares one, and so one set of kernels.
+template <class M>
+using NormOf = std::conditional_t<M::kAngular, Euclidean, M>;
 
 // A bare product could be fused into a later subtraction in one kernel and not in another.
 __device__ inline double rounded_product(double a, double b) { return fma(a, b, 0.0); }

@@ -64,17 +64,20 @@ struct LaneGroup {
     FLASHSOM_UNROLL_FOUR
     for (int f = lane(); f < features; f += kLanes) visit(f);
   }
-  template <class T>
-  __device__ static T sum(T value) {
-    for (int step = 1; step < kLanes; step *= 2) value += __shfl_xor_sync(mask(), value, step);
+  template <class T, class Combine>
+  __device__ static T reduce(T value, const Combine& combine) {
+    for (int step = 1; step < kLanes; step *= 2) {
+      value = combine(value, __shfl_xor_sync(mask(), value, step));
+    }
     return value;
   }
   template <class T>
+  __device__ static T sum(T value) {
+    return reduce(value, [](T a, T b) { return a + b; });
+  }
+  template <class T>
   __device__ static T most(T value) {
-    for (int step = 1; step < kLanes; step *= 2) {
-      value = std::fmax(value, __shfl_xor_sync(mask(), value, step));
-    }
-    return value;
+    return reduce(value, [](T a, T b) { return std::fmax(a, b); });
   }
   template <class T>
   __device__ static T of_lane(int source, T value) {

@@ -15,8 +15,6 @@ namespace {
 constexpr Index kMostStretches = 32;
 // Rows of up to this many features stay in registers.
 constexpr int kMostNarrowHalfSteps = 8;
-// Above this length, squares come near the end of float32's range.
-constexpr float kLongestRow = 0x1p55F;
 
 // A warp takes Scorer::kWarpRows rows through one stretch of the tiles, in which the ith tile is
 // number i · stride modulo their count.
@@ -63,15 +61,18 @@ struct WarpShare {
   Index first_row;
 };
 
+// What a sweep needs of one row, in one load.
 template <class Scorer>
-__device__ Margin margin_of(const Sweep& sweep, Index row) {
-  const RowRounding x = sweep.roundings[row];
-  const int width = sweep.operands.width;
-  if (x.length < 0) return {.constant = -INFINITY};
-  const bool sound =
-      x.length < kLongestRow && sweep.extent->longest < INFINITY && sum_error(width) < 0.1F;
-  return sound ? Scorer::margin(x, *sweep.extent, width) : Margin{.constant = INFINITY};
-}
+struct alignas(16) RowMargin {
+  __device__ RowMargin(const Sweep& sweep, Index row)
+      : margin(sweep.roundings[row], *sweep.extent, sweep.operands.width),
+        takes_part(sweep.roundings[row].length >= 0),
+        holds(margin.holds() && sweep.extent->longest < INFINITY) {}
+
+  typename Scorer::Margin margin;
+  bool takes_part;
+  bool holds;
+};
 
 // The least of a lane's scores for one row and run.
 template <class Scorer>
@@ -100,9 +101,10 @@ __global__ void __launch_bounds__(Scorer::kThreads)
     list_candidates(Sweep sweep, const float* reached, CandidateLists lists) {
   const WarpShare<Scorer> share(sweep);
   if (share.first_row >= sweep.rows) return;
-  Margin* margins = static_cast<Margin*>(shared_memory()) + threadIdx.x / kWarp * Scorer::kWarpRows;
+  auto* margins =
+      static_cast<RowMargin<Scorer>*>(shared_memory()) + threadIdx.x / kWarp * Scorer::kWarpRows;
   for (int row = Warp::lane(); row < Scorer::kWarpRows; row += kWarp) {
-    margins[row] = margin_of<Scorer>(sweep, share.first_row + row);
+    margins[row] = RowMargin<Scorer>(sweep, share.first_row + row);
   }
   __syncwarp();
 
@@ -110,13 +112,14 @@ __global__ void __launch_bounds__(Scorer::kThreads)
   int counts[Scorer::kRows];
   FLASHSOM_UNROLL
   for (int r = 0; r < Scorer::kRows; ++r) {
-    const Margin margin = margins[share.row(r)];
+    const RowMargin<Scorer> own = margins[share.row(r)];
     limits[r] = FLT_MAX;
     if (reached != nullptr) {
-      limits[r] = fminf(FLT_MAX, margin.limit(reached[share.first_row + share.row(r)]));
+      limits[r] = fminf(FLT_MAX, own.margin.limit(reached[share.first_row + share.row(r)]));
     }
-    if (!std::isfinite(margin.constant)) limits[r] = NAN;
-    counts[r] = margin.constant < INFINITY ? 0 : lists.capacity + 1;
+    // No score is within a limit of NaN, and a list that starts full has every unit.
+    if (!own.takes_part || !own.holds) limits[r] = NAN;
+    counts[r] = own.takes_part && !own.holds ? lists.capacity + 1 : 0;
   }
 
   const Index first_list = share.first_row * sweep.stretches + share.stretch;
@@ -142,7 +145,7 @@ __global__ void __launch_bounds__(Scorer::kThreads)
         for (int step = 1; step < Scorer::kAcross; step *= 2) {
           upper = fminf(upper, __shfl_xor_sync(kWholeWarp, upper, step));
         }
-        const float limit = margins[share.row(r)].limit(upper);
+        const float limit = margins[share.row(r)].margin.limit(upper);
         if (limit < limits[r]) limits[r] = limit;
       }
       FLASHSOM_UNROLL
@@ -297,7 +300,7 @@ struct Search {
     const Index wanted = Index{kBusyWarps} * gpu.multiprocessors / (filled / Scorer::kWarpRows);
     const Index stretches = std::clamp<Index>(wanted, Scorer::kLeastStretches, kMostStretches);
     return {.operands = {packed.values.data(), units.values.data(), units.biases.data(),
-                         units.width, rows.metric == Metric::kCorrelation},
+                         units.width, is_centred(rows.metric)},
             .roundings = packed.roundings.data(),
             .extent = units.extent.data(),
             .rows = filled,
@@ -311,7 +314,7 @@ struct Search {
   static LaunchShape shape(const Sweep& sweep) {
     constexpr Index kWarps = Scorer::kThreads / kWarp;
     return {divide_up(sweep.rows / Scorer::kWarpRows * sweep.stretches, kWarps), Scorer::kThreads,
-            kWarps * Scorer::kWarpRows * Index{sizeof(Margin)}};
+            kWarps * Scorer::kWarpRows * Index{sizeof(RowMargin<Scorer>)}};
   }
 };
 
@@ -330,12 +333,10 @@ Candidates find_candidates(Gpu& gpu, Filter filter, const Matrix& rows, const Gp
   switch (filter) {
     case Filter::kTensor:
       return search.by_products();
-    case Filter::kSquares:
-      return search.find_candidates<DifferenceScorer<Metric::kEuclidean>>();
-    case Filter::kAbsolute:
-      return search.find_candidates<DifferenceScorer<Metric::kManhattan>>();
-    case Filter::kLargest:
-      return search.find_candidates<DifferenceScorer<Metric::kChebyshev>>();
+    case Filter::kDifferences:
+      return with_metric(rows.metric, [&](auto metric) {
+        return search.find_candidates<DifferenceScorer<NormOf<decltype(metric)>>>();
+      });
     case Filter::kAngles:
       return search.find_candidates<AngleScorer>();
     default:

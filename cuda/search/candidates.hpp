@@ -6,14 +6,12 @@
 namespace flashsom::gpu {
 
 enum class Filter : std::uint8_t {
-  kTensor,    // float16 on the tensor cores: Euclidean or angular, complete rows
-  kSquares,   // float32: Euclidean with or without gaps, or angular without
-  kAbsolute,  // float32: Manhattan
-  kLargest,   // float32: Chebyshev
-  kAngles,    // float32: angular with gaps
+  kTensor,       // float16 on the tensor cores: sums of squares, on complete rows
+  kDifferences,  // float32: any metric, but an angular one only on complete rows
+  kAngles,       // float32: angular with gaps
   kEveryUnit,
 };
-inline constexpr int kFilters = 5;
+inline constexpr int kFilters = 3;
 
 // The most winners that a filter serves. The kth least score is bounded by the kth least of the
 // least scores of groups of units, and there are 8 groups on the tensor cores and 64 otherwise.

@@ -16,18 +16,21 @@ struct Trial {
   Filter filter;
   Metric metric;
   bool gaps;
-  const char* name;
   int features = 19;  // a whole step and a half step
 };
 
-constexpr std::array<Trial, kFilters + 1> kTrials{{
-    {Filter::kTensor, Metric::kEuclidean, false, "tensor-core", 67},
-    {Filter::kTensor, Metric::kEuclidean, false, "tensor-core"},
-    {Filter::kSquares, Metric::kEuclidean, true, "Euclidean"},
-    {Filter::kAbsolute, Metric::kManhattan, true, "Manhattan"},
-    {Filter::kLargest, Metric::kChebyshev, true, "Chebyshev"},
-    {Filter::kAngles, Metric::kCorrelation, true, "angular"},
-}};
+constexpr std::array<const char*, kFilters> kFilterNames{"tensor-core", "difference", "angular"};
+
+// One for each kind of kernel: the tensor cores on narrow and on wide rows, and every metric.
+std::vector<Trial> trials() {
+  std::vector<Trial> all{{Filter::kTensor, Metric::kEuclidean, false},
+                         {Filter::kTensor, Metric::kEuclidean, false, 67}};
+  for (std::size_t number = 0; number < kMetricCount; ++number) {
+    const auto metric = static_cast<Metric>(number);
+    all.push_back({is_angular(metric) ? Filter::kAngles : Filter::kDifferences, metric, true});
+  }
+  return all;
+}
 
 // Each row lies between two units, so near the middle that float16 cannot tell which is nearer. The
 // answer is known by construction under any metric: `first`, then `second`.
@@ -93,7 +96,7 @@ Trusted run_trials(Gpu& gpu) {
   const Job job(gpu, options, limits);
   Trusted trusted;
   trusted.set();
-  for (const Trial& trial : kTrials) {
+  for (const Trial& trial : trials()) {
     // A pass vouches for the float64 kernel too, since that has the last word.
     if (answers_rightly(job, trial, trial.filter)) continue;
     trusted.reset(static_cast<int>(trial.filter));
@@ -120,11 +123,9 @@ Trusted trusted_filters(Gpu& gpu) {
 std::string failed_filters(int ordinal) {
   const std::lock_guard lock(checking);
   std::string names;
-  for (const Trial& trial : kTrials) {
-    if (verdicts.contains(ordinal) && !verdicts[ordinal][static_cast<int>(trial.filter)] &&
-        !names.ends_with(trial.name)) {
-      names += std::string(names.empty() ? "" : ", ") + trial.name;
-    }
+  for (int filter = 0; filter < kFilters && verdicts.contains(ordinal); ++filter) {
+    if (verdicts[ordinal][filter]) continue;
+    names += std::string(names.empty() ? "" : ", ") + kFilterNames[filter];
   }
   return names;
 }

@@ -1,29 +1,33 @@
 // How far above a score that k units reach the scores of the true k nearest can lie.
+//
+// A margin is made for one row. `holds` is false where the arithmetic says nothing.
 #pragma once
 
 #include "search/pack.hpp"
 
 namespace flashsom::gpu {
 
-// Of one row. With q = score + offset, which is a squared distance or a plain one, the limit is
-// score + growth · q + slope · √q + constant.
-struct alignas(16) Margin {
-  float offset = 0;
-  float growth = 0;
-  float slope = 0;
-  float constant = 0;  // not finite where the arithmetic says nothing
+// For ‖w‖² - 2 x·w of the rounded x and w, which is ‖x - w‖² - ‖x‖² give or take `summing`. Let u
+// reach the score, at a distance of at most √q = √(score + offset), and let v be truly nearer.
+// Rounding both units moves their difference by at most 4 · slip · (√q + x.slip + slip), and
+// rounding the row by 2 · x.slip · ‖u - v‖, where ‖u - v‖ is bounded by their lengths and also by
+// their distances.
+struct ProductMargin {
+  __device__ ProductMargin(const RowRounding& x, const Extent& extent, int width);
 
+  __device__ bool holds() const { return constant < INFINITY; }
   __device__ float limit(float score) const {
     const float q = fmaxf(score + offset, 0x1p-120F);
-    return score + fmaf(q, fmaf(slope, rsqrtf(q), growth), constant);
+    return score + fmaf(slope * q, rsqrtf(q), constant);
   }
+
+  float offset;
+  float slope;
+  float constant;
 };
 
-// For ‖w‖² - 2 x·w of the rounded x and w, which is ‖x - w‖² - ‖x‖² give or take `summing`. Let u
-// reach the score, at a distance of at most √q, and let v be truly nearer. Rounding both units
-// moves their difference by at most 4 · slip · (√q + x.slip + slip), and rounding the row by
-// 2 · x.slip · ‖u - v‖, where ‖u - v‖ is bounded by their lengths and also by their distances.
-__device__ inline Margin product_margin(const RowRounding& x, const Extent& extent, int width) {
+__device__ inline ProductMargin::ProductMargin(const RowRounding& x, const Extent& extent,
+                                               int width) {
   // Tensor cores cut their sums off rather than round them, which doubles the error.
   const float relative = 2 * sum_error(width);
   // Four units are no longer than `shorter`. While `relative` is under 1/20, a unit longer than
@@ -36,23 +40,42 @@ __device__ inline Margin product_margin(const RowRounding& x, const Extent& exte
   const float summing = relative * longest * (2 * x.length + longest) + settling;
   const float slip = extent.slip * longest + least_slip(width);
   const bool by_lengths = 2 * longest < x.length;
-  const float slope = 4 * slip + (by_lengths ? 0 : 4 * x.slip);
-  const float constant =
-      2 * summing + slope * (x.slip + slip) + (by_lengths ? 4 * x.slip * longest : 0);
-  return {.offset = x.length * x.length + summing,
-          .slope = 1.001F * slope,
-          .constant = relative < 0.05F ? 1.001F * constant : INFINITY};
+  // A thousandth more covers the rounding of these bounds themselves.
+  slope = 1.001F * 4 * (slip + (by_lengths ? 0 : x.slip));
+  constant =
+      1.001F * (2 * summing + (by_lengths ? 4 * x.slip * longest : 0)) + slope * (x.slip + slip);
+  offset = x.length * x.length + summing;
+  if (!(relative < 0.05F && x.length < 0x1p55F)) constant = INFINITY;
 }
 
-// For Σt², Σ|t| or max|t| in float32. Rounding both vectors moves a distance by 2⁻²⁴ (‖x‖ + ‖w‖) at
-// most, and ‖w‖ ≤ ‖x‖ + distance. So with g = 1 + error, the limit of the distance is
-// (distance · g + slip) · g, and these are bounds on its terms for an error under 0.1.
-__device__ inline Margin difference_margin(Metric metric, const RowRounding& x, int width) {
-  const float error = sum_error(metric == Metric::kChebyshev ? 0 : width);
-  const float norm = metric == Metric::kManhattan ? sqrtf(static_cast<float>(width)) : 1;
-  const float slip = 0x1p-22F * norm * x.length + 1e-15F;
-  if (metric != Metric::kEuclidean) return {.growth = 2.5F * error, .constant = 2 * slip};
-  return {.growth = 5 * error, .slope = 3 * slip, .constant = 2 * slip * slip};
-}
+// For a norm's key in float32. Rounding both vectors moves a distance by 2⁻²⁴ (‖x‖ + ‖w‖) at most,
+// and ‖w‖ ≤ ‖x‖ + distance. The rest of `slip` is for terms too small for float32.
+template <class M>
+struct DifferenceMargin {
+  __device__ DifferenceMargin(const RowRounding& x, const Extent& /*extent*/, int width)
+      : growth(1 + sum_error(static_cast<int>(M::rounded_sums(width)))),
+        length(x.length * M::most_per_length(width)),
+        slip(0x1p-22F * length + M::root(0x1p-100F)) {}
+
+  __device__ bool holds() const { return growth < 1.1F && M::power(length) < 0x1p110F; }
+  __device__ float limit(float score) const {
+    return M::power(fmaf(M::root(score), growth, slip) * growth);
+  }
+
+  float growth;
+  float length;
+  float slip;
+};
+
+// For scores that carry their own doubt.
+struct NoMargin {
+  __device__ NoMargin(const RowRounding& /*x*/, const Extent& /*extent*/, int width)
+      : error(sum_error(width)) {}
+
+  __device__ bool holds() const { return error < 0.1F; }
+  __device__ float limit(float score) const { return score; }
+
+  float error;
+};
 
 }  // namespace flashsom::gpu

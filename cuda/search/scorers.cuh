@@ -28,15 +28,12 @@ using Words = Four<std::uint32_t>;
 // ‖w‖². A warp takes kDown products' rows and kStrips strips of units.
 template <int kDown, int kStrips>
 struct TensorScorer {
+  using Margin = ProductMargin;
   static constexpr Packing kPacking = Packing::kHalves;
   static constexpr int kAcross = 4, kRows = 2 * kDown, kRuns = kStrips, kGroupsPerLane = 2;
   static constexpr int kWarpRows = kDown * kProductRows, kUnits = kStrips * kStrip;
 
   __device__ static int row(int down, int r) { return 8 * r + down; }
-  __device__ static Margin margin(const RowRounding& x, const Extent& extent, int width) {
-    return product_margin(x, extent, width);
-  }
-
   __device__ TensorScorer(const Operands& operands, Index first_row, int lane, int step_count)
       : steps(step_count),
         rows(reinterpret_cast<const Words*>(operands.rows) +
@@ -192,15 +189,12 @@ struct FloatScorer {
   int tile = 0;
 };
 
-// Σt², Σ|t| or max|t| of direct differences. A gap costs nothing, since the mask is a multiplier.
-template <Metric kMetric>
-struct DifferenceScorer : FloatScorer<DifferenceScorer<kMetric>, 8> {
+// A norm's key, from direct differences. A gap costs nothing, since the mask is a multiplier.
+template <class M>
+struct DifferenceScorer : FloatScorer<DifferenceScorer<M>, 8> {
+  using Margin = DifferenceMargin<M>;
   static constexpr Packing kPacking = Packing::kFloats;
   using FloatScorer<DifferenceScorer, 8>::FloatScorer;
-
-  __device__ static Margin margin(const RowRounding& x, const Extent& /*extent*/, int width) {
-    return difference_margin(kMetric, x, width);
-  }
 
   __device__ void start_at(const Four<float> (&bias)[2]) {
     FLASHSOM_UNROLL
@@ -209,10 +203,7 @@ struct DifferenceScorer : FloatScorer<DifferenceScorer<kMetric>, 8> {
   __device__ void add(int r, float x, float seen, const Four<float> (&weights)[2]) {
     FLASHSOM_UNROLL
     for (int u = 0; u < 8; ++u) {
-      const float t = fmaf(-seen, weights[u / 4].at[u % 4], x);
-      if (kMetric == Metric::kEuclidean) sums[r][u] = fmaf(t, t, sums[r][u]);
-      if (kMetric == Metric::kManhattan) sums[r][u] += fabsf(t);
-      if (kMetric == Metric::kChebyshev) sums[r][u] = fmaxf(sums[r][u], fabsf(t));
+      sums[r][u] = M::add(sums[r][u], fmaf(-seen, weights[u / 4].at[u % 4], x));
     }
   }
   __device__ float score(int r, int /*run*/, int u, bool /*lower*/) const { return sums[r][u]; }
@@ -224,17 +215,13 @@ struct DifferenceScorer : FloatScorer<DifferenceScorer<kMetric>, 8> {
 // grows as centring cancels that length, so a score is the lower or upper end of an interval, and
 // needs no margin.
 struct AngleScorer : FloatScorer<AngleScorer, 4> {
+  using Margin = NoMargin;
   static constexpr Packing kPacking = Packing::kDirections;
 
   __device__ AngleScorer(const Operands& operands, Index first_row, int lane)
       : FloatScorer(operands, first_row, lane),
         error(sum_error(operands.width)),
         centred(operands.centred) {}
-
-  __device__ static Margin margin(const RowRounding& /*x*/, const Extent& /*extent*/,
-                                  int /*width*/) {
-    return {};
-  }
 
   __device__ void start_at(const Four<float> (&bias)[2]) {
     FLASHSOM_UNROLL

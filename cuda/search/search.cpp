@@ -11,19 +11,13 @@ namespace {
 constexpr Index kTensorWork = Index{1} << 41;
 constexpr Index kFloatWork = Index{1} << 38;
 
-Filter float_filter(Metric metric, bool gaps) {
-  if (metric == Metric::kManhattan) return Filter::kAbsolute;
-  if (metric == Metric::kChebyshev) return Filter::kLargest;
-  return is_angular(metric) && gaps ? Filter::kAngles : Filter::kSquares;
-}
-
 Filter choose_filter(const Job& job, const Matrix& units, bool gaps, int k, bool tensor) {
   const Trusted trusted = trusted_filters(job.gpu);
   const auto serves = [&](Filter filter) {
     return trusted[static_cast<int>(filter)] && k <= most_winners(filter);
   };
-  const Filter plain = float_filter(units.metric, gaps);
-  if (tensor && plain == Filter::kSquares && !gaps && units.count > kTile &&
+  const Filter plain = is_angular(units.metric) && gaps ? Filter::kAngles : Filter::kDifferences;
+  if (tensor && sums_squares(units.metric) && !gaps && units.count > kTile &&
       serves(Filter::kTensor)) {
     return Filter::kTensor;
   }
