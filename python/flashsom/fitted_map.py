@@ -44,14 +44,11 @@ class FittedMap:
     def __reduce__(self) -> tuple[Any, ...]:
         return FittedMap, (self.grid, self.space, self.weights, self.hits, self.cluster_tree)
 
-    def with_hits(self, winners: NDArray[np.int64], weights: NDArray[np.float64] | None) -> Self:
-        """The map as these rows see it. A weight counts as repeats, but they average at least 1."""
-        hits = np.bincount(winners + 1, weights, self.grid.units + 1)[1:].astype(np.float64)
-        if not hits.any():
-            raise ValueError("No row of X takes part: nothing is observed.")
-        if weights is not None:
-            hits *= max(1, np.count_nonzero(weights[winners >= 0]) / hits.sum())
-        return replace(self, hits=hits, cluster_tree=None)
+    def with_hits(self, hits: NDArray[np.float64], tree: ClusterTree | None = None) -> Self:
+        """The same map, with its codebooks still on their devices. No rows leave it no hits."""
+        twin = replace(self, hits=hits if hits.any() else None, cluster_tree=tree)
+        object.__setattr__(twin, "codebooks", self.codebooks)
+        return twin
 
     @property
     def flat_weights(self) -> NDArray[Any]:

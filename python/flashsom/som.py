@@ -4,7 +4,7 @@ import os
 import pickle
 import re
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import fields
 from typing import Any, Self
 
 import numpy as np
@@ -177,8 +177,6 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         earlier = getattr(self, "map_", None) if self.warm_start else None
         source = self._training_source(X, sample_weight, earlier is not None)
         outcome = fitting.fit(source, settings, earlier, callback, self.verbose, checkpoint)
-        if isinstance(outcome.labels, np.ndarray):
-            outcome = replace(outcome, map=outcome.map.with_hits(outcome.labels, source.weights))
         return self._adopt_outcome(outcome, self._layout if earlier else source.layout)
 
     @available_if(_is_online)  # type: ignore[untyped-decorator]

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,19 @@ from flashsom.sources.matrices import unmasked
 ANGULAR = ("cosine", "correlation")
 # Distances are sums of squares in float64.
 WIDEST_EXTENT = 1e150
+
+
+class Statistics(Protocol):
+    """What a scale is taken from, with a value for each column."""
+
+    @property
+    def weight(self) -> NDArray[np.float64]: ...
+    @property
+    def variance(self) -> NDArray[np.float64]: ...
+    @property
+    def minimum(self) -> NDArray[np.float64]: ...
+    @property
+    def maximum(self) -> NDArray[np.float64]: ...
 
 
 def plain_space(features: int) -> _core.Space:
@@ -54,7 +67,7 @@ def by_feature(scale: Any, layout: Layout) -> Any:
     return divisors
 
 
-def scale_factors(scale: Any, summary: _core.Summary) -> NDArray[np.float64]:
+def scale_factors(scale: Any, summary: Statistics) -> NDArray[np.float64]:
     """1 / scale for each feature, and 0 where nothing is observed. A constant column has 1."""
     observed = summary.weight > 0
     if not isinstance(scale, str):

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import flashsom
-from flashsom import SOM
+from flashsom import SOM, SOMClustering
 from flashsom.cli import main
 from flashsom.sources import sizes
 from flashsom.training import subsample
@@ -108,11 +108,36 @@ def test_the_sample_is_the_same_from_any_source(
     assert_allclose(som.weights_, expected.weights_, atol=1e-9)
 
 
-def test_a_weight_is_drawn_as_its_repeats_would_be(small_samples):
-    rows, repeats = X[::100], np.arange(400) % 4
-    start = {"init": X[::3400].reshape(3, 4, 5)}
-    repeated = SOM(**start).fit(np.repeat(rows, repeats, axis=0))
-    assert_allclose(SOM(**start).fit(rows, sample_weight=repeats).weights_, repeated.weights_)
+@pytest.mark.parametrize(
+    ("counts", "parameters"),
+    [
+        ([0, 1, 2, 3], {}),
+        ([1, 19], {}),
+        ([2, 3, 5], {"subsample": False}),
+        ([1, 40], {"epochs": 30}),
+    ],
+    ids=str,
+)
+def test_a_weight_equals_its_repeats_where_the_conventions_say(counts, parameters, small_samples):
+    rows, repeats = X[::100], np.resize(counts, 400)
+    som = SOM(init=X[::3400].reshape(3, 4, 5), **parameters)
+    repeated = som.fit(np.repeat(rows, repeats, axis=0)).weights_
+    assert_allclose(som.fit(rows, sample_weight=repeats).weights_, repeated)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_population_of_one_in_a_thousand_is_found_as_well_as_without_sampling(seed):
+    rng = np.random.default_rng(seed)
+    centres = rng.normal(scale=3, size=(8, 10))
+    rows = rng.normal(centres[rng.integers(0, 8, 50_000)])
+    rare, away = rng.permutation(50_000) < 50, rng.normal(size=10)
+    rows[rare] = rng.normal(centres[0] + 14 * away / np.linalg.norm(away), 0.5, (50, 10))
+
+    def best_f1(subsample):
+        model = SOMClustering(SOM((20, 20), subsample=subsample), 12).fit(rows)
+        return max(2 * np.bincount(model.labels_, rare) / (np.bincount(model.labels_) + 50))
+
+    assert best_f1(True) >= max(0.9, best_f1(False) - 0.02)
 
 
 @pytest.mark.parametrize(("metric", "void"), [("euclidean", np.nan), ("cosine", 0)])

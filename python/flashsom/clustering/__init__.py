@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from numbers import Integral
 from typing import Any, Self
@@ -20,6 +19,7 @@ from flashsom.gpu_arrays import to_host
 from flashsom.som import SOM
 from flashsom.sources import Chunk, open_source
 from flashsom.sources.source import Job
+from flashsom.training.hits import count_hits
 from flashsom.wrapper import MapWrapper, map_of
 
 # Each gives a cluster for each occupied unit, given their count.
@@ -97,7 +97,9 @@ class SOMClustering(ClusterMixin, MapWrapper):  # type: ignore[misc]
             # Without hits, the empty units between clusters would join them.
             method = "ward"
         if X is not None or fitted.hits is None:
-            fitted = fitted.with_hits(winners, source.weights)
+            fitted = fitted.with_hits(count_hits(winners, source.weights, fitted.grid.units))
+        if fitted.hits is None:
+            raise ValueError("No row of X takes part: nothing is observed.")
         occupied, tree = OccupiedUnits(fitted, source.device), fitted.cluster_tree
         self._check_count(occupied)
         own_count = self.n_clusters is None and isinstance(method, str)
@@ -107,7 +109,7 @@ class SOMClustering(ClusterMixin, MapWrapper):  # type: ignore[misc]
             )
             tree = graph.cluster_tree(occupied, cast)
         if X is not None:
-            som.map_ = replace(fitted, cluster_tree=tree)
+            som.map_ = fitted.with_hits(fitted.hits, tree)
         clusters = _numbered(_cluster(occupied, method, self.n_clusters, tree)[occupied.nearest])
         return self._adopt(
             som,

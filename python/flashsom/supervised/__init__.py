@@ -146,7 +146,7 @@ class SOMRegressor(RegressorMixin, _Supervised):  # type: ignore[misc]
         # Standardizing first keeps a target's precision beside float32 features.
         layer = open_source(columns, source.weights)
         summary = spaces.summarize(layer)
-        fill_values.find(layer, summary, targets=True)
+        fill_values.check_targets(layer, summary)
         factors = spaces.scale_factors("std", summary)
         standard = (columns - summary.mean) * factors
         winners = fusion.train(standard, self.supervision)

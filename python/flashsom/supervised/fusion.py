@@ -20,6 +20,7 @@ from flashsom.supervised.left_out import left_out_winners
 from flashsom.supervised.unit_targets import unit_targets
 from flashsom.training import fill_values, fitting
 from flashsom.training.distinct_rows import separated
+from flashsom.training.hits import count_hits
 from flashsom.training.sample_weights import row_count
 from flashsom.training.settings import Settings
 from flashsom.training.start import checked_map, fresh_space
@@ -46,11 +47,10 @@ class Fusion:
             purpose="online" if som.algorithm == "online" else "measure",
         )
         plain = spaces.summarize(self.source)
-        self._space, summary = fresh_space(self.source, plain, self._settings)
-        variances = summary.variance.copy()
-        if summary is plain and (found := fill_values.find(self.source, plain)):
-            # The target's share of a fill value's variance would drown the features.
-            variances[found.columns[found.filled]] = found.others.variance[found.filled]
+        found = fill_values.find(self.source, plain)
+        self._space, summary = fresh_space(self.source, plain, self._settings, found)
+        # The target's share of a fill value's variance would drown the features.
+        variances = found.variance if summary is plain else summary.variance
         self._variance = np.nansum(variances * self._space.factors**2)
         # Otherwise such a row would come back in through its target.
         takes_part = np.asarray(_zero(self._space).predict(self.source)) >= 0
@@ -73,6 +73,7 @@ class Fusion:
         if fitting.separates_rows(self._settings, outcome.history):
             fitted = separated(fitted, source, self._row_count)
         labels: NDArray[np.int64] = np.asarray(fitted.predict(source))
+        fitted = fitted.with_hits(count_hits(labels, source.weights, fitted.grid.units))
         som._adopt_outcome(replace(outcome, map=fitted, labels=labels), source.layout)
         if not len(sigmas := outcome.history["sigma"]):
             return labels

@@ -37,7 +37,7 @@ class BatchTraining:
         device = self.source.device
         samples = epoch_samples(self.source, self.draws, run.epochs_done)
         for epoch, (source, sample) in enumerate(samples, run.epochs_done):
-            sums, error = _epoch_sums(source, sample, run.codebooks)
+            sums, error, run.mass = _epoch_sums(source, sample, run.codebooks)
             previous = run.codebooks.on(device)
             smoothed = device.smooth(sums, previous, self.neighborhood, self.sigmas[epoch])
             run.codebooks = run.codebooks.successor(device, smoothed)
@@ -65,12 +65,13 @@ class _HostSums:
 
 def _epoch_sums(
     source: Source, sample: Sample, codebooks: Codebooks
-) -> tuple[_core.Sums, tuple[float, float]]:
+) -> tuple[_core.Sums, tuple[float, float], NDArray[np.float64] | None]:
     if source.is_whole:
         sums = _sums(sample, codebooks, source.device, source.chunk(0))
-        return sums, sums.error
+        return sums, sums.error, None
     total = source.reduce(partial(_host_sums, sample, codebooks))
-    return source.device.upload_sums(total.totals, total.mass), tuple(total.error)
+    sums = source.device.upload_sums(total.totals, total.mass)
+    return sums, tuple(total.error), total.mass.max(axis=1)
 
 
 def _sums(sample: Sample, codebooks: Codebooks, device: _core.Device, chunk: Chunk) -> _core.Sums:

@@ -14,6 +14,7 @@ from flashsom.spaces import column_statistics, summarize
 from flashsom.training import fill_values
 from flashsom.training.batch import BatchTraining
 from flashsom.training.distinct_rows import separated
+from flashsom.training.hits import as_rows, carried_hits, count_hits, search_hits
 from flashsom.training.online import OnlineTraining, StreamPosition, normalize_weights
 from flashsom.training.progress import progress_bar
 from flashsom.training.run import History, Run, Watchers
@@ -25,6 +26,8 @@ Callback: TypeAlias = Callable[[int, NDArray[Any]], object]
 
 # A piece of a stream is searched for fill values only if its error is this many times the last.
 _ERROR_JUMP = 10
+# In a shorter run, the last epoch moves the units away from the rows that they won in it.
+_SETTLED_EPOCHS = 10
 
 
 @dataclass(frozen=True)
@@ -75,9 +78,12 @@ def fit(
         run.history(training.sigmas, training.rates, training.rows),
         _release(run, dtype),
     )
+    trained = fitted
     if separates_rows(settings, history, goes_on=earlier is not None):
         fitted = separated(fitted, source, row_count(plain.total_weight, source.weights))
-    return _outcome(source, fitted, history, position)
+    settled = fitted is trained and run.epochs_done >= _SETTLED_EPOCHS
+    labels, hits = _winners(source, fitted, run.mass if settled else None)
+    return Outcome(fitted.with_hits(hits), labels, history, position)
 
 
 def separates_rows(settings: Settings, history: History, goes_on: bool = False) -> bool:
@@ -106,12 +112,20 @@ def fit_piece(
     latest = run.history(training.sigmas, training.rates, training.rows)
     errors = history["quantization_error"][-1:]
     if earlier and not any(latest["quantization_error"] <= _ERROR_JUMP * errors):
-        fill_values.find(source, column_statistics(source), earlier.flat_weights)
+        fill_values.check_new_rows(source, column_statistics(source), earlier)
     history = {name: np.append(history[name], latest[name]) for name in latest}
     steps = None if position.steps is None else position.steps + len(source)
     dtype = earlier.weights.dtype if earlier else source.layout.dtype
     position = replace(position, steps=steps, pieces=position.pieces + 1, seed=seed)
-    return _outcome(source, _release(run, dtype), history, position)
+    fitted = _release(run, dtype)
+    labels, hits = _winners(source, fitted)
+    if earlier is None:
+        fitted = fitted.with_hits(hits)
+    elif earlier.hits is not None:
+        # One piece cannot stand for the rows of a map that came without hits.
+        error = latest["quantization_error"][-1]
+        fitted = fitted.with_hits(hits + carried_hits(earlier, fitted, error))
+    return Outcome(fitted, labels, history, position)
 
 
 def _release(run: Run, dtype: np.dtype[Any]) -> FittedMap:
@@ -122,8 +136,12 @@ def _release(run: Run, dtype: np.dtype[Any]) -> FittedMap:
     return fitted
 
 
-def _outcome(
-    source: Source, fitted: FittedMap, history: History, position: StreamPosition
-) -> Outcome:
+def _winners(
+    source: Source, fitted: FittedMap, mass: NDArray[np.float64] | None = None
+) -> tuple[Any, NDArray[np.float64]]:
+    """The labels and the hits. Where labels are lazy, the last epoch's `mass` saves a pass."""
     # The labels come from the weights as rounded, so that they equal a later predict.
-    return Outcome(fitted, source.collect(fitted.chunk_units, (), np.int64), history, position)
+    labels = source.collect(fitted.chunk_units, (), np.int64)
+    if isinstance(labels, np.ndarray):
+        return labels, count_hits(labels, source.weights, fitted.grid.units)
+    return labels, search_hits(fitted, source) if mass is None else as_rows(mass, source.weights)

@@ -26,6 +26,8 @@ class Run:
     seed: int
     # For each epoch done: Σ weight · distance to the winner, and Σ weight.
     errors: list[tuple[float, float]] = field(default_factory=list)
+    # The sample weight that each unit won in the last batch epoch, if that was summed on the host.
+    mass: NDArray[np.float64] | None = None
 
     @property
     def epochs_done(self) -> int:

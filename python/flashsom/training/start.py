@@ -45,7 +45,7 @@ def warm_start(
     earlier: FittedMap, source: Source, plain: _core.Summary, settings: Settings
 ) -> Codebooks:
     factors, weights = earlier.space.factors, earlier.weights
-    fill_values.find(source, plain, earlier.flat_weights)
+    fill_values.check_new_rows(source, plain, earlier)
     if (new := (factors == 0) & (plain.weight > 0)).any():
         # A column that is observed for the first time joins in, from its mean.
         fresh, summary = fresh_space(source, plain, settings)
@@ -107,15 +107,16 @@ def require_map_memory(grid: _core.Grid, features: int) -> None:
 
 
 def fresh_space(
-    source: Source, plain: _core.Summary, settings: Settings
+    source: Source,
+    plain: _core.Summary,
+    settings: Settings,
+    found: fill_values.Columns | None = None,
 ) -> tuple[_core.Space, _core.Summary]:
     """The space, and the summary of the rows as prepared in it."""
-    found = fill_values.find(source, plain)
-    factors = spaces.scale_factors(spaces.by_feature(settings.scale, source.layout), plain)
-    if found and isinstance(settings.scale, str):
-        # A fill value would set its column's scale, and so hide all the column's other cells.
-        others = spaces.scale_factors(settings.scale, found.others)
-        factors[found.columns[found.filled]] = others[found.filled]
+    found = found or fill_values.find(source, plain, mild=isinstance(settings.scale, str))
+    # A fill value would set its column's scale, and so hide all the column's other cells.
+    factors = spaces.scale_factors(spaces.by_feature(settings.scale, source.layout), found)
+    fill_values.refuse_unbearable(source, found, settings.metric, factors)
     space = spaces.training_space(settings.metric, factors, plain)
     if settings.metric not in spaces.ANGULAR:
         return space, plain

@@ -43,7 +43,7 @@ def sample_sizes(
     summary = spaces.summarize(source, space) if space.metric in spaces.ANGULAR else plain
     # The share is rounded, since the last bits of a sum depend on the chunks and the device.
     observed = float(f"{summary.weight[space.factors > 0].mean() / total:.2g}")
-    draws = np.ceil(np.minimum(wanted / observed, count)).astype(np.int64)
+    draws: NDArray[np.int64] = np.ceil(np.minimum(wanted / observed, count)).astype(np.int64)
     draws[2 * draws >= count] = 0
     draws[-1:] = 0
     return draws
@@ -62,8 +62,8 @@ def epoch_samples(
     while epoch < len(draws):
         if 0 < draws[epoch] <= room:
             rest = draws[epoch:]
-            together = np.argmax((rest == 0) | (np.cumsum(rest) > room))
-            samples = [_draw(len(source), ends, e, draws[e]) for e in epoch + np.arange(together)]
+            stop = epoch + int(np.argmax((rest == 0) | (np.cumsum(rest) > room)))
+            samples = [_draw(len(source), ends, e, draws[e]) for e in range(epoch, stop)]
             yield from _gathered(source, samples)
             epoch += len(samples)
         else:
@@ -82,9 +82,8 @@ def _draw(
     places = (np.arange(draws) + np.random.default_rng(epoch).random(draws)) / draws
     # Rounding can bring the last place to 1.
     places[-1] = min(places[-1], 1 - 2**-50)
-    if ends is None:
-        return (places * count).astype(np.int64)
-    return np.searchsorted(ends, places * ends[-1], "right")
+    rows = places * count if ends is None else np.searchsorted(ends, places * ends[-1], "right")
+    return np.asarray(rows, np.int64)
 
 
 def _gathered(source: Source, samples: list[NDArray[np.int64]]) -> Iterator[tuple[Source, Sample]]:
