@@ -150,3 +150,67 @@ def test_a_trained_map_keeps_its_hits_so_that_no_cluster_is_empty_without_rows(t
         np.testing.assert_array_equal(fitted.map_.hits, som.hits(X).ravel())
         labels = SOMClustering(fitted, 6, prefit=True).fit(None).predict(X)
         assert adjusted_rand_score(y, labels) > 0.99
+
+
+@pytest.mark.parametrize("kind", ["dask", "dask, online", "dask, short", "one piece", "stream"])
+def test_maps_of_dask_arrays_and_of_streams_keep_hits_too(kind):
+    X, y = make_blobs(3000, 5, centers=5, random_state=1)
+    X[7, 2] = 9999
+    online = SOM((10, 10), algorithm="online", random_state=0)
+    if kind.startswith("dask"):
+        som = {"dask": SOM(), "dask, online": online, "dask, short": SOM(epochs=5)}[kind]
+        som.fit(pytest.importorskip("dask.array").from_array(X, (700, 5)))
+    else:
+        for piece in [X] if kind == "one piece" else np.array_split(X, 30) * 17:
+            som = online.partial_fit(piece)
+    model = SOMClustering(som, 5, prefit=True).fit(None)
+    assert model.hits(X).all()
+    # The far cell may take one of the five clusters.
+    assert adjusted_rand_score(y, model.predict(X)) > 0.75
+
+
+def test_a_default_fit_on_dask_takes_its_hits_from_the_last_epoch(monkeypatch):
+    monkeypatch.delattr("flashsom.training.hits._chunk_mass")
+    X = make_blobs(1000, random_state=0)[0]
+    rows = pytest.importorskip("dask.array").from_array(X, (300, 2))
+    som = SOM((5, 5)).fit(rows, sample_weight=np.full(1000, 7.5))
+    assert som.map_.hits.sum() == pytest.approx(1000)
+    assert abs(som.map_.hits - som.hits(X).ravel()).sum() < 100
+
+
+def test_hits_leave_the_codebook_on_its_device():
+    fitted = SOM((2, 2)).fit(np.eye(5)).map_
+    assert fitted.with_hits(np.ones(4)).codebooks is fitted.codebooks
+
+
+@pytest.mark.parametrize("unit", [1e-3, 1000])
+def test_clusters_do_not_depend_on_the_unit_of_the_weights(unit):
+    X = load_digits().data
+    weights = np.random.default_rng(0).uniform(0.5, 1.5, len(X))
+    plain, scaled = (SOMClustering().fit(X, sample_weight=w) for w in (weights, unit * weights))
+    np.testing.assert_array_equal(scaled.labels_, plain.labels_)
+    X = make_blobs(60, 3, centers=3, center_box=(-30, 30), random_state=0)[0]
+    model = SOMClustering(SOM((12, 12)))
+    count = model.fit(X).n_clusters_
+    assert model.fit(X, sample_weight=np.full(60, unit)).n_clusters_ == count < 6
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_rounded_and_duplicated_rows_are_counted_by_their_groups(seed):
+    rng = np.random.default_rng(seed)
+    rounded = rng.normal(rng.choice([2, 7], (3000, 1)), 0.9, (3000, 2)).round().clip(0, 9)
+    labels = SOMClustering().fit_predict(rounded)
+    # A tail of a blob may count as a third cluster.
+    assert labels.max() < 3
+    assert adjusted_rand_score(rounded.sum(axis=1) > 9, labels) > 0.9
+    twice = rng.normal(np.repeat([[0], [10]], 20, axis=0), 1, (40, 3)).repeat(2, axis=0)
+    # Twenty points of a blob have clumps of their own, with or without their duplicates.
+    assert 2 <= SOMClustering(SOM((10, 10))).fit(twice).n_clusters_ <= 5
+    assert SOMClustering().fit(rng.integers(1, 6, (2000, 3))).n_clusters_ < 30
+    assert SOMClustering().fit(np.eye(50)[rng.integers(0, 50, 3000)]).n_clusters_ == 50
+
+
+def test_one_far_cell_does_not_hide_the_count_of_the_others():
+    X = make_blobs(3000, centers=8 * np.eye(5), random_state=0)[0]
+    X[7, 2] = 9999
+    assert SOMClustering().fit(X).n_clusters_ == 6

@@ -19,7 +19,9 @@ def printed_numbers(capsys):
 def test_the_commands_find_the_cultivars_in_a_table_of_wines(run, tmp_path):
     run("guides/table.py")
     mapped = pd.read_csv("table-units.csv")
-    assert adjusted_rand_score(mapped["cultivar"], mapped["cluster"]) > 0.65
+    # The cultivars touch, and the graph method finds no gap to follow: on this hexagonal map it
+    # places 19 of the 178 wines wrongly, and scores 0.699.
+    assert adjusted_rand_score(mapped["cultivar"], mapped["cluster"]) > 0.69
     assert is_picture("table-components.png")
     assert '"title":"cultivar"' in (tmp_path / "table.html").read_text("utf-8")
 

@@ -34,8 +34,11 @@ _NEXT_FALLS = 5
 _MARGIN = 2
 # A fall that stands out by this much is clear. A larger one is no clearer, so the finest one wins.
 _CLEAR_FALL = 1.25
+# A count above twice the root of the units also needs this share of the largest fall.
+_SHARE_OF_LARGEST = 0.2
 # The first fifth of the merges join single units, whose affinities vary by chance.
 _MOST_CLUSTERS_PER_UNIT = 0.8
+_FEW_CATEGORIES = 10
 
 
 def cluster_tree(occupied: OccupiedUnits, cast: Votes) -> ClusterTree:
@@ -48,9 +51,11 @@ def cluster_tree(occupied: OccupiedUnits, cast: Votes) -> ClusterTree:
         np.append(cast.weights, faint),
         np.clip(cast.dimension, *_DIMENSIONS),
     )
-    # Rows that repeat a few values leave nothing to merge within a cluster.
-    repeated = cast.rows_on_units and occupied.hits.mean() >= 2
-    count = len(occupied) if repeated else _clearest_count(levels, smaller, occupied.hits.sum())
+    count, clear = _clearest_count(levels, smaller, occupied.hits.sum())
+    # Repeated rows are categories if they are few, or have a dimension each, as one-hot rows do.
+    few = len(occupied) <= max(_FEW_CATEGORIES, len(occupied.map.space.factors) + 1)
+    if not clear and few and cast.rows_on_units and occupied.hits.mean() >= 2:
+        count = len(occupied)
     return ClusterTree(links, count)
 
 
@@ -123,17 +128,25 @@ def _mutually_best(
     return np.flatnonzero(np.bincount(first) == 2)
 
 
-def _clearest_count(levels: NDArray[np.float64], smaller: NDArray[np.float64], rows: float) -> int:
+def _clearest_count(
+    levels: NDArray[np.float64], smaller: NDArray[np.float64], rows: float
+) -> tuple[int, bool]:
     """The count of clusters at which the affinity falls far, and falls little at finer counts.
 
     Falls are larger among the last merges whatever the data, so finer counts get slightly more
-    weight. A cluster of a few stragglers adds none.
+    weight. A cluster of a few stragglers adds none. Also gives whether that fall is clear.
     """
     falls, units = np.diff(levels), len(levels) + 1
     if not len(falls):
-        return units
+        return units, False
     following = sliding_window_view(np.append(falls[1:], np.zeros(_NEXT_FALLS)), _NEXT_FALLS)
-    clearness = (falls - _MARGIN * following.mean(axis=1)).clip(max=_CLEAR_FALL)
-    clearness *= np.log(1 + np.cumsum(smaller[:-1] >= _FEW_ROWS)) ** 0.15
+    excess = falls - _MARGIN * following.mean(axis=1)
+    sizeable = smaller[:-1] >= _FEW_ROWS
+    clearness = excess.clip(max=_CLEAR_FALL) * np.log(1 + np.cumsum(sizeable)) ** 0.15
+    # Among the many fine merges, some fall stands out a little by chance.
+    needed = max(_CLEAR_FALL, _SHARE_OF_LARGEST * excess.max(where=sizeable, initial=0))
+    clearness[(excess < needed) & (np.arange(2, units) > 2 * np.sqrt(units))] = -np.inf
     most = int(min(np.ceil(_MOST_CLUSTERS_PER_UNIT * units), rows / _FEW_ROWS))
-    return int(np.argmax(clearness[: max(1, most - 1)])) + 2
+    best = int(np.argmax(clearness[: max(1, most - 1)]))
+    # The first merges have too few falls after them to stand out from.
+    return best + 2, bool(excess[best] >= _CLEAR_FALL and best + _NEXT_FALLS < len(falls))

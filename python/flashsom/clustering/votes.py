@@ -57,7 +57,8 @@ def of_units(occupied: OccupiedUnits) -> Votes:
     """Without rows, each unit votes in the place of its own."""
     centers = occupied.map.flat_weights[occupied.units]
     cast = _vote(occupied, centers, Chunk(centers, 0, occupied.hits), _UNIT_REACH)
-    return replace(cast, rows_on_units=False)
+    # Units lie on a folded sheet, and so show only about half of their rows' dimensions.
+    return replace(cast, dimension=2 * cast.dimension, rows_on_units=False)
 
 
 def _sample(occupied: OccupiedUnits, source: Source, winners: NDArray[np.int64]) -> Chunk:
