@@ -348,3 +348,19 @@ def test_a_mistake_is_named_and_leaves_no_figure(draw, error, cause, som, data):
     with pytest.raises(error, match=cause):
         draw(som, data[0])
     assert not plt.get_fignums()
+
+
+@pytest.mark.parametrize("kind", ["clusters", "hits", "labels", "pies", "embedding", "trajectory"])
+def test_clusters_come_from_the_rows_that_a_plot_is_given(kind, monkeypatch):
+    rows = np.random.default_rng(0).normal(size=(300, 3))
+    som, fit, given = SOM((5, 5)).fit(rows), SOMClustering.fit, []
+    monkeypatch.setattr(SOMClustering, "fit", lambda self, X: given.append(X) or fit(self, X))
+    for X in (rows, rows[:3]):
+        y = [X[:, 0] > 0] if kind in ("labels", "pies") else []
+        if kind == "clusters":
+            plot.clusters(som, 4, X)
+        else:
+            getattr(plot, kind)(som, X, *y, borders=4)
+    # Three rows cannot stand for the map.
+    assert given[0] is rows
+    assert given[1:] == [None]

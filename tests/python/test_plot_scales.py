@@ -47,6 +47,17 @@ def test_the_wedges_of_a_short_falling_series_shrink():
     assert (np.diff(radii(plot.codes(som), som)) < 0).all()
 
 
+@pytest.mark.parametrize("steps", [6, 12])
+def test_a_series_that_decays_fast_is_drawn_on_one_scale(steps):
+    rates = np.random.default_rng(0).uniform(0.7, 1.2, (400, 1))
+    som = SOM((3, 4)).fit(100 * np.exp(-np.arange(steps) * rates))
+    ax = plot.codes(som)
+    if steps == 6:
+        assert (np.diff(radii(ax, som)) < 0).all()
+    else:
+        assert (np.diff(np.array(ax.collections[-1].get_segments())[..., 1]) > 0).all()
+
+
 def test_features_of_unlike_sizes_are_wedges_with_their_ranges_in_the_legend():
     som = SOM((3, 4), scale="std").fit(load_wine(as_frame=True).data)
     ax = plot.codes(som)

@@ -18,6 +18,8 @@ from flashsom.som import SOM
 from flashsom.wrapper import map_of
 
 _MOST_WEDGES = 10
+# The sizes of fewer features often rise or fall steadily by chance.
+_LEAST_STEADY = 5
 _MOST_LINE_POINTS = 500_000
 # Half the width and half the height of a line's chart, in cells.
 _ACROSS, _UP = 0.38, 0.3
@@ -63,10 +65,14 @@ def codes(
 
 
 def _alike_in_size(weights: Floats) -> bool:
-    """Whether a feature is on average within a factor of two of the next, as in a series."""
+    """Whether the features' sizes run on as those of a series do.
+
+    Each is on average within a factor of two of the last, or of where the last two were heading.
+    """
     sizes = np.abs(weights).max(axis=0)
-    steps = np.abs(np.diff(np.log2(sizes[sizes > 0])))
-    return bool(steps.sum() <= len(steps))
+    steps = np.diff(np.log2(sizes[sizes > 0]))
+    steady = len(sizes) >= _LEAST_STEADY and np.abs(np.diff(steps)).sum() <= len(steps) - 1
+    return bool(steady or np.abs(steps).sum() <= len(steps))
 
 
 def _shares(values: Any, low: Any, high: Any) -> Floats:

@@ -16,7 +16,7 @@ from flashsom.plot.colors import SEQUENTIAL, Categories, measurements
 from flashsom.plot.keys import format_range, name_of
 from flashsom.plot.layout import Floats
 from flashsom.plot.sheet import Sheet
-from flashsom.plot.subjects import Clusters, counts_by_label
+from flashsom.plot.subjects import Clusters, borders_of, counts_by_label
 from flashsom.som import SOM
 from flashsom.wrapper import map_of
 
@@ -70,7 +70,7 @@ def pies(
     turns = np.column_stack([ends - counts, ends]) / totals[units, None]
     # The floor keeps the pie of a single row visible.
     area = 0.1 + 0.9 * totals[units] / totals.max(initial=1) if sized else np.ones(len(units))
-    sheet = Sheet(som, ax, borders, tile, detailed=True)
+    sheet = Sheet(som, ax, borders_of(som, borders, X), tile, detailed=True)
     sheet.backdrop()
     draw_wedges(
         sheet, units, turns, RADIUS * np.sqrt(area), replace(categories, codes=codes).rgba()

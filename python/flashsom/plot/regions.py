@@ -14,7 +14,7 @@ from flashsom.plot.keys import format_numbers, name_of, shorten
 from flashsom.plot.layout import Floats, Layout
 from flashsom.plot.shaded import shade
 from flashsom.plot.sheet import Sheet
-from flashsom.plot.subjects import Clusters, clusters_of, per_unit
+from flashsom.plot.subjects import Clusters, borders_of, clusters_of, per_unit
 from flashsom.som import SOM
 from flashsom.unit_graph import components, lattice_links
 from flashsom.wrapper import map_of
@@ -97,7 +97,7 @@ def labels(
     som = map_of(som)
     X, y = labelled(som, X, y)
     if y is not None:
-        given = y
+        given, borders = y, borders_of(som, borders, X)
     elif (by_unit := som.unit_labels_ if X is None else X) is not None:
         given = per_unit(som, by_unit, "Without y, the second argument")
     else:
@@ -135,6 +135,7 @@ def labels(
 def clusters(
     som: SOM | SOMClustering,
     clusters: Clusters | None = None,
+    X: Any = None,
     *,
     ax: Axes | None = None,
     tile: bool = False,
@@ -143,11 +144,12 @@ def clusters(
 
     `clusters` is a count, a fitted `SOMClustering` or a `(rows, cols)` array. `None` takes the
     clusters of a clustering, or the labels that the map was saved with, or else chooses the count.
+    Give the rows `X` with a count, since clusters that are found without them are less exact.
     """
     if clusters is None and isinstance(som, SOMClustering):
         clusters = som
     som = map_of(som)
-    categories = clusters_of(som, clusters)
+    categories = clusters_of(som, clusters, X)
     sheet = Sheet(som, ax, categories.codes, tile)
     if sheet.blank:
         sheet.cells(facecolors=sheet.layout.per_cell(categories.rgba()))

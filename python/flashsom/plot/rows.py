@@ -12,7 +12,7 @@ from flashsom.plot.colors import INK, PALETTE, SEQUENTIAL
 from flashsom.plot.dots import draw_dots, drawing_order
 from flashsom.plot.shaded import shade
 from flashsom.plot.sheet import Sheet
-from flashsom.plot.subjects import Clusters
+from flashsom.plot.subjects import Clusters, borders_of
 from flashsom.som import SOM
 from flashsom.wrapper import map_of
 
@@ -34,7 +34,7 @@ def embedding(
     som = map_of(som)
     X, y = labelled(som, X, y)
     points = np.asarray(som.embed(X), dtype=float)
-    sheet = Sheet(som, ax, borders, tile)
+    sheet = Sheet(som, ax, borders_of(som, borders, X), tile)
     sheet.backdrop()
     copies = sheet.layout.units.size // som.map_.grid.units
     rows = drawing_order(len(points), _MOST_DOTS // copies)
@@ -70,7 +70,7 @@ def trajectory(
     moves = np.sort(moves[np.unique(path[moves] * grid.units + path[moves + 1], True)[1]])
     distinct, moves = len(moves), moves[-_MOST_ARROWS:]
 
-    sheet = Sheet(som, ax, borders, tile)
+    sheet = Sheet(som, ax, borders_of(som, borders, X), tile)
     if sheet.blank:
         shade(sheet, som.umatrix().ravel(), cmap=_FAINT, colorbar=False)
     positions = grid.positions().reshape(-1, 2)

@@ -20,8 +20,8 @@ from flashsom.plot.sheet import Sheet
 from flashsom.plot.subjects import (
     Clusters,
     Features,
+    borders_of,
     choose_features,
-    clusters_of,
     counts_by_label,
     feature_names,
     per_unit,
@@ -178,7 +178,7 @@ def components(
         name = shorten(names[columns[0]])
         options: Shading = {"label": weight_transform(som, name) or name, **shading}
         return heatmap(som, weights[:, columns[0]], ax=ax, borders=borders, tile=tile, **options)
-    borders = None if borders is None else clusters_of(som, borders).codes
+    borders = borders_of(som, borders)
     figure, axes = _panels(Layout(som.map_.grid, tile), [names[i] for i in columns], ax, ncols)
     options = {"label": weight_transform(som), **shading}
     for panel, column in zip(axes, columns, strict=True):
@@ -209,7 +209,7 @@ def hits(
         if not isinstance(ax, Axes | None):
             raise TypeError("Without by there is one panel, so ax must be one Axes.")
         counts = som.hits(X).ravel()
-        sheet = Sheet(som, ax, borders, tile)
+        sheet = Sheet(som, ax, borders_of(som, borders, X), tile)
         options: Shading = {"label": "rows", **shading}
         shade(sheet, np.ma.masked_equal(counts, 0), **options)
         words = {int(unit): str(counts[unit]) for unit in np.flatnonzero(counts)}
@@ -224,7 +224,7 @@ def hits(
     unit, group, counts = counts_by_label(som, units, groups)
     shares = np.full((len(groups.names), som.map_.grid.units), np.nan)
     shares[group, unit] = 100 * counts / np.bincount(group, counts)[group]
-    borders = None if borders is None else clusters_of(som, borders).codes
+    borders = borders_of(som, borders, X)
     figure, axes = _panels(Layout(som.map_.grid, tile), groups.names, ax, ncols)
     options = {"label": "% of rows", "vmin": np.nanmin(shares), "vmax": np.nanmax(shares)}
     options.update(shading)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from flashsom.plot.colors import EMPTY, INK, ink_on
 from flashsom.plot.keys import FONT_SIZE, LITERAL, Frame
 from flashsom.plot.layout import Floats, Layout
-from flashsom.plot.subjects import Clusters, clusters_of
+from flashsom.plot.subjects import Clusters, borders_of
 from flashsom.som import SOM
 
 # Past this many shapes, a PDF or SVG holds them as an image.
@@ -79,7 +79,7 @@ class Sheet(Frame):
     ) -> None:
         self.layout = Layout(som.map_.grid, tile)
         self._names: list[_RegionName] = []
-        groups = None if borders is None else clusters_of(som, borders).codes
+        groups = borders_of(som, borders)
         super().__init__(ax, *_natural_size(self._extent(), detailed))
         (left, top), (right, bottom) = self.layout.bounds
         self.ax.set(xlim=(left, right), ylim=(bottom, top), xticks=[], yticks=[], frame_on=False)

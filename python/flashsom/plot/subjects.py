@@ -43,7 +43,7 @@ def clusters_of(som: SOM, clusters: Clusters | None, X: Any = None) -> Categorie
     """Each unit's cluster, from a count, a clustering or an array.
 
     `None` takes the labels that the map was saved with, if every unit has one, and otherwise
-    chooses the count. A map that keeps a tree of clusters gives the same ones for any `X`.
+    chooses the count. Rows in `X` make the clusters more exact.
     """
     if clusters is None and som.unit_labels_ is not None:
         saved = Categories.of(som.unit_labels_.ravel(), som.map_.grid.units)
@@ -51,11 +51,24 @@ def clusters_of(som: SOM, clusters: Clusters | None, X: Any = None) -> Categorie
             return saved
     if clusters is None or isinstance(clusters, int | np.integer):
         count = None if clusters is None else int(clusters)
-        clusters = SOMClustering(som, count, prefit=True).fit(None if som.map_.cluster_tree else X)
+        clusters = SOMClustering(som, count, prefit=True).fit(X if _needs_rows(som, X) else None)
     if isinstance(clusters, SOMClustering):
         check_is_fitted(clusters)
         clusters = clusters.unit_labels_
     return Categories.of(per_unit(som, clusters, "The clusters"), som.map_.grid.units)
+
+
+def borders_of(som: SOM, borders: Clusters | None, X: Any = None) -> NDArray[np.intp] | None:
+    return None if borders is None else clusters_of(som, borders, X).codes
+
+
+def _needs_rows(som: SOM, X: Any) -> bool:
+    """Not if the map keeps its tree of clusters, nor if the rows reach only a part of it."""
+    fitted = som.map_
+    if X is None or fitted.cluster_tree:
+        return False
+    occupied = fitted.grid.units / 2 if fitted.hits is None else np.count_nonzero(fitted.hits)
+    return bool(2 * np.count_nonzero(som.hits(X)) > occupied)
 
 
 def feature_names(som: SOM) -> list[str]:
