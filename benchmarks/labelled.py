@@ -27,20 +27,25 @@ def penguins():
 
 
 def gated_cells():
-    """Ten random samples of 90% of FlowSOM's example cells, with their six manual gates."""
+    """FlowSOM's example cells, with their six manual gates."""
     X = flashsom.read(SHARED / "cytometry" / "68983.fcs", cofactor=150, columns=MARKERS).X
     gates = pd.read_csv(SHARED / "cytometry" / "gatingResult.csv", header=None)[0]
     y = pd.factorize(gates.mask(gates == "Unlabeled"))[0]
+    return X, y
+
+
+def subsamples(X, y):
+    """Ten random samples of 90% of the rows."""
     orders = (np.random.default_rng(seed).permutation(len(X)) for seed in range(10))
     samples = (np.sort(order[: len(X) * 9 // 10]) for order in orders)
     return [(X[rows], y[rows]) for rows in samples]
 
 
 def lineage_markers():
-    """The ten lineage markers of Bodenmiller's cells, and CD123 among them."""
+    """The ten lineage markers of Bodenmiller's cells, and their names."""
     cells = np.load(SHARED / "cytometry" / "bodenmiller_bcrxl.npz")
-    data = cells["data"].astype(np.float32)
-    return data[:, cells["is_lineage"]], data[:, list(cells["markers"]).index("CD123")]
+    lineage = cells["is_lineage"]
+    return cells["data"].astype(np.float32)[:, lineage], list(cells["markers"][lineage])
 
 
 def rand_index(y, clusters):

@@ -16,6 +16,7 @@ from flashsom import SOM, SOMClustering
 def against_peers(workloads):
     """Agreement of `SOMClustering` with known classes, beside its peers, and its time."""
     yield from _agreement()
+    yield from _without_rows()
     yield from _rare_cells()
     yield from _cost(workloads("faces", "iris", *LARGE, *HELD_OUT))
 
@@ -67,18 +68,40 @@ def _agreement():
         yield _row(name, "all", scores, target)
     yield _row("penguins: ARI", "tuning", _scores([labelled.penguins()], rand_index), 0.9)
     for name, shape in (("10×10", (10, 10)), ("default shape", None)):
-        scores = _scores(labelled.gated_cells(), matched_f1, 10, shape)
-        yield _row(f"68983.fcs, {name}: F1", "tuning", scores, 0.93)
-    scores = _scores(labelled.collection("cells.hipc1228"), matched_f1, 10)
-    yield _row("hipc1228: F1", "held out", scores, 0.57)
+        yield from _gates(f"68983.fcs, {name}: F1", "tuning", labelled.gated_cells(), 0.93, shape)
+    yield from _gates("hipc1228: F1", "held out", *labelled.collection("cells.hipc1228"), 0.57)
+
+
+def _gates(name, part, cells, target, shape=None):
+    """One run turns on a few merges, so ten more on subsamples show how far it can be trusted."""
+    whole, *scores = _scores([cells, *labelled.subsamples(*cells)], matched_f1, 10, shape)
+    yield _row(name, f"{part}, all cells", [whole], target)
+    yield _row(name, "mean of ten 90% subsamples", scores, target)
+    runs = {who: [each[who] for each in scores] for who in whole}
+    ranges = {who: f"{min(run):.2f}–{max(run):.2f}" for who, run in runs.items()}
+    yield {"sets": name, "part": "their range", **ranges, "target": ""}
+
+
+def _without_rows():
+    """What a plot draws when it is given a count and no rows."""
+    for name, shape in (("10×10", (10, 10)), ("default shape", None)):
+        scores = [
+            matched_f1(y, SOMClustering(SOM(shape).fit(X), 10, prefit=True).fit(None).predict(X))
+            for X, y in labelled.subsamples(*labelled.gated_cells())
+        ]
+        yield {"68983.fcs without rows": name, "mean F1 of ten subsamples": np.mean(scores)}
 
 
 def _rare_cells():
     """The population is the 1% of cells with the most CD123. Its cluster is mostly of them."""
-    X, cd123 = labelled.lineage_markers()
+    X, markers = labelled.lineage_markers()
+    cd123 = X[:, markers.index("CD123")]
     high = cd123 >= np.quantile(cd123, 0.99)
-    for name, clusters in _clusterings(X, 20).items():
-        own = max(np.unique(clusters), key=lambda c: np.median(cd123[clusters == c])) == clusters
+    found = {
+        name: clusters == max(np.unique(clusters), key=lambda c: np.median(cd123[clusters == c]))
+        for name, clusters in _clusterings(X, 20).items()
+    }
+    for name, own in found.items():
         purity, recall = high[own].mean(), own[high].mean()
         yield {
             "Bodenmiller, 20 clusters (tuning)": name,
@@ -87,6 +110,19 @@ def _rare_cells():
             "CD123-high in it": f"{purity:.1%}",
             "of all CD123-high": f"{recall:.1%}",
             "target": f"over half of both: {verdict(min(purity, recall) > 0.5)}" * (name == "ours"),
+        }
+    own = found["ours"]
+    for name, cells in {
+        "CD123-high, in our cluster": own & high,
+        "the others in our cluster": own & ~high,
+        "CD123-high, outside it": ~own & high,
+        "all other cells": ~own & ~high,
+    }.items():
+        medians = (f"{median:.1f}" for median in np.median(X[cells], axis=0))
+        yield {
+            "medians": name,
+            "cells": int(cells.sum()),
+            **dict(zip(markers, medians, strict=True)),
         }
 
 
