@@ -30,13 +30,15 @@ void check_signals() {
 }
 
 std::shared_ptr<Device> open_device(const std::string& name, int threads, bool prune,
-                                    const std::optional<std::string>& instruction_set) {
+                                    const std::optional<std::string>& instruction_set,
+                                    const std::optional<std::string>& filter) {
   require(threads >= 1, "A device needs at least one thread.");
-  const DeviceOptions options{threads, check_signals, prune};
+  const DeviceOptions options{threads, check_signals, prune, filter.value_or("")};
+  require(!filter || name == "cpu", "Only the CPU can be given a candidate filter.");
   if (name == "cpu") {
     return make_cpu_device(options, instruction_set ? *instruction_set : default_instruction_set());
   }
-  if (name == "cuda") return open_device("cuda:0", threads, prune, instruction_set);
+  if (name == "cuda") return open_device("cuda:0", threads, prune, instruction_set, filter);
   if (name.starts_with("cuda:")) {
     int ordinal = -1;
     const char* end = name.data() + name.size();
@@ -61,13 +63,14 @@ void bind_all(py::module_& module) {
   module.attr("BOUNDARIES") = py::tuple(py::cast(kBoundaries.names));
   module.attr("NEIGHBORHOODS") = py::tuple(py::cast(kNeighborhoods.names));
   module.attr("INITS") = py::tuple(py::cast(kInits.names));
+  module.attr("CPU_FILTERS") = py::tuple(py::cast(cpu_filters()));
   module.def("instruction_sets", instruction_sets);
   module.def("default_instruction_set", default_instruction_set);
   bind_map(module);
   bind_handles(module);
   DeviceClass device(module, "Device");
   device.def(py::init(&open_device), "name"_a = "cpu", "threads"_a = 1, py::kw_only(),
-             "prune"_a = true, "instruction_set"_a = py::none());
+             "prune"_a = true, "instruction_set"_a = py::none(), "filter"_a = py::none());
   device.def_readonly("name", &Device::name);
   bind_search(device);
   bind_training(module, device);

@@ -59,8 +59,13 @@ std::string default_instruction_set() {
   return forced != nullptr && *forced != '\0' ? find_set(forced).name : usable_sets().back().name;
 }
 
+std::vector<std::string> cpu_filters() { return baseline::filter_names(); }
+
 std::shared_ptr<Device> make_cpu_device(const DeviceOptions& options,
                                         const std::string& instruction_set) {
+  if (!options.filter.empty() && std::ranges::count(cpu_filters(), options.filter) == 0) {
+    throw std::invalid_argument("The CPU has no candidate filter called '" + options.filter + "'.");
+  }
   return find_set(instruction_set).make(options);
 }
 

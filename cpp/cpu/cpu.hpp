@@ -17,6 +17,10 @@ std::vector<std::string> instruction_sets();
 // that is unknown or that the processor lacks.
 std::string default_instruction_set();
 
+// The names of the candidate filters, in the order that a search considers them.
+std::vector<std::string> cpu_filters();
+
+// Throws std::invalid_argument for an unknown instruction set or filter.
 std::shared_ptr<Device> make_cpu_device(const DeviceOptions& options,
                                         const std::string& instruction_set);
 

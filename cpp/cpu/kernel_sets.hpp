@@ -9,7 +9,8 @@ namespace flashsom {
 
 namespace baseline {
 std::shared_ptr<Device> make_device(const DeviceOptions& options);
-}
+std::vector<std::string> filter_names();  // the same in every copy
+}  // namespace baseline
 namespace avx2 {
 std::shared_ptr<Device> make_device(const DeviceOptions& options);
 }

@@ -12,6 +12,7 @@
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -111,6 +112,11 @@ struct DeviceOptions {
   std::function<void()> poll;
   // False scores every unit for every row, which is the yardstick for the faster filters.
   bool prune = true;
+  // For tests and measurements on the CPU. A name from cpu_filters() makes every search start with
+  // that candidate filter whatever it costs, or with the next one where it does not serve.
+  std::string filter{};
+  // Called after a search, on the calling thread, for each filter that finished some of its rows.
+  std::function<void(std::string_view filter, Index rows)> on_filtered{};
 };
 
 // Every result has the same bits on each run and for any number of threads. An infinite cell in a

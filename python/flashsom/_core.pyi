@@ -18,6 +18,7 @@ LATTICES: tuple[str, ...]
 BOUNDARIES: tuple[str, ...]
 NEIGHBORHOODS: tuple[str, ...]
 INITS: tuple[str, ...]
+CPU_FILTERS: tuple[str, ...]
 
 def instruction_sets() -> list[str]: ...
 def default_instruction_set() -> str: ...
@@ -115,7 +116,9 @@ class Device:
         *,
         prune: bool = True,
         instruction_set: str | None = None,
-    ) -> None: ...
+        filter: str | None = None,
+    ) -> None:
+        """`filter`, one of `CPU_FILTERS`, starts every search that it serves, whatever it costs."""
     @property
     def name(self) -> str:
         """Either "cpu" or "cuda:N"."""

@@ -134,7 +134,7 @@ Summary summarize(const CpuRows& rows, ThreadPool& pool) {
     RowReader dense(view, space);
     SparseRow sparse(view, space);
     // Centring fills in a sparse row, and the extremes have to see each of those cells.
-    const bool stays_sparse = view.sparse() && space.metric != Metric::kCorrelation;
+    const bool stays_sparse = view.sparse() && !is_centred(space.metric);
     for (Index row = begin, mask = check_mask(space); row < end; ++row) {
       const double weight = view.weight(row);
       if (stays_sparse && sparse.read(row)) {

@@ -113,13 +113,14 @@ class RangeAdder {
         __builtin_prefetch(later + f);
         const Doubles value = live_values(values, factors, f) * gain;
         const Doubles t = (value - load(weights + f)) * load(factors + f);
-        squares = squares + t * t;
+        squares = Euclidean::add(squares, t);
         // A gap, or under the cosine the whole of its row, adds nothing here and is seen to below.
         const Doubles more = (value - load(origin + f)) * weight;
         store(totals + f, load(totals + f) + keep(abs(value) < kInfinity<double>, more));
       }
       keys[at] = sum(squares);
     }
+
     // Roots are slow to come, and here nothing waits for them.
     for (Index at = 0; at < count; ++at) {
       const double weight = view.weight(batch[at]);
@@ -128,7 +129,8 @@ class RangeAdder {
         add(batch[at], gains != nullptr);
       } else if (weight > 0) {
         const double key = targets_.has_zero_norm(unit) ? kRightAngle : keys[at];
-        tallies_[unit - first_].distance += weight * (gains != nullptr ? key / 2 : std::sqrt(key));
+        tallies_[unit - first_].distance +=
+            weight * (gains != nullptr ? Cosine::distance(key, 1, 1) : Euclidean::root(key));
         tallies_[unit - first_].dense_mass += weight;
       }
     }

@@ -69,7 +69,7 @@ class CpuDevice : public Device {
   void search(Rows& rows, const Codebook& codebook, int k, std::int64_t* units,
               double* distances) override {
     ThreadPool pool(options_);
-    FLASHSOM_SET::search(own(rows), own(codebook), {k, units, distances}, options_.prune, pool);
+    FLASHSOM_SET::search(own(rows), own(codebook), {k, units, distances}, options_, pool);
   }
 
   void distances(Rows& rows, const Codebook& codebook, double* out) override {
@@ -88,7 +88,7 @@ class CpuDevice : public Device {
       rows.gains = cosine_gains(rows, pool);
     }
     const Results results{1, nullptr, nullptr, rows.winners.data()};
-    FLASHSOM_SET::search(rows, own(codebook), results, options_.prune, pool);
+    FLASHSOM_SET::search(rows, own(codebook), results, options_, pool);
     rows.winners_among = codebook.grid.units();
     return sum_rows(rows, own(codebook), pool);
   }

@@ -59,7 +59,7 @@ struct CpuCodebook : Codebook {
   Lazy<Targets> lazy_targets;
   Lazy<Buffer<Doubles>> lazy_panels;
   Lazy<ScoredMap> scored;
-  std::array<Lazy<Panel>, 3> whole_panels;  // for square, gap and direct scores
+  std::array<Lazy<Panel>, 3> whole_panels;  // by Score
   Lazy<BallTree> tree;
   Lazy<SparseMap> sparse;
 };

@@ -13,8 +13,8 @@ Buffer<double> cosine_gains(const CpuRows& rows, ThreadPool& pool);
 void scatter_times(const CpuRows& rows, const double* mean, const double* vectors, Index count,
                    double* out, ThreadPool& pool);
 
-void search(const CpuRows& rows, const CpuCodebook& codebook, const Results& results, bool prune,
-            ThreadPool& pool);
+void search(const CpuRows& rows, const CpuCodebook& codebook, const Results& results,
+            const DeviceOptions& options, ThreadPool& pool);
 void all_distances(const CpuRows& rows, const CpuCodebook& codebook, double* out, ThreadPool& pool);
 
 // By the winners that the rows hold.

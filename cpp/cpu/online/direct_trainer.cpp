@@ -1,7 +1,6 @@
 // The direct form: one pass over the units applies a step and measures the next step's row.
 #include "cpu/online/thread_scratch.hpp"
 #include "cpu/online/trainer.hpp"
-#include "cpu/search/exact_row.hpp"
 
 FLASHSOM_BEGIN_TARGET
 
@@ -9,9 +8,9 @@ namespace {
 
 constexpr Index kDirectBlock = 48;
 
-// kMetric is cosine for both angular metrics. kFeatures is the rows' width, or 0 for any.
+// M is Cosine for every angular metric. kFeatures is the rows' width, or 0 for any.
 // The scratch's extras are the rows' masks, and its numbers how many cells each has observed.
-template <class T, Metric kMetric, bool kMasked, int kFeatures = 0>
+template <class T, class M, bool kMasked, int kFeatures = 0>
 class DirectTrainer : public OnlineTrainer {
  public:
   explicit DirectTrainer(const OnlineJob& job)
@@ -59,7 +58,7 @@ class DirectTrainer : public OnlineTrainer {
 
   double distance(double score, Index observed) const {
     const PaddedSpace& space = job_.rows.padded;
-    if (kMetric != Metric::kCosine) return distance_of_key(score, observed, space);
+    if (!M::kAngular) return M::distance(score, observed, space.live);
     const double length =
         std::sqrt(static_cast<double>(observed) / static_cast<double>(space.live));
     return std::max(0.0, 1 + score / length);
@@ -94,8 +93,7 @@ class DirectTrainer : public OnlineTrainer {
          ++place, group += step, panel += depth) {
       const Lanes<T> share = kMove ? shares[group] * 1 : splat<T>(0);
       Lanes<T> score = penalties[place] * 1;
-      Lanes<T> squares = splat<T>(0);
-      Lanes<T> total = splat<T>(0);
+      [[maybe_unused]] AngleSums<Lanes<T>> angle{penalties[place] * 1, splat<T>(0), splat<T>(0)};
 #pragma GCC unroll 4
       for (Index f = 0; f < features; ++f) {
         Lanes<T> w{panel[f].low, panel[f].high};
@@ -105,27 +103,24 @@ class DirectTrainer : public OnlineTrainer {
         }
         if constexpr (!kMeasure) continue;
         if constexpr (kMasked) w = w * masks[next + f];
-        const Lanes<T> t = w - values[next + f];
-        if constexpr (kMetric == Metric::kEuclidean) score = score + t * t;
-        if constexpr (kMetric == Metric::kManhattan) score = score + abs(t);
-        if constexpr (kMetric == Metric::kChebyshev) score = max(score, abs(t));
-        if constexpr (kMetric == Metric::kCosine) {
-          score = score - w * values[next + f];
-          squares = squares + w * w;
-          total = total + w;
+        if constexpr (M::kAngular) {
+          angle.add(w, values[next + f]);
+        } else {
+          score = M::add(score, w - values[next + f]);
         }
       }
-      if constexpr (kMeasure && kMetric == Metric::kCosine) {
-        const bool centred = job_.rows.padded.metric == Metric::kCorrelation;
-        const Lanes<T> spread =
-            squares - total * total * (centred ? 1 / static_cast<T>(scratch.numbers[slot]) : 0);
+      if constexpr (kMeasure && M::kAngular) {
+        const Lanes<T> squared =
+            angle.squared_length(centred_ ? 1 / static_cast<T>(scratch.numbers[slot]) : 0);
         const T noise = 16 * std::numeric_limits<T>::epsilon();
-        score = select(spread > squares * noise, score / sqrt(spread), penalties[place]);
+        score =
+            select(squared > angle.squares * noise, angle.score / sqrt(squared), penalties[place]);
       }
       if constexpr (kMeasure) least.offer(score);
     }
   }
 
+  const bool centred_ = is_centred(job_.rows.padded.metric);
   const Index features_;
   const Index stride_;
   FramedUnits<T> units_;
@@ -134,22 +129,20 @@ class DirectTrainer : public OnlineTrainer {
 
 template <class T>
 std::unique_ptr<OnlineTrainer> direct_trainer_in(const OnlineJob& job) {
-  constexpr Metric kEuclidean = Metric::kEuclidean;
-  const Metric metric = job.rows.padded.metric;
-  if (is_angular(metric)) return std::make_unique<DirectTrainer<T, Metric::kCosine, true>>(job);
-  if (metric == Metric::kManhattan)
-    return std::make_unique<DirectTrainer<T, Metric::kManhattan, true>>(job);
-  if (metric == Metric::kChebyshev)
-    return std::make_unique<DirectTrainer<T, Metric::kChebyshev, true>>(job);
-  if (job.frame.gaps) return std::make_unique<DirectTrainer<T, kEuclidean, true>>(job);
+  if (job.rows.padded.metric != Metric::kEuclidean || job.frame.gaps) {
+    return with_metric(job.rows.padded.metric, [&]<class M>(M) -> std::unique_ptr<OnlineTrainer> {
+      return std::make_unique<DirectTrainer<T, std::conditional_t<M::kAngular, Cosine, M>, true>>(
+          job);
+    });
+  }
   // So narrow a row stays in registers, if the compiler knows its width.
   if constexpr (std::is_same_v<T, float>) {
     const Index features = job.rows.view.features;
-    if (features == 2) return std::make_unique<DirectTrainer<T, kEuclidean, false, 2>>(job);
-    if (features == 3) return std::make_unique<DirectTrainer<T, kEuclidean, false, 3>>(job);
-    if (features == 4) return std::make_unique<DirectTrainer<T, kEuclidean, false, 4>>(job);
+    if (features == 2) return std::make_unique<DirectTrainer<T, Euclidean, false, 2>>(job);
+    if (features == 3) return std::make_unique<DirectTrainer<T, Euclidean, false, 3>>(job);
+    if (features == 4) return std::make_unique<DirectTrainer<T, Euclidean, false, 4>>(job);
   }
-  return std::make_unique<DirectTrainer<T, kEuclidean, false>>(job);
+  return std::make_unique<DirectTrainer<T, Euclidean, false>>(job);
 }
 
 }  // namespace

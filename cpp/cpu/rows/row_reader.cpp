@@ -92,7 +92,7 @@ double direction_of(const double* values, const double* factors, Index observed,
     store(out + f, scaled);
     squares = squares + scaled * scaled;
   }
-  if (space.metric != Metric::kCorrelation) return sum(squares);
+  if (!is_centred(space.metric)) return sum(squares);
   Index first = 0;
   while (factors[first] == 0) ++first;
   const double pivot = out[first];
@@ -113,7 +113,7 @@ double direction_of(const double* values, const double* factors, Index observed,
 bool RowReader::normalise() {
   double* values = values_.data();
   const double* scales = space_.scales.data();
-  const bool centred = space_.metric == Metric::kCorrelation;
+  const bool centred = is_centred(space_.metric);
   const double squared = direction_of(values, factors_, observed_, space_, spare_.data());
   if (squared == 0) return false;
   if (!std::isfinite(squared)) refuse_overflow();

@@ -35,8 +35,7 @@ class SparseRow {
     if (!std::isfinite(squares)) return false;
     if (!is_angular(space_.metric)) return true;
     if (squares == 0) return false;
-    const double mean =
-        space_.metric == Metric::kCorrelation ? total / static_cast<double>(space_.live) : 0;
+    const double mean = is_centred(space_.metric) ? total / static_cast<double>(space_.live) : 0;
     const double gain = 1 / std::sqrt(squares - mean * total);
     offset_ = mean * gain;
     for (Entry& entry : entries_) entry = {entry.value * gain, entry.scaled * gain, entry.column};

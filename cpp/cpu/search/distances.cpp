@@ -3,6 +3,7 @@
 
 #include "cpu/device/operations.hpp"
 #include "cpu/search/sparse/exact_sparse_row.hpp"
+#include "cpu/simd/products.hpp"
 
 FLASHSOM_BEGIN_TARGET
 
@@ -49,7 +50,7 @@ class SquareDistances {
       for (int i = 0; i < kBlock; ++i) {
         Doubles t = splat(rows[i * width + f]) - panel[f];
         if constexpr (kScaled) t = t * space_.factors[f];
-        keys[i] = keys[i] + t * t;
+        keys[i] = Euclidean::add(keys[i], t);
       }
     }
     return keys;
@@ -70,7 +71,7 @@ void all_distances(const CpuRows& rows, const CpuCodebook& codebook, double* out
   const Targets& targets = codebook.targets(pool);
   const Index units = codebook.grid.units();
   std::optional<SquareDistances> squares;
-  if ((space.metric == Metric::kEuclidean || is_angular(space.metric)) && !rows.view.sparse() &&
+  if (sums_squares(space.metric) && !rows.view.sparse() &&
       std::ranges::count(targets.zero_norm, true) == 0) {
     squares.emplace(codebook, pool);
   }

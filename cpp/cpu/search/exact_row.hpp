@@ -6,13 +6,21 @@
 
 FLASHSOM_BEGIN_TARGET
 
-// A key orders units as their distances do: it is Σt², Σ|t| or max|t| over the observed features.
-FLASHSOM_INLINE double distance_of_key(double key, Index observed, const PaddedSpace& space) {
-  if (is_angular(space.metric)) return key / 2;
-  if (space.metric == Metric::kChebyshev) return key;
-  if (observed != space.live)
-    key *= static_cast<double>(space.live) / static_cast<double>(observed);
-  return space.metric == Metric::kEuclidean ? std::sqrt(key) : key;
+// The key of all the features, from the keys in the lanes.
+template <class M>
+FLASHSOM_INLINE double combine_lanes(const Doubles& keys) {
+  return fold<M::kSums ? Fold::kSum : Fold::kGreatest>(keys).low[0];
+}
+
+// The key between two padded vectors.
+template <class M>
+FLASHSOM_INLINE double key_between(const double* a, const double* b, const double* factors,
+                                   Index width) {
+  Doubles keys = splat(0.0);
+  for (Index f = 0; f < width; f += kStep) {
+    keys = M::add(keys, (load(a + f) - load(b + f)) * load(factors + f));
+  }
+  return combine_lanes<M>(keys);
 }
 
 // The key of two unit vectors at a right angle.
@@ -23,33 +31,33 @@ class ExactRow : public RowReader {
   ExactRow(const RowView& view, const PaddedSpace& space, const Targets& targets)
       : RowReader(view, space), targets_(targets) {}
 
+  // M is the space's metric.
+  template <class M>
   FLASHSOM_INLINE double key(Index unit) {
-    const double* weights = targets_.unit(unit);
-    const Metric metric = space().metric;
-    if (metric == Metric::kManhattan) return walk<Metric::kManhattan>(weights);
-    if (metric == Metric::kChebyshev) return walk<Metric::kChebyshev>(weights);
-    if (metric == Metric::kEuclidean) return walk<Metric::kEuclidean>(weights);
-    const double key = !complete() ? key_of_observed_angle(targets_.weights + unit * targets_.width)
-                       : targets_.has_zero_norm(unit) ? kRightAngle
-                                                      : walk<Metric::kEuclidean>(weights);
-    // Units that are parallel to the row differ by their roundings alone, and must tie.
-    return key < 1e-28 ? 0 : key;
+    if constexpr (M::kAngular) {
+      const double key = !complete()
+                             ? key_of_observed_angle(targets_.weights + unit * targets_.width)
+                         : targets_.has_zero_norm(unit) ? kRightAngle
+                                                        : key_of_differences<M>(unit);
+      // Units that are parallel to the row differ by their roundings alone, and must tie.
+      return key < 1e-28 ? 0 : key;
+    } else {
+      return key_of_differences<M>(unit);
+    }
   }
+
+  FLASHSOM_INLINE double key(Index unit) {
+    return with_metric(space().metric, [&](auto type) { return key<decltype(type)>(unit); });
+  }
+
   FLASHSOM_INLINE double distance(double key) const {
-    return distance_of_key(key, observed(), space());
+    return distance_of_key(space().metric, key, observed(), space().live);
   }
 
  private:
-  template <Metric kMetric>
-  FLASHSOM_INLINE double walk(const double* weights) const {
-    Doubles total = splat(0.0);
-    for (Index f = 0, width = space().width; f < width; f += kStep) {
-      const Doubles t = (load(values() + f) - load(weights + f)) * load(factors() + f);
-      if constexpr (kMetric == Metric::kEuclidean) total = total + t * t;
-      if constexpr (kMetric == Metric::kManhattan) total = total + abs(t);
-      if constexpr (kMetric == Metric::kChebyshev) total = max(total, abs(t));
-    }
-    return kMetric == Metric::kChebyshev ? fold<Fold::kGreatest>(total).low[0] : sum(total);
+  template <class M>
+  FLASHSOM_INLINE double key_of_differences(Index unit) const {
+    return key_between<M>(values(), targets_.unit(unit), factors(), space().width);
   }
 
   double key_of_observed_angle(const double* weights) {
@@ -64,7 +72,7 @@ class ExactRow : public RowReader {
     for (Index f = 0; f < in.width; f += kStep) {
       const Doubles t =
           load(values() + f) * load(factors() + f) * row_gain - load(&direction_[f]) * unit_gain;
-      total = total + t * t;
+      total = Cosine::add(total, t);
     }
     return sum(total);
   }

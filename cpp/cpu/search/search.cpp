@@ -1,80 +1,109 @@
-// Chooses the filter for a search, and shares its rows among the threads.
+// Chooses a search's chain of filters, and shares its rows among the threads.
 #include <numeric>
 
 #include "cpu/device/operations.hpp"
-#include "cpu/search/sparse/exact_sparse_row.hpp"
-#include "cpu/search/tile_search.hpp"
+#include "cpu/kernel_sets.hpp"
+#include "cpu/search/filters.hpp"
+#include "cpu/search/tiles/tile.hpp"
 
 FLASHSOM_BEGIN_TARGET
 
 namespace {
 
-// Below these, building bounds and sorting rows cost more than they can save.
-constexpr Index kLeastRowsToPrune = 1024;
-constexpr Index kLeastUnitsToPrune = 64;
 // Keeping the k best in lanes costs k steps a unit, so past this every key is simply computed.
 constexpr int kMostRanksInLanes = 64;
 
-void search_exactly(const CpuRows& rows, const CpuCodebook& codebook, const Results& results,
-                    ThreadPool& pool) {
-  const Targets& targets = codebook.targets(pool);
-  const int units = codebook.grid.units();
-  const double cost = 8.0 * units * static_cast<double>(rows.padded.width + 32);
-  pool.split(rows.view.count, cost, [&](Index begin, Index end) {
-    ExactRow exact(rows.view, rows.padded, targets);
-    Reranker reranker(results);
-    for (Index row = begin; row < end; ++row) reranker.rerank_all(exact, row, units);
-  });
+struct Link {
+  std::string_view name;
+  FilterPointer filter;
+  double cost;
+};
+
+// The place in kFilters before which none is considered.
+Index first_filter(const SearchJob& job, const DeviceOptions& options) {
+  if (job.forced)
+    return std::ranges::find(kFilters, options.filter, &FilterKind::name) - kFilters.begin();
+  const RowView& view = job.rows.view;
+  // Converting the map to float32 takes longer than one wide row's keys do.
+  const bool one_wide_row = view.count == 1 && view.features > kRun;
+  const bool only_exact = !view.sparse() && (one_wide_row || job.results.k > kMostRanksInLanes);
+  return only_exact ? std::ssize(kFilters) - 1 : 0;
 }
 
-bool may_prune(const CpuRows& rows, const CpuCodebook& codebook) {
-  const Metric metric = rows.padded.metric;
-  return !rows.view.sparse() && (metric == Metric::kEuclidean || is_angular(metric)) &&
-         rows.view.count >= kLeastRowsToPrune && codebook.grid.units() >= kLeastUnitsToPrune;
+// Each filter that serves the search and costs less than all those after it.
+std::vector<Link> choose_chain(const SearchJob& job, const DeviceOptions& options) {
+  const Index first = first_filter(job, options);
+  std::vector<Link> chain;
+  chain.reserve(kFilters.size());
+  for (Index at = std::ssize(kFilters) - 1; at >= first; --at) {
+    const FilterKind& kind = kFilters[at];
+    const bool forced = job.forced && at == first;
+    if (kind.prunes && !options.prune && !forced) continue;
+    FilterPointer filter = kind.make(job);
+    if (!filter->serves()) continue;
+    const double cost = forced ? 0 : filter->cost();
+    if (forced || chain.empty() || cost < chain.back().cost) {
+      chain.push_back({kind.name, std::move(filter), cost});
+    }
+  }
+  std::ranges::reverse(chain);
+  return chain;
+}
+
+// Takes rows down the chain, and counts those that each filter finishes.
+void run_chain(const SearchJob& job, const std::vector<Link>& chain, std::vector<std::int32_t> rows,
+               std::span<std::atomic<Index>> finished) {
+  FilterOutput out{{job.rows, job.codebook.targets(job.pool), job.results}};
+  for (std::size_t at = 0; at < chain.size(); ++at) {
+    const CandidateFilter& filter = *chain[at].filter;
+    if (filter.uses_differences()) {
+      rows.insert(rows.end(), out.crowded.begin(), out.crowded.end());
+      out.crowded.clear();
+    }
+    if (rows.empty()) continue;
+    const Index unfinished = std::ssize(rows) + std::ssize(out.crowded);
+    filter.find_candidates(rows, out);
+    finished[at] += unfinished - std::ssize(out.passed_on) - std::ssize(out.crowded);
+    rows = std::exchange(out.passed_on, {});
+  }
 }
 
 }  // namespace
 
-void search(const CpuRows& rows, const CpuCodebook& codebook, const Results& results, bool prune,
-            ThreadPool& pool) {
-  const RowView& view = rows.view;
-  if (view.count == 0) return;
-  const Index units = codebook.grid.units();
-  const bool one_wide_row = view.count == 1 && view.features > kRun;
-  if (!view.sparse() && (one_wide_row || results.k > kMostRanksInLanes)) {
-    search_exactly(rows, codebook, results, pool);
-    return;
-  }
-  // What the threads share is built here, where they can all help.
-  if (view.sparse()) {
-    const ExactSparseRow first(rows, codebook, pool);
-  } else {
-    scored_map(codebook, pool);
-  }
-  const std::int32_t* last_winners = rows.winners_among == units ? rows.winners.data() : nullptr;
-  TileSearch::Verdict verdict;
-  if (prune && may_prune(rows, codebook)) {
-    verdict = TileSearch(rows, codebook, results, pool).try_pruning(last_winners);
-  }
+std::vector<std::string> filter_names() {
+  std::vector<std::string> names;
+  names.reserve(kFilters.size());
+  for (const FilterKind& kind : kFilters) names.emplace_back(kind.name);
+  return names;
+}
 
-  // A chunk is sorted on its own, so a pruned one needs a tile's worth of rows for each unit.
-  const double row_cost = (values_per_row(view) + 4) * static_cast<double>(units + 32);
-  const int threads = pool.threads_for(row_cost * static_cast<double>(view.count));
-  const Index wanted = verdict.prune ? std::max<Index>(16384, kTileRows * units) : 8192;
-  const Index chunks = round_up(std::max<Index>(1, view.count / wanted), threads);
-  const Index size = round_up(divide_up(view.count, chunks), kTileRows);
-  pool.run(divide_up(view.count, size), threads, [&](Index chunk) {
-    std::vector<std::int32_t> which(std::min(size, view.count - chunk * size));
+void search(const CpuRows& rows, const CpuCodebook& codebook, const Results& results,
+            const DeviceOptions& options, ThreadPool& pool) {
+  const Index count = rows.view.count;
+  if (count == 0) return;
+  const Index units = codebook.grid.units();
+  const std::int32_t* last_winners = rows.winners_among == units ? rows.winners.data() : nullptr;
+  const SearchJob job{rows, codebook, results, pool, last_winners, !options.filter.empty()};
+  codebook.targets(pool);
+  const std::vector<Link> chain = choose_chain(job, options);
+  const Link& first = chain.front();
+  first.filter->prepare();
+
+  // A filter's cost leaves out the reranking, so a search gets at least the threads of a full scan.
+  const double scan_cost = (values_per_row(rows.view) + 4) * static_cast<double>(units + 32);
+  const int threads =
+      pool.threads_for(std::max(scan_cost, first.cost) * static_cast<double>(count));
+  const Index chunks = round_up(std::max<Index>(1, count / first.filter->rows_per_call()), threads);
+  const Index size = round_up(divide_up(count, chunks), kTileRows);
+  std::array<std::atomic<Index>, kFilters.size()> finished{};
+  pool.run(divide_up(count, size), threads, [&](Index chunk) {
+    std::vector<std::int32_t> which(std::min(size, count - chunk * size));
     std::iota(which.begin(), which.end(), static_cast<std::int32_t>(chunk * size));
-    if (view.sparse()) which = search_sparse(rows, which, codebook, results, pool);
-    if (which.empty()) return;
-    TileSearch searcher(rows, codebook, results, pool);
-    if (verdict.prune) {
-      searcher.search_pruned(which, verdict.from_last_winners ? last_winners : nullptr);
-    } else {
-      searcher.search_plainly(which);
-    }
+    run_chain(job, chain, std::move(which), finished);
   });
+  for (std::size_t at = 0; options.on_filtered && at < chain.size(); ++at) {
+    if (finished[at] > 0) options.on_filtered(chain[at].name, finished[at]);
+  }
 }
 
 FLASHSOM_END_TARGET

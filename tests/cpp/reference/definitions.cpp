@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <stdexcept>
 #include <utility>
 
 namespace flashsom::reference {
@@ -62,7 +63,9 @@ double distance(const Space& space, const Vector& row, const std::vector<Index>&
   }
   const double stretch = static_cast<double>(space.live) / std::ssize(features);
   if (space.metric == Metric::kEuclidean) return std::sqrt(squares * stretch);
-  return space.metric == Metric::kManhattan ? sum * stretch : largest;
+  if (space.metric == Metric::kManhattan) return sum * stretch;
+  if (space.metric == Metric::kChebyshev) return largest;
+  throw std::logic_error("This metric needs a plain definition to be tested against.");
 }
 
 void step_online(const Problem& problem, const Grid& grid, const OnlinePlan& plan, Index step,

@@ -70,9 +70,8 @@ Table unflatten(const Vector& values, Index features) {
 }
 
 std::ostream& operator<<(std::ostream& out, const Recipe& recipe) {
-  constexpr std::array kNames{"euclidean", "cosine", "correlation", "manhattan", "chebyshev"};
   return out << recipe.rows << " x " << recipe.features << ' '
-             << kNames[static_cast<int>(recipe.metric)]
+             << with_metric(recipe.metric, [](auto type) { return decltype(type)::kName; })
              << (recipe.precision == Precision::kFloat32 ? " float32" : " float64")
              << (recipe.gaps ? " gaps" : "") << (recipe.scales ? " scales" : "")
              << (recipe.weighted ? " weighted" : "") << (recipe.sparse ? " sparse" : "")

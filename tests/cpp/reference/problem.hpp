@@ -17,8 +17,8 @@ using Table = std::vector<Vector>;  // rows, or units
 Vector flatten(const Table& table);
 Table unflatten(const Vector& values, Index features);
 
-inline constexpr std::array kMetrics{Metric::kEuclidean, Metric::kCosine, Metric::kCorrelation,
-                                     Metric::kManhattan, Metric::kChebyshev};
+inline constexpr std::array kMetrics = std::apply(
+    [](auto... types) { return std::array{decltype(types)::kMetric...}; }, MetricTypes());
 inline constexpr std::array kPrecisions{Precision::kFloat32, Precision::kFloat64};
 inline constexpr std::array kNeighborhoods{Neighborhood::kGaussian, Neighborhood::kBubble,
                                            Neighborhood::kCutGaussian, Neighborhood::kTriangle};

@@ -1,50 +1,70 @@
-#include "cpu/search/scans/angle_scan.hpp"
+// Scores every unit for rows with gaps under an angular metric. A gap changes the unit's direction
+// as well as the row's, so each pair needs the unit's length, and mean, over the observed features.
+
+#include "cpu/search/filters.hpp"
 
 FLASHSOM_BEGIN_TARGET
 
 namespace {
 
-// Units are of length 1, so where this much is left of one, its cosine is good to the tolerance.
-constexpr double kLeastSpread = 1e-6;
+// Units are of length 1, so where this much of a squared length is left, the cosine is good to the
+// tolerance.
+constexpr double kLeastSquared = 1e-6;
 constexpr double kTolerance = 1e-7;
 
-}  // namespace
-
-AngleScan::AngleScan(const CpuCodebook& codebook, int k, ThreadPool& pool)
-    : panels_(codebook.panels(pool)),
-      units_(codebook.grid.units()),
-      scores_(round_up(units_, kStep)),
-      least_(k) {}
-
-std::span<const int> AngleScan::find_candidates(const RowReader& row) {
+// Writes -cos for each unit, in proportion, or infinity for one that cannot be judged.
+void score_units(const RowReader& row, const Doubles* panel, int units, double* scores) {
   const Index features = row.space().features;
   const double* values = row.values();
   const double* factors = row.factors();
-  const bool centred = row.space().metric == Metric::kCorrelation;
-  const double share = centred ? 1 / static_cast<double>(row.observed()) : 0;
-  const Doubles* panel = panels_.data();
-  for (Index first = 0; first < units_; first += kStep, panel += features) {
-    Doubles product = splat(0.0);
-    Doubles squares = splat(0.0);
-    Doubles total = splat(0.0);
-    for (Index f = 0; f < features; ++f) {
-      const Doubles w = panel[f] * factors[f];
-      product = product - w * (values[f] * factors[f]);
-      squares = squares + w * w;
-      total = total + w;
-    }
-    // A unit that cannot be judged sets no limit, and is always a candidate.
-    const Doubles spread = squares - total * total * share;
-    store(&scores_[first],
-          select(spread > kLeastSpread, product / sqrt(spread), splat(kInfinity<double>)));
+  const double centring =
+      is_centred(row.space().metric) ? 1 / static_cast<double>(row.observed()) : 0;
+  for (Index first = 0; first < units; first += kStep, panel += features) {
+    AngleSums<Doubles> angle{splat(0.0), splat(0.0), splat(0.0)};
+    for (Index f = 0; f < features; ++f) angle.add(panel[f] * factors[f], values[f] * factors[f]);
+    const Doubles squared = angle.squared_length(centring);
+    store(scores + first,
+          select(squared > kLeastSquared, angle.score / sqrt(squared), splat(kInfinity<double>)));
   }
-  std::partial_sort_copy(scores_.data(), scores_.data() + units_, least_.begin(), least_.end());
-  listed_units_.clear();
-  for (int unit = 0; unit < units_; ++unit) {
-    if (scores_[unit] <= least_.back() + kTolerance || std::isinf(scores_[unit]))
-      listed_units_.push_back(unit);
-  }
-  return listed_units_;
 }
+
+class AngleScan : public CandidateFilter {
+ public:
+  using CandidateFilter::CandidateFilter;
+
+  bool serves() const override { return is_angular(job_.metric()); }
+  // Four operations in float64 for each feature.
+  double cost() override {
+    return 8.0 * job_.units() * static_cast<double>(job_.rows.view.features + 4);
+  }
+
+  void find_candidates(RowList rows, FilterOutput& out) const override {
+    const int units = job_.units();
+    const Buffer<Doubles>& panels = job_.codebook.panels(job_.pool);
+    ExactRow exact(job_.rows.view, job_.rows.padded, job_.codebook.targets(job_.pool));
+    Buffer<double> scores(round_up(units, kStep));
+    std::vector<double> least(job_.results.k);
+    std::vector<int> candidates;
+    for (const std::int32_t row : rows) {
+      job_.pool.check();
+      if (!exact.read(row)) {
+        out.passed_on.push_back(row);
+        continue;
+      }
+      score_units(exact, panels.data(), units, scores.data());
+      std::partial_sort_copy(scores.data(), scores.data() + units, least.begin(), least.end());
+      const double limit = least.back() + kTolerance;
+      candidates.clear();
+      for (int unit = 0; unit < units; ++unit) {
+        if (scores[unit] <= limit || std::isinf(scores[unit])) candidates.push_back(unit);
+      }
+      out.reranker.rerank(exact, row, candidates);
+    }
+  }
+};
+
+}  // namespace
+
+FilterPointer make_angle_scan(const SearchJob& job) { return std::make_unique<AngleScan>(job); }
 
 FLASHSOM_END_TARGET

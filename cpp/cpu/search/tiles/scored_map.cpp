@@ -13,12 +13,7 @@ namespace {
 constexpr double kNegligible = 1e-15;
 
 double squared_distance(const double* a, const double* b, const PaddedSpace& space) {
-  Doubles total = splat(0.0);
-  for (Index f = 0; f < space.width; f += kStep) {
-    const Doubles t = (load(a + f) - load(b + f)) * load(&space.factors[f]);
-    total = total + t * t;
-  }
-  return sum(total);
+  return key_between<Euclidean>(a, b, space.factors.data(), space.width);
 }
 
 // The mean of a sample of units, taken again without those far from it: a unit that an outlier has
@@ -113,16 +108,16 @@ float ScoredMap::kth_length(int k) const {
 
 Panel::Panel(Score score, const float* points, Index stride, Index features, const float* squares,
              std::vector<int> members, ThreadPool& pool)
-    : depth(score == Score::kGapSquare ? 2 * features : features),
+    : depth(score == Score::kGapProduct ? 2 * features : features),
       ids(std::move(members)),
       values(std::ssize(ids) * (depth + 1)) {
-  const float factor = score == Score::kSquare || score == Score::kGapSquare ? -2 : 1;
+  const float factor = score == Score::kDifference ? 1 : -2;
   pool.split(blocks(), 24.0 * kBlock * static_cast<double>(depth), [&](Index begin, Index end) {
     for (Index slot = begin * kBlock; slot < end * kBlock; ++slot) {
       float* out = &values[slot / kBlock * (depth + 1) * kBlock + slot % kBlock];
       const int id = ids[slot];
       const float* point = points + std::max(id, 0) * stride;
-      out[0] = id < 0 ? kInfinity<float> : score == Score::kSquare ? squares[id] : 0;
+      out[0] = id < 0 ? kInfinity<float> : score == Score::kProduct ? squares[id] : 0;
       out += kBlock;
       for (Index f = 0; f < features; ++f) out[f * kBlock] = factor * point[f];
       for (Index f = features; f < depth; ++f) {
@@ -138,7 +133,7 @@ const ScoredMap& scored_map(const CpuCodebook& codebook, ThreadPool& pool) {
 
 const Panel& whole_panel(const CpuCodebook& codebook, Score score, ThreadPool& pool) {
   const ScoredMap& map = scored_map(codebook, pool);
-  return codebook.whole_panels[std::min(static_cast<int>(score), 2)].get([&] {
+  return codebook.whole_panels[static_cast<int>(score)].get([&] {
     // Blocks come in a scattered order. In the map's order each would beat the one before for
     // some row, and so be kept for the final look.
     const int units = codebook.grid.units();

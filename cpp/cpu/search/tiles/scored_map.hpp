@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "cpu/device/handles.hpp"
-#include "cpu/rows/lookahead.hpp"
 #include "cpu/simd/products.hpp"
 
 FLASHSOM_BEGIN_TARGET
@@ -43,13 +42,11 @@ struct ScoredMap {
   float longest = 0;
 };
 
-// What a tile of rows is scored against.
+// What a tile of rows is scored by.
 enum class Score : std::uint8_t {
-  kSquare,     // ‖w‖² - 2 x·w
-  kGapSquare,  // Σ observed · w² - 2 x·w: a product in twice the features
-  kDistance,   // √Σ (x - w)², which unlike the first two does not cancel far from the centre
-  kAbsolute,   // Σ |x - w|
-  kGreatest,   // max |x - w|
+  kProduct,     // ‖w‖² - 2 x·w
+  kGapProduct,  // Σ observed · w² - 2 x·w: a product in twice the features
+  kDifference,  // a metric's norm of x - w, which unlike those does not cancel far from the centre
 };
 
 // Points in blocks of six, interleaved: six starting scores, then six values for each feature.
@@ -70,83 +67,5 @@ struct Panel {
 const ScoredMap& scored_map(const CpuCodebook& codebook, ThreadPool& pool);
 // Every unit, for complete rows or for rows with gaps.
 const Panel& whole_panel(const CpuCodebook& codebook, Score score, ThreadPool& pool);
-
-// In each lane, the id of the least score offered.
-struct Nearest {
-  FLASHSOM_INLINE explicit Nearest(int first_id = 0)
-      : least(splat(kInfinity<float>)), ids(splat(first_id)) {}
-
-  FLASHSOM_INLINE void offer(const Floats& scores, int id) {
-    ids = select(scores < least, splat(id), ids);
-    least = min(scores, least);
-  }
-  FLASHSOM_INLINE void offer(const Block<float>& scores, const int* block_ids) {
-    FLASHSOM_UNROLL
-    for (int slot = 0; slot < kBlock; ++slot) offer(scores[slot], block_ids[slot]);
-  }
-
-  Floats least;
-  Ints ids;
-};
-
-template <Score kScore>
-FLASHSOM_INLINE void score_run(Block<float>& scores, const float* six, const Floats* cells,
-                               Index count, Index depth) {
-  const Floats* end = cells + count;
-  do {
-    if constexpr (kScore == Score::kSquare) {
-      scores.add(six, 1, *cells);
-    } else {
-      const Ints mask = load(reinterpret_cast<const std::int32_t*>(cells + depth));
-      FLASHSOM_UNROLL
-      for (int i = 0; i < kBlock; ++i) {
-        const Floats size = keep(mask, *cells - six[i]);
-        if constexpr (kScore == Score::kDistance) scores[i] = scores[i] + size * size;
-        if constexpr (kScore == Score::kAbsolute) scores[i] = scores[i] + size;
-        if constexpr (kScore == Score::kGreatest) scores[i] = max(scores[i], size);
-      }
-    }
-    six += kBlock;
-  } while (++cells != end);
-}
-
-// The scores of a block's features after the first run.
-template <Score kScore>
-[[gnu::noinline]] void score_later_runs(const float* block, Index depth, const Floats* cells,
-                                        Floats* totals, Lookahead* lookahead) {
-  for (int i = 0; i < kBlock; ++i) totals[i] = splat(block[i]);
-  for (Index f = kRun; f < depth; f += kRun) {
-    if (lookahead != nullptr) lookahead->advance();
-    Block<float> run = zero_block<float>();
-    score_run<kScore>(run, block + (f + 1) * kBlock, cells + f, std::min(kRun, depth - f), depth);
-    FLASHSOM_UNROLL
-    for (int i = 0; i < kBlock; ++i) run[i] = run[i] + totals[i];
-    run.write(totals);
-  }
-}
-
-// Scores one block for the rows in the lanes of `cells`. The direct scores expect, after the
-// features, a mask for each that clears the sign, or the whole cell where it is missing.
-template <Score kScore = Score::kSquare>
-FLASHSOM_INLINE Block<float> score_block(const float* block, Index depth, const Floats* cells,
-                                         Lookahead* lookahead = nullptr) {
-  Block<float> scores;
-  Index first_run = depth;
-  if (kScore == Score::kGreatest || depth <= kRun) {
-    FLASHSOM_UNROLL
-    for (int i = 0; i < kBlock; ++i) scores[i] = splat(block[i]);
-  } else {
-    Block<float> later;
-    score_later_runs<kScore>(block, depth, cells, later.sums, lookahead);
-    later.write(scores.sums);
-    first_run = kRun;
-  }
-  score_run<kScore>(scores, block + kBlock, cells, first_run, depth);
-  if constexpr (kScore == Score::kDistance) {
-    FLASHSOM_UNROLL
-    for (int i = 0; i < kBlock; ++i) scores[i] = sqrt(scores[i]);
-  }
-  return scores;
-}
 
 FLASHSOM_END_TARGET

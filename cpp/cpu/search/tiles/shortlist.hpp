@@ -4,36 +4,42 @@
 
 #include <span>
 
-#include "cpu/search/tiles/tile.hpp"
+#include "cpu/search/tiles/tile_cursor.hpp"
 
 FLASHSOM_BEGIN_TARGET
 
 class Shortlist {
  public:
-  // Room for every block is reserved, but only a collapsed map makes use of it.
-  Shortlist(int k, Index blocks)
-      : k_(k),
-        best_(k),
-        kept_(blocks + 1),
-        members_(blocks + 1),
-        near_(blocks + 1),
-        listed_units_(blocks * kBlock + 1),
-        candidates_(blocks * kBlock + 1) {}
+  Shortlist(const SearchJob& job, const ScoredMap& map);
 
-  // The lanes in `idle` get no candidates.
-  FLASHSOM_INLINE void start(const Floats& tolerance, LaneBits idle) {
-    tolerance_ = tolerance;
-    for (int rank = 0; rank < k_; ++rank)
-      best_[rank] = splat(std::numeric_limits<float>::max() / 2);
-    for (; idle != 0; idle &= idle - 1) tolerance_.set(__builtin_ctz(idle), NAN);
-    count_ = 0;
+  // Starts on a tile that is scored by products over `depth` features, or by the metric M. The
+  // lanes in `idle` get no candidates.
+  //
+  // A row's k-th winner is within ‖x‖ + kth_length of it, so only units up to 2‖x‖ + kth_length
+  // long matter, however far an outlier has dragged others. Two scores can each be off by the
+  // error.
+  FLASHSOM_INLINE void start_products(const Tile& tile, Index depth, LaneBits idle) {
+    const Floats length = sqrt(tile.squares()) + 1e-6F;
+    const Floats unit = min(length * 2.0F + kth_length_, splat(map_.longest)) + 1e-6F;
+    start(unit * (length * 2.0F + unit) * (2 * rounding(depth)), idle);
+    // Past an eighth of the map, reranking costs more than a scan by differences.
+    most_to_rerank_ = angular_ ? units_ : units_ / 8 + 4 * k_;
+  }
+  template <class M>
+  FLASHSOM_INLINE void start_differences(const Tile& tile, LaneBits idle) {
+    const Index features = map_.features;
+    const float error = rounding(M::rounded_sums(features) + 1) * M::most_per_length(features);
+    const float underflow =
+        M::root(std::numeric_limits<float>::min() * static_cast<float>(features));
+    start((sqrt(tile.squares()) + 1e-6F + kth_length_) * (2 * error) + underflow, idle);
+    most_to_rerank_ = units_;
   }
 
   // A unit that scores above this is out. It is NaN in idle lanes, so nothing passes there.
   FLASHSOM_INLINE Floats limit() const { return best_[k_ - 1] + tolerance_; }
 
   // Scores the panel's blocks which[0] to which[blocks - 1], none of them for the second time.
-  template <Score kScore, class Which>
+  template <class M, class Which>
   void scan(const Panel& panel, const Floats* cells, Index blocks, Which which) {
     const Index depth = panel.depth;
     const float* values = panel.values.data();
@@ -45,8 +51,7 @@ class Shortlist {
     const bool single = k_ == 1;
     for (Index i = 0; i < blocks; ++i) {
       const Index at = which[i];
-      const Block<float> scores =
-          score_block<kScore>(values + at * (depth + 1) * kBlock, depth, cells);
+      const Block<float> scores = score_block<M>(values + at * (depth + 1) * kBlock, depth, cells);
       // The block is written down in any case and kept by counting it, which needs no branch.
       scores.write(kept[count].scores.sums);
       members[count] = ids + at * kBlock;
@@ -63,43 +68,8 @@ class Shortlist {
     count_ = count;
   }
 
-  // Ends the scan, and returns how many candidates each lane has. A lane with one has it in `sole`.
-  FLASHSOM_INLINE Ints close(Ints& sole) {
-    const Floats limit = this->limit();
-    Index near = 0;
-    for (Index at = 0; at < count_; ++at) {
-      near_[near] = static_cast<int>(at);
-      near += static_cast<int>(any(kept_[at].least <= limit));
-    }
-    count_ = near;
-    Ints found = splat(0);
-    Ints total = splat(0);
-    for (Index i = 0; i < near; ++i) {
-      const Block<float>& scores = kept_[near_[i]].scores;
-      const int* members = members_[near_[i]];
-      FLASHSOM_UNROLL
-      for (int slot = 0; slot < kBlock; ++slot) {
-        const Ints passes = scores[slot] <= limit;
-        found = found - passes;
-        total = max(total, passes & members[slot]);
-      }
-    }
-    sole = total;
-    listed_ = -1;
-    return found;
-  }
-
-  // One lane's candidates, after close().
-  std::span<const int> candidates(int lane) {
-    if (listed_ < 0) list_units();
-    int* out = candidates_.data();
-    Index count = 0;
-    for (Index at = 0; at < listed_; ++at) {
-      out[count] = listed_units_[at].unit;
-      count += listed_units_[at].lanes >> lane & 1;
-    }
-    return {out, static_cast<std::size_t>(count)};
-  }
+  // Ends the scan, and hands over the rows that are not idle.
+  void deliver(const TileRows& rows, FilterOutput& out);
 
  private:
   struct Kept {
@@ -126,21 +96,27 @@ class Shortlist {
     }
   }
 
-  void list_units() {
-    const Floats limit = this->limit();
-    Index listed = 0;
-    for (Index i = 0; i < count_; ++i) {
-      for (int slot = 0; slot < kBlock; ++slot) {
-        const LaneBits lanes = bits(kept_[near_[i]].scores[slot] <= limit);
-        listed_units_[listed] = {members_[near_[i]][slot], lanes};
-        listed += static_cast<int>(lanes != 0);
-      }
-    }
-    listed_ = listed;
+  FLASHSOM_INLINE void start(const Floats& tolerance, LaneBits idle) {
+    tolerance_ = tolerance;
+    idle_ = idle;
+    for (int rank = 0; rank < k_; ++rank)
+      best_[rank] = splat(std::numeric_limits<float>::max() / 2);
+    for (; idle != 0; idle &= idle - 1) tolerance_.set(std::countr_zero(idle), NAN);
+    count_ = 0;
   }
 
+  Ints close(Ints& sole);
+  std::span<const int> candidates(int lane);
+  void list_units();
+
   Floats tolerance_;
-  int k_;
+  const ScoredMap& map_;
+  const int k_;
+  const int units_;
+  const bool angular_;
+  const float kth_length_;
+  LaneBits idle_ = 0;
+  int most_to_rerank_ = 0;
   Index count_ = 0;
   Index listed_ = 0;
   Buffer<Floats> best_;  // the k least scores so far, rising

@@ -128,7 +128,7 @@ LaneBits Tile::pack(const TileRows& rows) {
 
 LaneBits Tile::mask_gaps(Score score) {
   const Floats present =
-      score == Score::kGapSquare
+      score == Score::kGapProduct
           ? splat(1.0F)
           : splat(std::bit_cast<float>(std::numeric_limits<std::int32_t>::max()));
   const Index features = map_.features;
@@ -145,6 +145,6 @@ LaneBits Tile::mask_gaps(Score score) {
   return unscorable() | bits(missing == static_cast<int>(reader_.space().live));
 }
 
-LaneBits Tile::unscorable() const { return bits(squares_ < 1e34F) ^ kAllLanes; }
+LaneBits Tile::unscorable() const { return bits(squares_ < kLargestKey) ^ kAllLanes; }
 
 FLASHSOM_END_TARGET

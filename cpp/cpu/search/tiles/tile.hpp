@@ -3,13 +3,16 @@
 
 #include <array>
 
-#include "cpu/search/tiles/scored_map.hpp"
+#include "cpu/search/tiles/block_scores.hpp"
 
 FLASHSOM_BEGIN_TARGET
 
 inline constexpr int kTileRows = kLanes<float>;
 inline constexpr LaneBits kAllLanes = ~LaneBits{0} >> (32 - kTileRows);
 using TileRows = std::array<std::int32_t, kTileRows>;
+
+// A row whose own key is below this has scores that fit in float32.
+inline constexpr float kLargestKey = 1e34F;
 
 // The relative error of a tile's squared lengths.
 inline float rounding_of_squares(Index features) {

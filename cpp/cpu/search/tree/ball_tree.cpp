@@ -13,13 +13,13 @@ struct Points {
   const float* squares;
 };
 
-// Zero where projecting a row would cost about as much as it saves. Training smooths a map into
-// few directions; an unordered one needs more.
+constexpr Index kLeastRank = 12;
+
+// Training smooths a map into few directions; an unordered one needs more.
 int subspace_rank(Index features, Index units, bool ordered) {
   const auto wanted = static_cast<Index>((ordered ? 0.85 : 1.7) * std::sqrt(features));
-  const Index rank = std::clamp<Index>(round_up(wanted, kBlock), 12, 48);
-  const Index affordable = std::min(rank, units / 8 / kBlock * kBlock);
-  return features >= 40 && affordable >= 12 ? static_cast<int>(affordable) : 0;
+  const Index rank = std::clamp<Index>(round_up(wanted, kBlock), kLeastRank, 48);
+  return static_cast<int>(std::min(rank, units / 8 / kBlock * kBlock));
 }
 
 void project_units(const CpuCodebook& codebook, const Subspace& subspace, Index stride,
@@ -86,7 +86,7 @@ Panel balls_of(const Patches& patches, int level, const Points& points, Index de
       starts[at] -= radii[at] * radii[at];
     }
   });
-  return {Score::kSquare,
+  return {Score::kProduct,
           balls.data(),
           stride,
           depth + 1,
@@ -97,6 +97,10 @@ Panel balls_of(const Patches& patches, int level, const Points& points, Index de
 
 }  // namespace
 
+bool BallTree::projects(Index features, Index units) {
+  return features >= 40 && units / 8 >= kLeastRank;
+}
+
 BallTree::BallTree(const CpuCodebook& codebook, ThreadPool& pool) {
   const ScoredMap& map = scored_map(codebook, pool);
   const Index units = codebook.grid.units();
@@ -106,8 +110,9 @@ BallTree::BallTree(const CpuCodebook& codebook, ThreadPool& pool) {
   const bool ordered = patches.are_ordered(points.values, points.stride);
   std::vector<float> images;
   std::vector<float> image_squares;
-  if (const int rank = subspace_rank(map.features, units, ordered); rank > 0) {
-    const Subspace& space = subspace.emplace(map, rank, pool);
+  if (projects(map.features, units)) {
+    const Subspace& space =
+        subspace.emplace(map, subspace_rank(map.features, units, ordered), pool);
     depth = space.depth();
     const Index stride = round_up(depth, kStep);
     images.resize(units * stride);
@@ -116,7 +121,7 @@ BallTree::BallTree(const CpuCodebook& codebook, ThreadPool& pool) {
     points = {images.data(), stride, image_squares.data()};
   }
   const auto in_ball_space = [&](std::vector<int> members) {
-    return Panel(Score::kSquare, points.values, points.stride, depth, points.squares,
+    return Panel(Score::kProduct, points.values, points.stride, depth, points.squares,
                  std::move(members), pool);
   };
 

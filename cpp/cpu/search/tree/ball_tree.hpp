@@ -11,6 +11,9 @@ FLASHSOM_BEGIN_TARGET
 struct BallTree {
   BallTree(const CpuCodebook& codebook, ThreadPool& pool);
 
+  // Whether the tree has a subspace: only where projecting a row costs less than it saves.
+  static bool projects(Index features, Index units);
+
   Index leaf_count() const { return leaves.blocks(); }
 
   std::optional<Subspace> subspace;

@@ -1,27 +1,60 @@
-#include "cpu/search/tree/ball_tree_filter.hpp"
+// The filter for narrow rows on an ordered map: it scores only the leaves whose balls some row
+// of the tile reaches, and so pays when the tile's rows lie near each other.
+
+#include "cpu/search/tiles/shortlist.hpp"
+#include "cpu/search/tree/tree_filter.hpp"
 
 FLASHSOM_BEGIN_TARGET
 
-BallTreeFilter::BallTreeFilter(BallWalk& walk, Shortlist& shortlist, int k)
-    : walk_(walk),
-      shortlist_(shortlist),
+namespace {
+
+class LeafScan : public LeafSearch {
+ public:
+  LeafScan(const SearchJob& job, Tile& tile, BallWalk& walk);
+
+  Index search(const TileRows* hints, LaneBits idle) override;
+  void deliver(const TileRows& rows, LaneBits /*idle*/, FilterOutput& out) override {
+    shortlist_.deliver(rows, out);
+  }
+
+ private:
+  void enqueue(int leaf, bool wanted = true);
+  void score_queue();
+  void enqueue_hints(const TileRows& hints);
+  void enqueue_most_promising(std::span<const BallWalk::Reached> reached);
+
+  Shortlist shortlist_;
+  Tile& tile_;
+  BallWalk& walk_;
+  const BallTree& tree_;
+  const int k_;
+  Buffer<int> queue_;
+  int queued_ = 0;
+  Buffer<Index> scored_for_;  // for each leaf, the last tile that it was queued for
+  Index tile_number_ = 0;
+};
+
+LeafScan::LeafScan(const SearchJob& job, Tile& tile, BallWalk& walk)
+    : shortlist_(job, scored_map(job.codebook, job.pool)),
+      tile_(tile),
+      walk_(walk),
       tree_(walk.tree()),
-      k_(k),
+      k_(job.results.k),
       queue_(tree_.leaf_count() + 1),
       scored_for_(Buffer<Index>::zeros(tree_.leaf_count())) {}
 
-FLASHSOM_INLINE void BallTreeFilter::enqueue(int leaf, bool wanted) {
+FLASHSOM_INLINE void LeafScan::enqueue(int leaf, bool wanted) {
   queue_[queued_] = leaf;
   queued_ += static_cast<int>(std::exchange(scored_for_[leaf], tile_number_) != tile_number_) &
              static_cast<int>(wanted);
 }
 
-void BallTreeFilter::score_queue(const Tile& tile) {
-  shortlist_.scan<Score::kSquare>(tree_.leaves, tile.cells(), queued_, queue_.data());
+void LeafScan::score_queue() {
+  shortlist_.scan<Products>(tree_.leaves, tile_.cells(), queued_, queue_.data());
   walk_.work += std::exchange(queued_, 0) * block_cost(tree_.depth);
 }
 
-FLASHSOM_INLINE void BallTreeFilter::enqueue_hints(const TileRows& hints) {
+FLASHSOM_INLINE void LeafScan::enqueue_hints(const TileRows& hints) {
   // The k-th winner has no bound until k units are scored, and only a loose one until a few more.
   const int last = tree_.slots[hints.back()] / kBlock;
   const int around = k_ > 2 ? k_ / 3 : 0;
@@ -32,30 +65,47 @@ FLASHSOM_INLINE void BallTreeFilter::enqueue_hints(const TileRows& hints) {
   for (const int hint : hints) enqueue(tree_.slots[hint] / kBlock);
 }
 
-FLASHSOM_INLINE void BallTreeFilter::enqueue_most_promising(
-    std::span<const BallWalk::Reached> reached) {
+FLASHSOM_INLINE void LeafScan::enqueue_most_promising(std::span<const BallWalk::Reached> reached) {
   Nearest nearest(reached.front().leaf);
   for (const BallWalk::Reached& ball : reached) nearest.offer(walk_.centre_score(ball), ball.leaf);
   for (int lane = 0; lane < kTileRows; ++lane) enqueue(nearest.ids[lane]);
 }
 
-Index BallTreeFilter::find_candidates(Tile& tile, const TileRows& hints) {
+Index LeafScan::search(const TileRows* hints, LaneBits idle) {
+  shortlist_.start_products(tile_, tree_.depth, idle);
   ++tile_number_;
-  walk_.enter(tile);
-  enqueue_hints(hints);
-  score_queue(tile);
-  const auto reached = walk_.descend(shortlist_.limit() + tile.squares());
+  walk_.enter(tile_);
+  enqueue_hints(*hints);
+  score_queue();
+  const auto reached = walk_.descend(shortlist_.limit() + tile_.squares());
   // Each row's best-looking leaf goes first, since it may tighten what the others have to beat.
   if (reached.size() > 8) enqueue_most_promising(reached);
   if (queued_ > 0) {
-    score_queue(tile);
-    const Floats radius = walk_.radius(shortlist_.limit() + tile.squares());
+    score_queue();
+    const Floats radius = walk_.radius(shortlist_.limit() + tile_.squares());
     for (const BallWalk::Reached& ball : reached) enqueue(ball.leaf, walk_.reaches(ball, radius));
   } else {
     for (const BallWalk::Reached& ball : reached) enqueue(ball.leaf);
   }
-  score_queue(tile);
+  score_queue();
   return walk_.work;
+}
+
+class BallTreeFilter : public TreeFilter {
+ public:
+  // A tile of different rows reaches about half as many leaves again as one row does.
+  explicit BallTreeFilter(const SearchJob& job) : TreeFilter(job, false, 1.5) {}
+
+ private:
+  std::unique_ptr<LeafSearch> make_leaf_search(Tile& tile, BallWalk& walk) const override {
+    return std::make_unique<LeafScan>(job_, tile, walk);
+  }
+};
+
+}  // namespace
+
+FilterPointer make_ball_tree_filter(const SearchJob& job) {
+  return std::make_unique<BallTreeFilter>(job);
 }
 
 FLASHSOM_END_TARGET

@@ -7,9 +7,6 @@
 
 FLASHSOM_BEGIN_TARGET
 
-// The time to score a block, in steps of one feature.
-inline Index block_cost(Index depth) { return depth + 4; }
-
 class BallWalk {
  public:
   struct Reached {

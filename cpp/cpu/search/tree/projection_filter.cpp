@@ -1,24 +1,74 @@
-#include "cpu/search/tree/projection_filter.hpp"
-
+// The filter for wide rows. Balls and then images in the subspace leave each row a handful of
+// units, and those are measured one by one, by direct differences in float32.
 #include <bit>
+
+#include "cpu/search/tree/tree_filter.hpp"
 
 FLASHSOM_BEGIN_TARGET
 
-ProjectionFilter::ProjectionFilter(BallWalk& walk, const ScoredMap& map, const Targets& targets,
-                                   int k)
+namespace {
+
+class ImageSearch : public LeafSearch {
+ public:
+  ImageSearch(const SearchJob& job, Tile& tile, BallWalk& walk);
+
+  // Without hints the balls are no use, and every image is scored.
+  Index search(const TileRows* hints, LaneBits idle) override;
+  void deliver(const TileRows& rows, LaneBits idle, FilterOutput& out) override;
+
+ private:
+  static constexpr int kAtOnce = 4;
+  struct Measured {
+    float squared;
+    int unit;
+  };
+  struct Passed {
+    Block<float> scores;
+    const int* units;
+  };
+
+  void start(LaneBits idle);
+  void enqueue(int lane, int unit);
+  void measure_queue(int lane);
+  void note(int lane, int unit, float squared);
+  void measure_around(int lane, int hint);
+  Index pass_images(std::span<const BallWalk::Reached> reached, Nearest& nearest);
+
+  Floats bounds_;  // a unit whose squared distance measures above this is out; NaN in idle lanes
+  Tile& tile_;
+  BallWalk& walk_;
+  const BallTree& tree_;
+  const ScoredMap& map_;
+  const Targets& targets_;
+  const int k_;
+  const float error_;                                // of a measured distance, relative
+  std::array<std::vector<float>, kTileRows> least_;  // the k least measures, rising
+  std::array<std::vector<Measured>, kTileRows> measured_;
+  std::array<std::vector<Measured>, kTileRows> waiting_;  // with their images' scores
+  Buffer<LaneBits> measured_for_;                         // by unit
+  std::array<int, kAtOnce> queue_{};
+  int queued_ = 0;
+  Buffer<Passed> passed_;
+  std::vector<BallWalk::Reached> every_leaf_;
+  std::vector<int> candidates_;
+};
+
+ImageSearch::ImageSearch(const SearchJob& job, Tile& tile, BallWalk& walk)
     : bounds_(splat(0.0F)),
+      tile_(tile),
       walk_(walk),
       tree_(walk.tree()),
-      map_(map),
-      targets_(targets),
-      k_(k),
-      error_(0x1p-23F * (static_cast<float>(map.width) / kLanes<float> + 16)),
-      measured_for_(Buffer<LaneBits>::zeros(std::ssize(map.squares))),
+      map_(scored_map(job.codebook, job.pool)),
+      targets_(job.codebook.targets(job.pool)),
+      k_(job.results.k),
+      error_(0x1p-23F * (static_cast<float>(map_.width) / kLanes<float> + 16)),
+      measured_for_(Buffer<LaneBits>::zeros(job.units())),
       passed_(tree_.leaf_count()) {
+  tile_.keep_points();
   for (int leaf = 0; leaf < tree_.leaf_count(); ++leaf) every_leaf_.push_back({leaf, 0});
 }
 
-void ProjectionFilter::start(LaneBits idle) {
+void ImageSearch::start(LaneBits idle) {
   for (int lane = 0; lane < kTileRows; ++lane) {
     for (const Measured& one : measured_[lane]) measured_for_[one.unit] = 0;
     measured_[lane].clear();
@@ -27,18 +77,18 @@ void ProjectionFilter::start(LaneBits idle) {
   }
 }
 
-FLASHSOM_INLINE void ProjectionFilter::enqueue(int lane, int unit) {
+FLASHSOM_INLINE void ImageSearch::enqueue(int lane, int unit) {
   if ((measured_for_[unit] >> lane & 1) != 0) return;
   measured_for_[unit] |= LaneBits{1} << lane;
   queue_[queued_++] = unit;
 }
 
-void ProjectionFilter::measure_queue(const Tile& tile, int lane) {
+void ImageSearch::measure_queue(int lane) {
   std::array<const float*, kAtOnce> points{};
   std::array<float, kAtOnce> squares{};
   const int count = std::exchange(queued_, 0);
   for (int i = 0; i < count; ++i) points[i] = map_.point(queue_[i]);
-  const float* row = tile.point(lane);
+  const float* row = tile_.point(lane);
   if (count == 1) squared_distances<1>(row, points.data(), map_.width, squares.data());
   if (count == 2) squared_distances<2>(row, points.data(), map_.width, squares.data());
   if (count == 3) squared_distances<3>(row, points.data(), map_.width, squares.data());
@@ -49,7 +99,7 @@ void ProjectionFilter::measure_queue(const Tile& tile, int lane) {
   }
 }
 
-FLASHSOM_INLINE void ProjectionFilter::note(int lane, int unit, float squared) {
+FLASHSOM_INLINE void ImageSearch::note(int lane, int unit, float squared) {
   measured_[lane].push_back({squared, unit});
   std::vector<float>& least = least_[lane];
   if (squared >= least.back()) return;
@@ -62,18 +112,18 @@ FLASHSOM_INLINE void ProjectionFilter::note(int lane, int unit, float squared) {
   bounds_.set(lane, bound * bound);
 }
 
-void ProjectionFilter::measure_around(const Tile& tile, int lane, int hint) {
+void ImageSearch::measure_around(int lane, int hint) {
   const std::vector<int>& units = tree_.leaves.ids;
   enqueue(lane, hint);
   for (Index slot = tree_.slots[hint]; std::ssize(measured_[lane]) + queued_ < k_; ++slot) {
-    if (queued_ == kAtOnce) measure_queue(tile, lane);
+    if (queued_ == kAtOnce) measure_queue(lane);
     if (slot == std::ssize(units)) slot = 0;
     if (units[slot] >= 0) enqueue(lane, units[slot]);
   }
-  if (queued_ > 0) measure_queue(tile, lane);
+  if (queued_ > 0) measure_queue(lane);
 }
 
-Index ProjectionFilter::pass_images(std::span<const BallWalk::Reached> reached, Nearest& nearest) {
+Index ImageSearch::pass_images(std::span<const BallWalk::Reached> reached, Nearest& nearest) {
   const Panel& images = tree_.leaves;
   const Floats limit = walk_.limit(bounds_);
   Index count = 0;
@@ -89,18 +139,18 @@ Index ProjectionFilter::pass_images(std::span<const BallWalk::Reached> reached, 
   return count;
 }
 
-Index ProjectionFilter::find_candidates(Tile& tile, const TileRows* hints, LaneBits idle) {
-  walk_.enter(tile);
+Index ImageSearch::search(const TileRows* hints, LaneBits idle) {
+  walk_.enter(tile_);
   start(idle);
   const LaneBits active = kAllLanes & ~idle;
   for (LaneBits lanes = hints != nullptr ? active : 0; lanes != 0; lanes &= lanes - 1) {
-    measure_around(tile, std::countr_zero(lanes), (*hints)[std::countr_zero(lanes)]);
+    measure_around(std::countr_zero(lanes), (*hints)[std::countr_zero(lanes)]);
   }
   Nearest nearest;
   const Index count = pass_images(hints != nullptr ? walk_.descend(bounds_) : every_leaf_, nearest);
   // Each row's best-looking unit goes first, since it tightens what the others have to beat.
   for (LaneBits lanes = active; lanes != 0; lanes &= lanes - 1) {
-    measure_around(tile, std::countr_zero(lanes), nearest.ids[std::countr_zero(lanes)]);
+    measure_around(std::countr_zero(lanes), nearest.ids[std::countr_zero(lanes)]);
   }
   // Row by row, so that each stays in the first cache while its units go by.
   const Floats limit = walk_.limit(bounds_);
@@ -117,9 +167,9 @@ Index ProjectionFilter::find_candidates(Tile& tile, const TileRows* hints, LaneB
   for (int lane = 0; lane < kTileRows; ++lane) {
     for (const Measured& one : waiting_[lane]) {
       if (one.squared <= bounds_[lane] + to_limit[lane]) enqueue(lane, one.unit);
-      if (queued_ == kAtOnce) measure_queue(tile, lane);
+      if (queued_ == kAtOnce) measure_queue(lane);
     }
-    if (queued_ > 0) measure_queue(tile, lane);
+    if (queued_ > 0) measure_queue(lane);
     waiting_[lane].clear();
   }
   Index measures = 0;
@@ -128,12 +178,32 @@ Index ProjectionFilter::find_candidates(Tile& tile, const TileRows* hints, LaneB
   return walk_.work + measures * (map_.width / (Index{5} * kPerVector<float>)+6);
 }
 
-std::span<const int> ProjectionFilter::candidates(int lane) {
-  candidates_.clear();
-  for (const Measured& one : measured_[lane]) {
-    if (one.squared <= bounds_[lane]) candidates_.push_back(one.unit);
+void ImageSearch::deliver(const TileRows& rows, LaneBits idle, FilterOutput& out) {
+  for (int lane = 0; lane < kTileRows; ++lane) {
+    if ((idle >> lane & 1) != 0) continue;
+    candidates_.clear();
+    for (const Measured& one : measured_[lane]) {
+      if (one.squared <= bounds_[lane]) candidates_.push_back(one.unit);
+    }
+    out.reranker.rerank(rows[lane], candidates_);
   }
-  return candidates_;
+}
+
+class ProjectionFilter : public TreeFilter {
+ public:
+  // Most of the work is done row by row, so it matters little that a tile's rows differ.
+  explicit ProjectionFilter(const SearchJob& job) : TreeFilter(job, true, 1.125) {}
+
+ private:
+  std::unique_ptr<LeafSearch> make_leaf_search(Tile& tile, BallWalk& walk) const override {
+    return std::make_unique<ImageSearch>(job_, tile, walk);
+  }
+};
+
+}  // namespace
+
+FilterPointer make_projection_filter(const SearchJob& job) {
+  return std::make_unique<ProjectionFilter>(job);
 }
 
 FLASHSOM_END_TARGET

@@ -93,7 +93,7 @@ Subspace::Subspace(const ScoredMap& map, int rank, ThreadPool& pool)
   std::vector<int> members(rank);
   std::iota(members.begin(), members.end(), 0);
   const std::vector<float> zeros(rank);
-  basis_ = Panel(Score::kSquare, halves.data(), width, map.features, zeros.data(),
+  basis_ = Panel(Score::kProduct, halves.data(), width, map.features, zeros.data(),
                  std::move(members), pool);
 }
 

@@ -1,10 +1,11 @@
-// The CPU prunes only on thousands of rows and hundreds of units: by balls with few features, by a
-// subspace with many, and from the last winners when it meets the same rows again.
+// The filters on a tree, forced to run, against the search that scores every unit. They use balls
+// alone with few features, a subspace with many, and last winners when they meet rows again.
 #include <algorithm>
 #include <cmath>
 
 #include "conformance/fixture.hpp"
 #include "cpu/cases.hpp"
+#include "cpu/search/watched_device.hpp"
 #include "device/random.hpp"
 
 namespace flashsom {
@@ -17,11 +18,16 @@ constexpr std::array<Index, 3> kWidths{3, 20, 130};
 
 Recipe large(Index features) { return {.rows = 3001, .features = features, .seed = 11}; }
 
+std::string tree_filter(const Problem& problem) {
+  return problem.space->features() < 40 ? "ball_tree" : "projection";
+}
+
 // One Rows meets each map in turn, so every search but the first starts from other winners.
 void expect_plain_answers(const DeviceCase& kind, const Problem& problem,
-                          const std::vector<Table>& maps, const Grid& grid = kLarge) {
+                          const std::vector<Table>& maps, Index least_pruned = 2500) {
+  const Grid grid = kLarge;
   SCOPED_TRACE(problem.recipe);
-  const auto pruned = kind.make({.threads = 2, .poll = {}});
+  WatchedDevice pruned(kind, tree_filter(problem));
   const auto plain = kind.make({.threads = 2, .poll = {}, .prune = false});
   const auto rows = problem.hold(*pruned);
   for (std::size_t map = 0; map < maps.size(); ++map) {
@@ -29,12 +35,14 @@ void expect_plain_answers(const DeviceCase& kind, const Problem& problem,
         search(*plain, *problem.hold(*plain), *problem.upload(*plain, grid, maps[map]));
     const auto codebook = problem.upload(*pruned, grid, maps[map]);
     const Found actual = search(*pruned, *rows, *codebook);
+    ASSERT_GE(pruned.take_counts()[tree_filter(problem)], least_pruned) << "map " << map;
     ASSERT_EQ(actual.units, expected.units) << "map " << map;
     ASSERT_TRUE(same(actual.distances, expected.distances)) << "map " << map;
     ASSERT_EQ(pruned->sum_by_winner(*rows, *codebook)->error.distance,
               plain->sum_by_winner(*problem.hold(*plain), *problem.upload(*plain, grid, maps[map]))
                   ->error.distance)
         << "map " << map;
+    ASSERT_GE(pruned.take_counts()[tree_filter(problem)], least_pruned) << "map " << map;
   }
 }
 
@@ -61,7 +69,12 @@ TEST_P(Pruning, BatchTrainingHasTheBitsOfThePlainSearch) {
       }
       return std::pair(download(*codebook), search(on, *rows, *codebook, 2).units);
     };
-    const auto [weights, winners] = train(*device);
+    WatchedDevice pruned(GetParam(), tree_filter(problem));
+    const auto [weights, winners] = train(*pruned);
+    EXPECT_EQ(pruned.take_counts().contains(tree_filter(problem)),
+              sums_squares(problem.recipe.metric))
+        << problem.recipe;
+    EXPECT_TRUE(same(train(*device).first, weights)) << problem.recipe;
     const auto [plain_weights, plain_winners] = train(*plain);
     EXPECT_TRUE(same(weights, plain_weights)) << problem.recipe;
     EXPECT_EQ(winners, plain_winners) << problem.recipe;
@@ -99,7 +112,8 @@ TEST_P(Pruning, TiesAndDuplicatesGoAsInThePlainSearch) {
     expect_plain_answers(GetParam(), Problem(recipe, table),
                          {Table(whole.rbegin(), whole.rend()), folded});
   }
-  expect_plain_answers(GetParam(), Problem(large(9)), {Table(kLarge.units(), Vector(9, 0.3))});
+  // No bound can tell equal units apart, so the tree finishes no row.
+  expect_plain_answers(GetParam(), Problem(large(9)), {Table(kLarge.units(), Vector(9, 0.3))}, 0);
 }
 
 TEST_P(Pruning, BoundsHoldAtExtremeOffsetsAndSizes) {

@@ -1,0 +1,38 @@
+// The list of candidate filters.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "cpu/search/candidate_filter.hpp"
+
+FLASHSOM_BEGIN_TARGET
+
+using FilterPointer = std::unique_ptr<CandidateFilter>;
+
+FilterPointer make_ball_tree_filter(const SearchJob& job);
+FilterPointer make_projection_filter(const SearchJob& job);
+FilterPointer make_sparse_filter(const SearchJob& job);
+FilterPointer make_product_scan(const SearchJob& job);
+FilterPointer make_difference_scan(const SearchJob& job);
+FilterPointer make_angle_scan(const SearchJob& job);
+FilterPointer make_exact_scan(const SearchJob& job);
+
+struct FilterKind {
+  std::string_view name;
+  FilterPointer (*make)(const SearchJob&);
+  bool prunes = false;  // DeviceOptions::prune can switch it off
+};
+
+// From the most special to the most general. The last one serves every row.
+inline constexpr std::array kFilters{
+    FilterKind{"ball_tree", make_ball_tree_filter, true},
+    FilterKind{"projection", make_projection_filter, true},
+    FilterKind{"sparse", make_sparse_filter},
+    FilterKind{"product_scan", make_product_scan},
+    FilterKind{"difference_scan", make_difference_scan},
+    FilterKind{"angle_scan", make_angle_scan},
+    FilterKind{"exact_scan", make_exact_scan},
+};
+
+FLASHSOM_END_TARGET

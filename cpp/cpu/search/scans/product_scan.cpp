@@ -1,0 +1,82 @@
+// Scores every unit by ‖w‖² - 2 x·w, a matrix product. It passes on rows that are beyond float32,
+// and rows with gaps under an angular metric.
+
+#include "cpu/search/filters.hpp"
+#include "cpu/search/tiles/shortlist.hpp"
+
+FLASHSOM_BEGIN_TARGET
+
+namespace {
+
+// One thread's part.
+class Scanner {
+ public:
+  Scanner(const SearchJob& job, const ScoredMap& map, FilterOutput& out)
+      : shortlist_(job, map),
+        tile_(job.rows.view, job.rows.padded, map, job.rows.gains.data()),
+        job_(job),
+        out_(out) {}
+
+  void scan_all(RowList rows) {
+    const bool takes_gaps = !is_angular(job_.metric());
+    // The hardware fetches consecutive rows by itself.
+    const bool scattered = rows.back() - rows.front() + 1 != std::ssize(rows);
+    // Rows with gaps cost twice as much, so they wait to share tiles with their like.
+    std::vector<std::int32_t> with_gaps;
+    for (TileCursor at(job_, rows); at.next();) {
+      const LaneBits unfit = tile_.pack(at.rows) & ~at.unused;
+      if (scattered) tile_.expect(at.ahead());
+      if (takes_gaps && std::popcount(unfit) > kTileRows / 2) {
+        scan_with_gaps(at);
+      } else {
+        at.append(unfit, takes_gaps ? with_gaps : out_.passed_on);
+        scan(Score::kProduct, at, unfit);
+      }
+    }
+    for (TileCursor at(job_, with_gaps); at.next();) {
+      tile_.pack(at.rows);
+      scan_with_gaps(at);
+    }
+  }
+
+ private:
+  void scan_with_gaps(const TileCursor& at) {
+    const LaneBits unfit = tile_.mask_gaps(Score::kGapProduct);
+    at.append(unfit, out_.passed_on);
+    scan(Score::kGapProduct, at, unfit);
+  }
+
+  void scan(Score score, const TileCursor& at, LaneBits unfit) {
+    const LaneBits idle = unfit | at.unused;
+    if (idle == kAllLanes) return;
+    const Panel*& panel = panels_[static_cast<int>(score)];
+    if (panel == nullptr) panel = &whole_panel(job_.codebook, score, job_.pool);
+    shortlist_.start_products(tile_, panel->depth, idle);
+    shortlist_.scan<Products>(*panel, tile_.cells(), panel->blocks(), Every());
+    shortlist_.deliver(at.rows, out_);
+  }
+
+  Shortlist shortlist_;
+  Tile tile_;
+  const SearchJob& job_;
+  FilterOutput& out_;
+  std::array<const Panel*, 2> panels_{};  // by Score, as they are first needed
+};
+
+class ProductScan : public CandidateFilter {
+ public:
+  using CandidateFilter::CandidateFilter;
+
+  bool serves() const override { return sums_squares(job_.metric()); }
+  double cost() override { return cost_of_work(scan_work(job_)); }
+  void prepare() override { scored_map(job_.codebook, job_.pool); }
+  void find_candidates(RowList rows, FilterOutput& out) const override {
+    Scanner(job_, scored_map(job_.codebook, job_.pool), out).scan_all(rows);
+  }
+};
+
+}  // namespace
+
+FilterPointer make_product_scan(const SearchJob& job) { return std::make_unique<ProductScan>(job); }
+
+FLASHSOM_END_TARGET
