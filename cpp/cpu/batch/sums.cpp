@@ -66,7 +66,7 @@ class RangeAdder {
       const Tally& tally = tallies_[at];
       const double mass = tally.dense_mass + tally.sparse_mass;
       sums.error.distance += tally.distance;
-      sums.error.weight += mass + tally.gappy_mass;
+      sums.error.weight += mass + tally.incomplete_mass;
       if (!sums.mass_per_feature) sums.mass[first_ + at] = mass;
       for (Index f = 0; sums.mass_per_feature && f < width_; ++f) {
         const double with_gaps = has_gaps() ? gap_mass_[at * width_ + f] : 0;
@@ -80,8 +80,18 @@ class RangeAdder {
     double distance = 0;
     double dense_mass = 0;  // these three: of complete rows, sparse rows, and rows with gaps
     double sparse_mass = 0;
-    double gappy_mass = 0;
+    double incomplete_mass = 0;
     double offset = 0;
+
+    // Fused wherever the instruction set can, or the last bit would depend on what the compiler
+    // inlines.
+    FLASHSOM_INLINE void add_distance(double weight, double more) {
+#ifdef FLASHSOM_FEATURES
+      distance = __builtin_fma(weight, more, distance);
+#else
+      distance += weight * more;
+#endif
+    }
   };
 
   // The usual case without a copy of the row. Past its end, the batch has kAhead more row numbers.
@@ -121,6 +131,7 @@ class RangeAdder {
       keys[at] = sum(squares);
     }
 
+    const Index live = rows_.padded.live;
     // Roots are slow to come, and here nothing waits for them.
     for (Index at = 0; at < count; ++at) {
       const double weight = view.weight(batch[at]);
@@ -129,8 +140,9 @@ class RangeAdder {
         add(batch[at], gains != nullptr);
       } else if (weight > 0) {
         const double key = targets_.has_zero_norm(unit) ? kRightAngle : keys[at];
-        tallies_[unit - first_].distance +=
-            weight * (gains != nullptr ? Cosine::distance(key, 1, 1) : Euclidean::root(key));
+        tallies_[unit - first_].add_distance(weight, gains != nullptr
+                                                         ? Cosine::distance(key, live, live)
+                                                         : Euclidean::distance(key, live, live));
         tallies_[unit - first_].dense_mass += weight;
       }
     }
@@ -146,13 +158,13 @@ class RangeAdder {
       for (const SparseRow::Entry& entry : sparse_->entries()) {
         totals[entry.column] += weight * entry.value;
       }
-      tally.distance += weight * sparse_->distance(sparse_->key(unit));
+      tally.add_distance(weight, sparse_->distance(sparse_->key(unit)));
       tally.sparse_mass += weight;
       tally.offset += weight * sparse_->offset();
       return;
     }
     dense_.read(row);
-    tally.distance += weight * dense_.distance(dense_.key(unit));
+    tally.add_distance(weight, dense_.distance(dense_.key(unit)));
     const double* values = dense_.values();
     const double* origin = rows_.padded.origin.data();
     const Index width = width_;
@@ -163,7 +175,7 @@ class RangeAdder {
       }
       return;
     }
-    tally.gappy_mass += weight;
+    tally.incomplete_mass += weight;
     if (!has_gaps()) gap_mass_ = Buffer<double>::zeros(units_ * width);
     double* mass = &gap_mass_[(unit - first_) * width];
     for (Index f = 0; f < width; f += kStep) {

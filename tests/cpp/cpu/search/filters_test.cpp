@@ -1,4 +1,7 @@
 // Every candidate filter against exact keys, and the choice among the filters.
+#include <algorithm>
+#include <cmath>
+
 #include "conformance/fixture.hpp"
 #include "cpu/cases.hpp"
 #include "cpu/cpu.hpp"
