@@ -40,9 +40,9 @@ class SparseScorer {
     widen_scores(static_cast<float>(M::root(key)), static_cast<float>(sizes));
     const auto* lowers = reinterpret_cast<const float*>(scores_.data());
     const auto* uppers = reinterpret_cast<const float*>(uppers_.data());
-    std::partial_sort_copy(uppers, uppers + units_, least_.begin(), least_.end());
+    const float limit = kth_least(uppers);
     for (int unit = 0; unit < units_; ++unit) {
-      if (lowers[unit] <= least_.back()) candidates_.push_back(unit);
+      if (lowers[unit] <= limit) candidates_.push_back(unit);
     }
     return candidates_;
   }
@@ -58,6 +58,8 @@ class SparseScorer {
       const Floats* column = &map_.columns[entries[at].column * groups];
       const Floats* ahead =
           &map_.columns[entries[std::min(at + 4, entries.size() - 1)].column * groups];
+
+#pragma GCC unroll 4
       for (Index group = 0; group < groups; ++group) {
         __builtin_prefetch(ahead + group);
         const Floats w = column[group];
@@ -73,7 +75,7 @@ class SparseScorer {
 
   // A bound on the sizes of what went into a group's scores, for a row of this norm.
   FLASHSOM_INLINE Floats magnitude(Index group, float norm) const {
-    const Floats start = map_.starts[group];
+    const Floats& start = map_.starts[group];
     if constexpr (M::kSumsSquares) return start + sqrt(start) * (2 * norm);
     if constexpr (M::kSums) return M::power(roots<M>(start) + norm);
     return scores_[group] + norm;
@@ -95,6 +97,17 @@ class SparseScorer {
       lowers[unit] = std::max(lowers[unit], outside * (1 - error));
       uppers[unit] = outside < 0 ? kInfinity<float> : std::max(uppers[unit], outside * (1 + error));
     }
+  }
+
+  // When k is 1, whole groups go through the lanes and only the rest is sorted.
+  float kth_least(const float* values) {
+    const int grouped = least_.size() == 1 ? units_ / kLanes<float> * kLanes<float> : 0;
+    Floats lowest = splat(kInfinity<float>);
+    for (int unit = 0; unit < grouped; unit += kLanes<float>)
+      lowest = min(load(values + unit), lowest);
+    least_.back() = kInfinity<float>;
+    std::partial_sort_copy(values + grouped, values + units_, least_.begin(), least_.end());
+    return std::min(least_.back(), fold<Fold::kLeast>(lowest).low[0]);
   }
 
   const ExactSparseRow& row_;
