@@ -2,6 +2,8 @@
 
 import functools
 import gzip
+import re
+import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +15,7 @@ from sklearn import datasets
 import flashsom
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
+CACHE = Path(__file__).resolve().parents[1] / "build" / "benchmarks"
 
 
 def faces():
@@ -35,6 +38,20 @@ def fashion():
 
 def pixels():
     return np.reshape(datasets.load_sample_images().images, (-1, 3)) / 255
+
+
+def embeddings():
+    """The longest descriptions of Debian's packages through all-MiniLM-L6-v2, at unit length."""
+    if not (path := CACHE / "embeddings.npy").exists():
+        from sentence_transformers import SentenceTransformer
+
+        packages = subprocess.check_output(["apt-cache", "dumpavail"], text=True)
+        lines = set(re.findall(r"^Description(?:-en)?: (.+)", packages, re.MULTILINE))
+        longest = sorted(lines, key=lambda line: (-len(line), line))[:50_000]
+        model = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", device="cpu")
+        CACHE.mkdir(parents=True, exist_ok=True)
+        np.save(path, model.encode(sorted(longest), batch_size=128, normalize_embeddings=True))
+    return np.load(path)
 
 
 def ocean():
@@ -99,9 +116,9 @@ def sample(X, count):
     return X[np.sort(np.random.default_rng(0).choice(len(X), count, replace=False))]
 
 
-LARGE = ("cells10", "cells", "bigmap", "fashion", "pixels")
+LARGE = ("cells10", "cells", "bigmap", "fashion", "pixels", "embeddings")
 HELD_OUT = ("ocean", "patches", "flow")  # nothing in the library is tuned on these
-NOISE = ("noise8", "noise32", "noise256")
+NOISE = ("noise8", "noise32", "noise100", "noise256")
 WORKLOADS = (
     Workload("faces", faces, (20, 20)),
     Workload("iris", iris, (15, 15)),
@@ -110,10 +127,12 @@ WORKLOADS = (
     Workload("bigmap", cells, (100, 100)),
     Workload("fashion", fashion, (30, 30)),
     Workload("pixels", pixels, (32, 32)),
+    Workload("embeddings", embeddings, (32, 32)),
     Workload("ocean", ocean, (44, 66)),
     Workload("patches", patches, (25, 35)),
     Workload("flow", flow, (22, 31)),
     Workload("noise8", noise(100_000, 8), (20, 20)),
     Workload("noise32", noise(50_000, 32), (30, 30)),
+    Workload("noise100", noise(50_000, 100), (30, 30)),
     Workload("noise256", noise(20_000, 256), (20, 20)),
 )

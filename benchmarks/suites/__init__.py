@@ -3,6 +3,7 @@
 from benchmarks.suites import (
     batch,
     clusters,
+    default_fit,
     files,
     growth,
     memory,
@@ -14,6 +15,7 @@ from benchmarks.suites import (
 from benchmarks.sweep import sweep
 
 SUITES = {
+    "default": default_fit.against_full_epochs,
     "batch": batch.against_peers,
     "predict": search.against_peers,
     "one-row": search.one_row,
