@@ -17,7 +17,7 @@ from benchmarks import ours, peers, workloads
 from benchmarks.table import at_least, errors_text, print_tables
 from benchmarks.timing import best
 from benchmarks.workloads import Workload
-from flashsom.gpu_arrays import to_host
+from flashsom.sources.gpu_arrays import to_host
 
 WARM_ROWS = 500_000  # a first call on these compiles a peer's kernels
 FACES_EPOCHS = 5000

@@ -10,11 +10,11 @@ if TYPE_CHECKING:
     from flashsom import metrics, plot, schedules
     from flashsom.clustering import SOMClustering
     from flashsom.dataset import Dataset
-    from flashsom.devices import info
     from flashsom.explorer import report
     from flashsom.readers import read
     from flashsom.som import SOM, load
     from flashsom.supervised import SOMClassifier, SOMRegressor
+    from flashsom.system.devices import info
 
 __all__ = [
     "SOM",
@@ -37,7 +37,7 @@ _HOMES = {
     "SOMClassifier": "supervised",
     "SOMClustering": "clustering",
     "SOMRegressor": "supervised",
-    "info": "devices",
+    "info": "system.devices",
     "load": "som",
     "read": "readers",
     "report": "explorer",

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from flashsom import _core
 from flashsom.codebooks import Codebooks
-from flashsom.gpu_arrays import GpuMatrix
 from flashsom.sources import Chunk, Source
+from flashsom.sources.gpu_arrays import GpuMatrix
 
 
 class ClusterTree(NamedTuple):
@@ -131,7 +131,7 @@ class FittedMap:
         return self.positions(self.chunk_units(device, chunk))
 
     def _chunk_embedding(self, device: _core.Device, chunk: Chunk) -> NDArray[np.float64]:
-        from flashsom import embedding
+        from flashsom.analysis import embedding
 
         k = min(embedding.NEIGHBORS, self.grid.units)
         return embedding.positions(self.grid, *self.chunk_winners(k, device, chunk))

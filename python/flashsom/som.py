@@ -13,13 +13,14 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
 
-from flashsom import _core, calibration, imputation, spaces, tallies, umatrix
+from flashsom import _core, spaces
+from flashsom.analysis import calibration, imputation, tallies, umatrix
 from flashsom.dataset import Dataset
 from flashsom.fitted_map import FittedMap
-from flashsom.gpu_arrays import to_host
-from flashsom.mapfiles.stored import StoredMap, checked_labels
 from flashsom.schedules import ScheduleLike
 from flashsom.sources import Layout, Purpose, Source, check_layout, files, open_source
+from flashsom.sources.gpu_arrays import to_host
+from flashsom.storage.mapfiles.stored import StoredMap, checked_labels
 from flashsom.training import fitting
 from flashsom.training.online import StreamPosition
 from flashsom.training.run import History, empty_history
@@ -275,7 +276,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
     def save(self, path: str | os.PathLike[str], labels: ArrayLike | None = None) -> None:
         """Write the map, and optionally a label for each unit. The suffix chooses the format."""
-        from flashsom.mapfiles.by_suffix import write_map
+        from flashsom.storage.mapfiles.by_suffix import write_map
 
         fitted = self._fitted
         labels = checked_labels(self.unit_labels_ if labels is None else labels, fitted.grid.shape)
@@ -387,7 +388,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
 def load(path: str | os.PathLike[str]) -> SOM:
     """Open a map file: flashsom's own, SOM_PAK's `.cod`, or ESOM's `.wts`."""
-    from flashsom.mapfiles.by_suffix import read_map
+    from flashsom.storage.mapfiles.by_suffix import read_map
 
     stored = read_map(path)
     return SOM(**stored.params)._adopt(

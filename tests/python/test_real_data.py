@@ -10,7 +10,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score
 import flashsom
 from flashsom import SOM, SOMClassifier, SOMClustering
 from flashsom.cli import main
-from flashsom.clustering import METHODS
+from flashsom.clustering.som_clustering import METHODS
 from flashsom.schedules import Linear
 
 

@@ -13,8 +13,8 @@ from flashsom.cli.outputs import check_outputs
 from flashsom.cli.spreadsheet import write_table
 from flashsom.cli.terminal import say
 from flashsom.dataset import Dataset
-from flashsom.mapfiles.esom import write_bm
 from flashsom.readers import read_chunks
+from flashsom.storage.mapfiles.esom import write_bm
 
 
 def run(args: argparse.Namespace) -> None:

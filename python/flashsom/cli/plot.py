@@ -5,13 +5,13 @@ import inspect
 from typing import Any
 
 import flashsom
-from flashsom.atomic import replace_whole
 from flashsom.cli import inputs
 from flashsom.cli.outputs import check_outputs
 from flashsom.cli.terminal import say
-from flashsom.mapfiles.esom import write_umx
 from flashsom.readers.columns import Columns
 from flashsom.readers.options import Options
+from flashsom.storage.atomic import replace_whole
+from flashsom.storage.mapfiles.esom import write_umx
 
 _PICTURES = (".png", ".pdf", ".svg", ".eps", ".jpg", ".jpeg", ".tif", ".tiff", ".webp")
 # Each plot's parameter, and how a user gives it.

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from flashsom.atomic import replace_whole
 from flashsom.readers.columns import listed
+from flashsom.storage.atomic import replace_whole
 
 _FORMULA = re.compile(
     r"(?![-+][.,]?\d[\d., ]*([eEdD][-+]?\d+)?%?\Z)(\s*[-+=@\uff0d\uff0b\uff1d\uff20]|[\t\r])"

@@ -15,13 +15,13 @@ from flashsom.cli.info import describe_grid
 from flashsom.cli.outputs import check_outputs
 from flashsom.cli.terminal import complain, say
 from flashsom.dataset import Dataset
-from flashsom.devices import open_devices
-from flashsom.mapfiles import esom, sompak
-from flashsom.mapfiles.foreign import check_reading_fits
-from flashsom.mapfiles.plain import PlainMap
 from flashsom.readers import open_rows
 from flashsom.readers.columns import listed
-from flashsom.readers.formats import is_data_file
+from flashsom.readers.pieces import is_data_file
+from flashsom.storage.mapfiles import esom, sompak
+from flashsom.storage.mapfiles.foreign import check_reading_fits
+from flashsom.storage.mapfiles.plain import PlainMap
+from flashsom.system.devices import open_devices
 
 _CELLS_AT_ONCE = 1 << 21
 _FEW_VALUES = 12

@@ -16,10 +16,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from flashsom import _core
+from flashsom.analysis.unit_graph import Links, adjacency
 from flashsom.clustering.occupied import OccupiedUnits
 from flashsom.clustering.votes import Votes
 from flashsom.fitted_map import ClusterTree
-from flashsom.unit_graph import Links, adjacency
 
 # Votes grow with a border, not with a volume: at 1, large clusters would be cut through the middle.
 _SIZE_POWER = 0.7

@@ -9,9 +9,9 @@ from scipy.spatial.distance import squareform
 from sklearn.cluster import ward_tree
 from sklearn.metrics import euclidean_distances
 
+from flashsom.analysis.unit_graph import Links, adjacency, components
 from flashsom.clustering.occupied import OccupiedUnits
-from flashsom.memory import require_memory
-from flashsom.unit_graph import Links, adjacency, components
+from flashsom.system.memory import require_memory
 
 # A table of all pairs takes units² time and memory. With more units than this, Ward's clusters
 # merge only where they hold neighbours on the map or near units in the data.

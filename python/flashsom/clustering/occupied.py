@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flashsom import _core
+from flashsom.analysis.unit_graph import Links, adjacency, lattice_links, links_to, nearest_members
 from flashsom.fitted_map import FittedMap
 from flashsom.sources import Chunk
-from flashsom.unit_graph import Links, adjacency, lattice_links, links_to, nearest_members
 
 
 class OccupiedUnits:

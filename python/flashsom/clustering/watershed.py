@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from scipy.cluster.hierarchy import DisjointSet
 from scipy.sparse.csgraph import minimum_spanning_tree
 
+from flashsom.analysis.unit_graph import Links, adjacency
 from flashsom.clustering.occupied import OccupiedUnits
-from flashsom.unit_graph import Links, adjacency
 
 # A unit is also linked to this many nearest ones, which joins a cluster that the map has torn.
 _NEAREST = 4

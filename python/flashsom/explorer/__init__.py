@@ -7,11 +7,11 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from flashsom.atomic import replace_whole
 from flashsom.explorer.content import page_content
 from flashsom.explorer.numbers import to_json
-from flashsom.plot.subjects import Clusters
+from flashsom.plot.unit_values import Clusters
 from flashsom.som import SOM
+from flashsom.storage.atomic import replace_whole
 from flashsom.wrapper import map_of
 
 __all__ = ["report"]

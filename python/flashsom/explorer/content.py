@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from flashsom.explorer.nearest import nearest_rows
 from flashsom.explorer.numbers import rounded, to_json
 from flashsom.plot.annotations import with_annotations
-from flashsom.plot.colors import (
+from flashsom.plot.drawing.colors import (
     DISTANCES,
     EMPTY,
     INK,
@@ -19,16 +19,16 @@ from flashsom.plot.colors import (
     Categories,
     measurements,
 )
-from flashsom.plot.keys import name_of
-from flashsom.plot.layout import Layout
-from flashsom.plot.subjects import (
+from flashsom.plot.drawing.geometry import Layout
+from flashsom.plot.drawing.panel import name_of
+from flashsom.plot.features import weight_transform
+from flashsom.plot.unit_values import (
     Clusters,
     choose_features,
     clusters_of,
     counts_by_label,
     feature_names,
 )
-from flashsom.plot.transforms import weight_transform
 from flashsom.som import SOM
 
 _DIGITS = 4

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from flashsom.analysis.labels import encode
 from flashsom.dataset import Dataset
 from flashsom.explorer.numbers import rounded, to_json
-from flashsom.labels import encode
-from flashsom.plot.keys import name_of, shorten
-from flashsom.plot.subjects import feature_names
+from flashsom.plot.drawing.panel import name_of, shorten
+from flashsom.plot.unit_values import feature_names
 from flashsom.readers.values import transform_name
 from flashsom.som import SOM
 from flashsom.sources import Source

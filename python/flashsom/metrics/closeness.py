@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from flashsom import _core, spaces, tallies
+from flashsom import _core, spaces
+from flashsom.analysis import tallies
+from flashsom.analysis.labels import encode
+from flashsom.analysis.pairwise import as_map
 from flashsom.fitted_map import FittedMap
-from flashsom.labels import encode
 from flashsom.metrics.sampling import blocks, mean_of, open_rows, sample, sample_count
-from flashsom.pairwise import as_map
 from flashsom.sources import Chunk
 from flashsom.wrapper import map_of
 

@@ -10,12 +10,12 @@ from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
 from flashsom import _core
-from flashsom.devices import open_devices
+from flashsom.analysis.pairwise import between_rows
+from flashsom.analysis.unit_graph import adjacency, lattice_links
 from flashsom.fitted_map import FittedMap
 from flashsom.metrics.sampling import blocks, mean_of, open_rows, sample, sample_count, sample_of
-from flashsom.pairwise import between_rows
 from flashsom.sources import Chunk
-from flashsom.unit_graph import adjacency, lattice_links
+from flashsom.system.devices import open_devices
 from flashsom.wrapper import map_of
 
 # Units that coincide count as this share of the largest distance apart, since log 0 is no use.

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flashsom.fitted_map import FittedMap
-from flashsom.gpu_arrays import to_host
 from flashsom.sources import Chunk, Source
+from flashsom.sources.gpu_arrays import to_host
 from flashsom.wrapper import map_of
 
 # A table with a column for each unit is built about this many cells at a time.

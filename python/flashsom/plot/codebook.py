@@ -7,13 +7,13 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.patches import Patch
 
-from flashsom.plot.colors import INK, PALETTE, Categories
+from flashsom.plot.drawing.colors import INK, PALETTE, Categories
+from flashsom.plot.drawing.geometry import Floats
+from flashsom.plot.drawing.map_panel import Sheet
+from flashsom.plot.drawing.panel import FONT_SIZE, LITERAL, format_numbers, format_range, shorten
+from flashsom.plot.features import weight_transform
 from flashsom.plot.glyphs import RADIUS, draw_wedges
-from flashsom.plot.keys import FONT_SIZE, LITERAL, format_numbers, format_range, shorten
-from flashsom.plot.layout import Floats
-from flashsom.plot.sheet import Sheet
-from flashsom.plot.subjects import Clusters, Features, choose_features, feature_names
-from flashsom.plot.transforms import weight_transform
+from flashsom.plot.unit_values import Clusters, Features, choose_features, feature_names
 from flashsom.som import SOM
 from flashsom.wrapper import map_of
 

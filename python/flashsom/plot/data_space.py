@@ -9,16 +9,16 @@ from matplotlib.collections import LineCollection
 from numpy.typing import NDArray
 from sklearn.utils.extmath import randomized_svd
 
+from flashsom.analysis.unit_graph import lattice_links
 from flashsom.plot.annotations import labelled
-from flashsom.plot.colors import INK, PALETTE
-from flashsom.plot.dots import draw_dots, drawing_order
-from flashsom.plot.keys import FONT_SIZE, LITERAL, Frame, shorten
-from flashsom.plot.layout import Floats
-from flashsom.plot.sheet import MOST_VECTORS
-from flashsom.plot.subjects import Features, choose_features, feature_names
-from flashsom.plot.transforms import weight_transform
+from flashsom.plot.drawing.colors import INK, PALETTE
+from flashsom.plot.drawing.dots import draw_dots, drawing_order
+from flashsom.plot.drawing.geometry import Floats
+from flashsom.plot.drawing.map_panel import MOST_VECTORS
+from flashsom.plot.drawing.panel import FONT_SIZE, LITERAL, Frame, shorten
+from flashsom.plot.features import weight_transform
+from flashsom.plot.unit_values import Features, choose_features, feature_names
 from flashsom.som import SOM
-from flashsom.unit_graph import lattice_links
 from flashsom.wrapper import map_of
 
 _MOST_DOTS = 20_000

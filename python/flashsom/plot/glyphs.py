@@ -12,11 +12,11 @@ from matplotlib.colors import to_hex
 from numpy.typing import NDArray
 
 from flashsom.plot.annotations import labelled
-from flashsom.plot.colors import SEQUENTIAL, Categories, measurements
-from flashsom.plot.keys import format_range, name_of
-from flashsom.plot.layout import Floats
-from flashsom.plot.sheet import Sheet
-from flashsom.plot.subjects import Clusters, borders_of, counts_by_label
+from flashsom.plot.drawing.colors import SEQUENTIAL, Categories, measurements
+from flashsom.plot.drawing.geometry import Floats
+from flashsom.plot.drawing.map_panel import Sheet
+from flashsom.plot.drawing.panel import format_range, name_of
+from flashsom.plot.unit_values import Clusters, borders_of, counts_by_label
 from flashsom.som import SOM
 from flashsom.wrapper import map_of
 

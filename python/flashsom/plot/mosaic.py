@@ -10,11 +10,11 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Colormap, Normalize
 from numpy.typing import NDArray
 
-from flashsom.plot.layout import Floats, Layout
-from flashsom.plot.limits import black_and_white, color_limits
-from flashsom.plot.sheet import Sheet
-from flashsom.plot.subjects import Clusters
-from flashsom.plot.transforms import has_directions, weight_transform
+from flashsom.plot.drawing.color_limits import black_and_white, color_limits
+from flashsom.plot.drawing.geometry import Floats, Layout
+from flashsom.plot.drawing.map_panel import Sheet
+from flashsom.plot.features import has_directions, weight_transform
+from flashsom.plot.unit_values import Clusters
 from flashsom.som import SOM
 from flashsom.wrapper import map_of
 

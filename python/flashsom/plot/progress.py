@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FormatStrFormatter, MaxNLocator
 
-from flashsom.plot.colors import INK, PALETTE
-from flashsom.plot.keys import FONT_SIZE, Frame
+from flashsom.plot.drawing.colors import INK, PALETTE
+from flashsom.plot.drawing.panel import FONT_SIZE, Frame
 from flashsom.som import SOM
 from flashsom.wrapper import map_of
 

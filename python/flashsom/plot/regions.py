@@ -7,16 +7,16 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.spatial import KDTree
 
+from flashsom.analysis.unit_graph import components, lattice_links
 from flashsom.clustering import SOMClustering
 from flashsom.plot.annotations import labelled
-from flashsom.plot.colors import Categories, measurements
-from flashsom.plot.keys import format_numbers, name_of, shorten
-from flashsom.plot.layout import Floats, Layout
+from flashsom.plot.drawing.colors import Categories, measurements
+from flashsom.plot.drawing.geometry import Floats, Layout
+from flashsom.plot.drawing.map_panel import Sheet
+from flashsom.plot.drawing.panel import format_numbers, name_of, shorten
 from flashsom.plot.shaded import shade
-from flashsom.plot.sheet import Sheet
-from flashsom.plot.subjects import Clusters, borders_of, clusters_of, per_unit
+from flashsom.plot.unit_values import Clusters, borders_of, clusters_of, per_unit
 from flashsom.som import SOM
-from flashsom.unit_graph import components, lattice_links
 from flashsom.wrapper import map_of
 
 _MOST_NAMES = 100

@@ -8,11 +8,11 @@ from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.ticker import MaxNLocator
 
 from flashsom.plot.annotations import labelled
-from flashsom.plot.colors import INK, PALETTE, SEQUENTIAL
-from flashsom.plot.dots import draw_dots, drawing_order
+from flashsom.plot.drawing.colors import INK, PALETTE, SEQUENTIAL
+from flashsom.plot.drawing.dots import draw_dots, drawing_order
+from flashsom.plot.drawing.map_panel import Sheet
 from flashsom.plot.shaded import shade
-from flashsom.plot.sheet import Sheet
-from flashsom.plot.subjects import Clusters, borders_of
+from flashsom.plot.unit_values import Clusters, borders_of
 from flashsom.som import SOM
 from flashsom.wrapper import map_of
 

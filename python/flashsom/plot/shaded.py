@@ -12,12 +12,13 @@ from matplotlib.ticker import LogFormatter, MaxNLocator
 from numpy.typing import ArrayLike, NDArray
 
 from flashsom.plot.annotations import labelled
-from flashsom.plot.colors import DISTANCES, EMPTY, SEQUENTIAL, Categories
-from flashsom.plot.keys import FONT_SIZE, LITERAL, new_figure, shorten
-from flashsom.plot.layout import FineLayout, Layout
-from flashsom.plot.limits import color_limits
-from flashsom.plot.sheet import Sheet
-from flashsom.plot.subjects import (
+from flashsom.plot.drawing.color_limits import color_limits
+from flashsom.plot.drawing.colors import DISTANCES, EMPTY, SEQUENTIAL, Categories
+from flashsom.plot.drawing.geometry import FineLayout, Layout
+from flashsom.plot.drawing.map_panel import Sheet
+from flashsom.plot.drawing.panel import FONT_SIZE, LITERAL, new_figure, shorten
+from flashsom.plot.features import weight_transform
+from flashsom.plot.unit_values import (
     Clusters,
     Features,
     borders_of,
@@ -26,7 +27,6 @@ from flashsom.plot.subjects import (
     feature_names,
     per_unit,
 )
-from flashsom.plot.transforms import weight_transform
 from flashsom.som import SOM
 from flashsom.wrapper import map_of
 

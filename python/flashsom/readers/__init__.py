@@ -8,11 +8,11 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from flashsom.dataset import Dataset
-from flashsom.memory import require_memory
 from flashsom.readers.options import Options
+from flashsom.system.memory import require_memory
 
 if TYPE_CHECKING:
-    from flashsom.readers.formats import Paths
+    from flashsom.readers.pieces import Paths
 
 _CELLS_PER_CHUNK = 1 << 22
 _ROWS_PER_CHUNK = 1 << 17
@@ -79,7 +79,7 @@ def open_rows(paths: Paths, **options: Any) -> Dataset:
 
 
 def _pieces(paths: Paths, options: dict[str, Any]) -> Iterator[Dataset]:
-    from flashsom.readers.formats import pieces
+    from flashsom.readers.pieces import pieces
 
     return pieces(paths, Options.checked(options))
 

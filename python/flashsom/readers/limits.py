@@ -3,7 +3,7 @@
 import zipfile
 from pathlib import Path
 
-from flashsom.memory import require_memory
+from flashsom.system.memory import require_memory
 
 # The first lines of a table are held as Python strings, and a table's columns as pandas objects.
 MAX_LINE_CHARACTERS = 1 << 26

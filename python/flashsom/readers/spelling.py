@@ -10,7 +10,7 @@ import pandas as pd
 
 from flashsom.dataset import Dataset
 from flashsom.readers import read
-from flashsom.readers.formats import Paths
+from flashsom.readers.pieces import Paths
 
 # Numbers that take more different values than this are a measurement.
 MOST_CLASSES = 20

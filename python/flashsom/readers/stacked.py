@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from flashsom.readers.arrays import MappedRows
-from flashsom.scratch import append
+from flashsom.readers.formats.arrays import MappedRows
+from flashsom.system.temporary_files import append
 
 # Parsed rows past this go to a temporary file, so that no epoch parses them again.
 HELD_BYTES = 1 << 27

@@ -9,16 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flashsom import _core
-from flashsom.devices import open_devices
-from flashsom.gpu_arrays import GpuMatrix, is_gpu_array, to_host
-from flashsom.memory import require_memory
 from flashsom.readers import open_rows
 from flashsom.sources import sizes
 from flashsom.sources.chunk import Chunk
 from flashsom.sources.files import is_named
-from flashsom.sources.layout import Layout, check_layout
+from flashsom.sources.gpu_arrays import GpuMatrix, is_gpu_array, to_host
 from flashsom.sources.matrices import Matrix, as_matrix, unmasked
+from flashsom.sources.schema import Layout, check_layout
 from flashsom.sources.source import Part, Source
+from flashsom.system.devices import open_devices
+from flashsom.system.memory import require_memory
 
 __all__ = [
     "Chunk",

@@ -15,10 +15,10 @@ from dask.base import compute, get_scheduler, persist
 from dask.delayed import delayed
 from numpy.typing import DTypeLike
 
-from flashsom.devices import open_devices
 from flashsom.sources.chunk import Chunk, as_chunk
 from flashsom.sources.matrices import as_matrix, checked_shape
 from flashsom.sources.source import Job, Part, Source, T
+from flashsom.system.devices import open_devices
 
 # A task adds this many results. The tree's shape depends on the number of chunks alone.
 _FAN_IN = 8

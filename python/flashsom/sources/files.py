@@ -7,7 +7,7 @@ from typing import Any
 
 from flashsom import readers
 from flashsom.dataset import CHANGING_VALUES, Dataset
-from flashsom.sources.layout import Layout
+from flashsom.sources.schema import Layout
 
 
 def is_named(X: Any) -> bool:

@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from flashsom.dataset import Dataset
-from flashsom.sources.layout import Layout
+from flashsom.sources.schema import Layout
 
 # Aligned float32 or float64 rows, each contiguous; canonical CSR rows; or a GpuMatrix.
 Block: TypeAlias = Any

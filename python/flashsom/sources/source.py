@@ -14,10 +14,10 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from flashsom import _core
-from flashsom.memory import require_memory
 from flashsom.sources.chunk import Chunk
-from flashsom.sources.layout import Layout
 from flashsom.sources.matrices import Block, is_mapped, stack
+from flashsom.sources.schema import Layout
+from flashsom.system.memory import require_memory
 
 T = TypeVar("T")
 # A job may travel to another process, so it carries nothing that grows with the data.

@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from flashsom import _core, spaces
+from flashsom.analysis.pairwise import as_map
 from flashsom.fitted_map import FittedMap
-from flashsom.gpu_arrays import to_host
-from flashsom.pairwise import as_map
 from flashsom.som import SOM
 from flashsom.sources import Chunk, Layout, Source, open_source, sizes
+from flashsom.sources.gpu_arrays import to_host
 from flashsom.sources.matrices import Block
 from flashsom.sources.source import Part
 from flashsom.supervised.left_out import left_out_winners

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from flashsom import _core
+from flashsom.analysis.pairwise import as_map
 from flashsom.fitted_map import FittedMap
-from flashsom.pairwise import as_map
 from flashsom.sources import Chunk, sizes
 from flashsom.training.sample_weights import observation_weights
 

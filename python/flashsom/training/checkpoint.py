@@ -12,12 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flashsom import _core
-from flashsom.archive import Arrays, FilePath, read_archive, write_archive
 from flashsom.codebooks import Codebooks
 from flashsom.fitted_map import FittedMap
-from flashsom.parameter_json import encode
 from flashsom.sources import Chunk, Source
 from flashsom.spaces import plain_space
+from flashsom.storage.archive import Arrays, FilePath, read_archive, write_archive
+from flashsom.storage.parameter_json import encode
 from flashsom.training.run import Run
 from flashsom.training.settings import Settings
 

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from flashsom import _core, spaces
 from flashsom.fitted_map import FittedMap
-from flashsom.gpu_arrays import GpuMatrix
 from flashsom.sources import Chunk, Source, open_source, sizes
+from flashsom.sources.gpu_arrays import GpuMatrix
 from flashsom.sources.matrices import dense
 
 # Columns of smaller numbers are not searched, since sparse counts all look as if they held one.

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from flashsom import _core
 from flashsom.sources import Chunk, Source
-from flashsom.sources.dealing import dealt
+from flashsom.sources.disk_shuffle import dealt
 from flashsom.training.run import Run, Watchers, require_history_memory
 from flashsom.training.settings import Settings
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flashsom.codebooks import Codebooks
-from flashsom.memory import require_memory
+from flashsom.system.memory import require_memory
 
 HISTORY = ("sigma", "learning_rate", "quantization_error", "rows")
 History: TypeAlias = dict[str, NDArray[np.float64]]

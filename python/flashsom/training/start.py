@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from flashsom import _core, spaces
 from flashsom.codebooks import Codebooks
 from flashsom.fitted_map import FittedMap
-from flashsom.memory import require_memory
 from flashsom.sources import Chunk, Source, sizes
 from flashsom.sources.matrices import unmasked
+from flashsom.system.memory import require_memory
 from flashsom.training import fill_values
 from flashsom.training.sample_weights import row_count
 from flashsom.training.settings import Settings

@@ -1,0 +1,1 @@
+"""What is computed from a fitted map, with or without rows."""

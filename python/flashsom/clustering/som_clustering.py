@@ -1,0 +1,208 @@
+"""The estimator that clusters a map's units, by any of the methods beside it."""
+
+import copy
+from collections.abc import Callable
+from functools import partial
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClusterMixin, clone
+
+from flashsom import _core
+from flashsom.analysis import tallies
+from flashsom.clustering import graph, linkage, votes
+from flashsom.clustering.occupied import OccupiedUnits
+from flashsom.clustering.watershed import watershed_tree
+from flashsom.fitted_map import ClusterTree, FittedMap
+from flashsom.som import SOM
+from flashsom.sources import Chunk, open_source
+from flashsom.sources.gpu_arrays import to_host
+from flashsom.sources.source import Job
+from flashsom.training.hits import count_hits
+from flashsom.wrapper import MapWrapper, map_of
+
+# Each gives a cluster for each occupied unit, given their count.
+_CUTS: dict[str, Callable[[OccupiedUnits, int], NDArray[np.int32]]] = {
+    "ward": linkage.ward,
+    "kmeans": linkage.kmeans,
+    "watershed": lambda occupied, count: linkage.cut(watershed_tree(occupied), count),
+    "average": partial(linkage.agglomerate, "average"),
+    "complete": partial(linkage.agglomerate, "complete"),
+    "consensus": linkage.consensus,
+}
+METHODS = ("graph", *_CUTS)
+
+
+class SOMClustering(ClusterMixin, MapWrapper):  # type: ignore[misc]
+    """Clusters a map's units in scaled space, and gives each row its winner's cluster.
+
+    Only units that win rows are clustered, so every cluster holds rows. An empty unit takes the
+    cluster of the nearest of them.
+
+    Args:
+        som: the map, which is cloned and trained. `None` is `SOM()`.
+        n_clusters: `None` takes the count at which the `"graph"` method's clusters are clearest.
+        method: `"graph"` joins units that many rows lie between, and finds clusters of any shape
+            and size. `"ward"`, `"kmeans"` and `"complete"` find compact clusters, `"average"`
+            distant ones, `"consensus"` FlowSOM's metaclusters, and `"watershed"` the basins of the
+            U-matrix. A scikit-learn clusterer is cloned and fitted to the scaled units.
+        prefit: whether `som` is trained already. `fit(None)` then uses what the map keeps of its
+            rows. For a map that keeps nothing of them, `"graph"` gives way to `"ward"`.
+        random_state: if given, replaces the map's. The named methods are not random.
+
+    Attributes:
+        som_: the trained map.
+        n_clusters_: the count.
+        unit_labels_: `(rows, cols)`: each unit's cluster.
+        labels_: each training row's cluster. It is -1 for a row that takes no part, and where a
+            scikit-learn clusterer sees noise.
+    """
+
+    n_clusters_: int
+    unit_labels_: NDArray[np.int64]
+    labels_: NDArray[np.int64]
+
+    def __init__(
+        self,
+        som: SOM | None = None,
+        n_clusters: int | None = None,
+        method: str | ClusterMixin = "graph",
+        prefit: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.som = som
+        self.n_clusters = n_clusters
+        self.method = method
+        self.prefit = prefit
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Train the map unless `prefit`, and cluster its units."""
+        self._check_parameters()
+        X = to_host(X)
+        if self.prefit:
+            # The copy shares the weights, and keeps them if the original is trained again.
+            som = copy.copy(map_of(self.som))
+        else:
+            som = self._untrained().fit(X, sample_weight=sample_weight)
+        fitted = som.map_
+        if X is None:
+            source = open_source(fitted.flat_weights, device=som.device, n_jobs=som.n_jobs)
+        else:
+            source = som._source(X, sample_weight)
+        winners = np.asarray(fitted.predict(source) if self.prefit else som.labels_)
+        method = self.method
+        if X is None and fitted.hits is None and method == "graph":
+            # Without hits, the empty units between clusters would join them.
+            method = "ward"
+        if X is not None or fitted.hits is None:
+            fitted = fitted.with_hits(count_hits(winners, source.weights, fitted.grid.units))
+        if fitted.hits is None:
+            raise ValueError("No row of X takes part: nothing is observed.")
+        occupied, tree = OccupiedUnits(fitted, source.device), fitted.cluster_tree
+        self._check_count(occupied)
+        own_count = self.n_clusters is None and isinstance(method, str)
+        if tree is None and (own_count or method == "graph"):
+            cast = (
+                votes.of_units(occupied) if X is None else votes.of_rows(occupied, source, winners)
+            )
+            tree = graph.cluster_tree(occupied, cast)
+        if X is not None:
+            som.map_ = fitted.with_hits(fitted.hits, tree)
+        clusters = _numbered(_cluster(occupied, method, self.n_clusters, tree)[occupied.nearest])
+        return self._adopt(
+            som,
+            n_clusters_=int(clusters.max()) + 1,
+            unit_labels_=clusters.reshape(fitted.grid.shape),
+            labels_=np.append(clusters, -1)[winners],
+        )
+
+    def predict(self, X: Any) -> Any:
+        """Each row's cluster, or -1 for a row that takes no part."""
+        return self._source(X).collect(self._assign, (), np.int64)
+
+    def hits(self, X: Any, by: Any = None) -> Any:
+        """Rows in each cluster; with a group for each row, a DataFrame of groups × clusters."""
+        X, by = map_of(self)._labelled(X, by)
+        if by is None:
+            return tallies.hits(self._source(X), self._assign, self.n_clusters_)
+        return tallies.hits_by(self._source(X), self._assign, self.n_clusters_, by, "cluster")
+
+    def aggregate(
+        self, X: Any, values: Any = None, stat: tallies.Statistic = "mean"
+    ) -> NDArray[np.float64]:
+        """`(clusters, ...)`: a statistic of each cluster's rows, as in `SOM.aggregate`."""
+        X, values = map_of(self)._labelled(X, values)
+        return tallies.aggregate(self._source(X), self._assign, self.n_clusters_, values, stat)
+
+    def __sklearn_clone__(self) -> Any:
+        twin = super().__sklearn_clone__()
+        if self.prefit:
+            twin.som = copy.copy(self.som)
+        return twin
+
+    @property
+    def _assign(self) -> Job[NDArray[np.int64]]:
+        return partial(_look_up, self.som_.map_, np.append(self.unit_labels_, -1))
+
+    def _check_parameters(self) -> None:
+        method, count = self.method, self.n_clusters
+        if not (method in METHODS if isinstance(method, str) else hasattr(method, "fit_predict")):
+            raise ValueError(
+                f"method must be one of {', '.join(map(repr, METHODS))}, or a scikit-learn "
+                f"clusterer, but got {method!r}."
+            )
+        whole = isinstance(count, Integral) and not isinstance(count, bool)
+        if count is not None and not (whole and count >= 1):
+            raise ValueError(
+                f"n_clusters must be None or a whole number of at least 1, but got {count!r}."
+            )
+        if not isinstance(method, str):
+            _with_count(method, count)
+
+    def _check_count(self, occupied: OccupiedUnits) -> None:
+        if self.n_clusters and self.n_clusters > len(occupied):
+            raise ValueError(
+                f"n_clusters={self.n_clusters} is too many: each cluster needs a unit that wins "
+                f"rows, and of the map's {len(occupied.nearest)} units {len(occupied)} do. Use "
+                "fewer clusters, or a larger shape."
+            )
+
+
+def _cluster(
+    occupied: OccupiedUnits, method: Any, count: int | None, tree: ClusterTree | None
+) -> NDArray[np.integer]:
+    """Each occupied unit's cluster."""
+    if not isinstance(method, str):
+        return np.asarray(_with_count(method, count).fit_predict(occupied.scaled()))
+    count = count or (tree.n_clusters if tree else 1)
+    if count == 1:
+        return np.zeros(len(occupied), np.int32)
+    if tree and method == "graph":
+        return linkage.cut(tree.links, count)
+    return _CUTS[method](occupied, count)
+
+
+def _with_count(clusterer: Any, count: int | None) -> Any:
+    twin = clone(clusterer)
+    if count is None:
+        return twin
+    if "n_clusters" not in twin.get_params():
+        raise ValueError(f"{clusterer!r} has no parameter n_clusters. Use n_clusters=None.")
+    return twin.set_params(n_clusters=count)
+
+
+def _numbered(clusters: NDArray[np.integer]) -> NDArray[np.int64]:
+    """From 0 in the order of their first units. Noise stays -1."""
+    numbers, known = np.full(len(clusters), -1, np.int64), clusters >= 0
+    _, first_units, codes = np.unique(clusters[known], return_index=True, return_inverse=True)
+    numbers[known] = np.argsort(np.argsort(first_units))[codes]
+    return numbers
+
+
+def _look_up(
+    fitted: FittedMap, table: NDArray[np.int64], device: _core.Device, chunk: Chunk
+) -> NDArray[np.int64]:
+    return table[fitted.chunk_units(device, chunk)]

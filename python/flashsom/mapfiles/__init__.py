@@ -1,1 +1,0 @@
-"""Map files. `flashsom.mapfiles.by_suffix` chooses the format."""

@@ -1,0 +1,1 @@
+"""What every plot draws with: panels, cells, colours and text."""

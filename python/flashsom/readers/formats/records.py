@@ -1,0 +1,66 @@
+"""What SOM_PAK's and ESOM's files share: `#` comments, then numbers split at white space."""
+
+import math
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flashsom.readers.options import Options
+from flashsom.readers.tables import numerals
+from flashsom.readers.text import lines, open_text
+
+Line = tuple[int, str]
+# SOM Toolbox's line of names only looks like a comment.
+NAMES = re.compile(r"#n\s")
+
+
+def numbered_lines(path: Path, options: Options, comments: list[str]) -> Iterator[Line]:
+    """The lines that hold something, from 1. Comments, in any encoding, go to `comments`."""
+    with open_text(path, options.encoding, errors="surrogateescape") as file:
+        for number, line in enumerate(lines(file), 1):
+            line = line.strip()
+            if not line.startswith("#") or NAMES.match(line):
+                line.encode()
+            if line.startswith("#"):
+                comments.append(line)
+            elif line:
+                yield number, line
+
+
+def cells_of(line: str, count: int) -> list[str]:
+    """Split at tabs if that gives `count` cells, which lets names hold spaces."""
+    tabbed = line.split("\t")
+    return [cell.strip() for cell in tabbed] if len(tabbed) == count else line.split()
+
+
+def plain_matrix(body: list[Line], width: int) -> NDArray[np.float64] | None:
+    """The lines at NumPy's speed, if each is `width` plain numbers and no more."""
+    try:
+        values = np.loadtxt([line for _, line in body], comments=None, ndmin=2)
+    except ValueError:
+        return None
+    return values if values.shape == (len(body), width) else None
+
+
+def numbers_of(cells: list[str], number: int, options: Options) -> list[float]:
+    try:
+        return list(map(float, cells))
+    except ValueError:
+        return [_number(cell, number, j, options) for j, cell in enumerate(cells, 1)]
+
+
+def _number(cell: str, number: int, column: int, options: Options) -> float:
+    if cell in ("x", "X") or cell in options.missing_words or numerals.is_missing(cell):
+        return math.nan
+    value = numerals.parse(cell, ",") if options.decimal == "," else None
+    try:
+        return float(numerals.with_e(cell)) if value is None else value
+    except ValueError:
+        remedy = "`decimal=','`" if numerals.is_number(cell) else f"`missing={cell[:40]!r}`"
+        raise ValueError(
+            f"line {number}, column {column}: {cell[:40]!r} is not a number. "
+            f"Mend it, or give {remedy}."
+        ) from None

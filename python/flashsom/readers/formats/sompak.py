@@ -1,0 +1,93 @@
+"""SOM_PAK's data and codebook files: the dimension, then numbers and labels."""
+
+import re
+from array import array
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from flashsom._core import MAX_FEATURES
+from flashsom.readers.formats.records import (
+    NAMES,
+    Line,
+    cells_of,
+    numbered_lines,
+    numbers_of,
+    plain_matrix,
+)
+from flashsom.readers.limits import declared
+from flashsom.readers.options import Options
+from flashsom.readers.tables.delimited import read_delimited
+from flashsom.readers.tables.table import Table
+
+_FIRST_LINE = re.compile(r"[0-9]+(\s+(hexa|rect)(\s.*)?)?")
+
+
+@dataclass(frozen=True)
+class Entries:
+    header: list[str]
+    names: list[str] | None
+    values: NDArray[np.float64]
+    labels: list[str | None]
+    line_numbers: list[int]
+
+
+def read_entries(path: Path, options: Options) -> Entries:
+    comments: list[str] = []
+    lines = numbered_lines(path, options, comments)
+    header = next(lines, (0, ""))[1].split()
+    if not header:
+        raise ValueError("it is empty.")
+    dimension = declared(header[0], "features", MAX_FEATURES)
+    body = list(lines)
+    if not body:
+        raise ValueError("it has a header but no rows.")
+    values = plain_matrix(body, dimension)
+    labels: list[str | None] = [None] * len(body)
+    if values is None:
+        values, labels = _with_labels(body, dimension, options)
+    named = (cells_of(line[3:], dimension) for line in comments if NAMES.match(line))
+    names = next((cells for cells in named if len(cells) == dimension), None)
+    return Entries(header, names, values, labels, [number for number, _ in body])
+
+
+def _with_labels(
+    body: list[Line], dimension: int, options: Options
+) -> tuple[NDArray[np.float64], list[str | None]]:
+    values, labels = array("d"), []
+    for number, line in body:
+        cells = line.split()
+        if len(cells) < dimension:
+            raise ValueError(
+                f"line {number} has {len(cells)} values, but the first line declares {dimension}."
+            )
+        values.extend(numbers_of(cells[:dimension], number, options))
+        labels.append(" ".join(cells[dimension:]) or None)
+    return np.frombuffer(values).reshape(-1, dimension), labels
+
+
+def read_sompak(path: Path, options: Options) -> Iterator[Table]:
+    """A file that does not begin with its dimension is a plain table."""
+    head = [line for _, line in islice(numbered_lines(path, options, []), 20)]
+    one_column = head[:1] != ["1"] and all(re.fullmatch(r"[-+.\deEdD]+", line) for line in head)
+    if one_column or not _FIRST_LINE.fullmatch(head[0]):
+        yield from read_delimited(path, options)
+        return
+    entries = read_entries(path, options)
+    frame, last = pd.DataFrame(entries.values), entries.values.shape[1]
+    roles = {last: "labels"} if any(entries.labels) else {}
+    if roles:
+        frame[last] = pd.Series(entries.labels)
+    yield Table(
+        frame,
+        entries.names and entries.names + ["label"] * len(roles),
+        lambda row: f"line {entries.line_numbers[row]}",
+        roles,
+        declared=True,
+        role_names=dict.fromkeys(roles, "label"),
+    )

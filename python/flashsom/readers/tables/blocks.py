@@ -1,0 +1,129 @@
+"""Have pandas parse a table's lines, in blocks and on several threads.
+
+pandas pads a short row, cuts a cell at a NUL, and drops the end of a long row where it starts a new
+buffer, all without a word. A block is one buffer, and its cells are counted.
+"""
+
+import io
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TextIO
+
+import numpy as np
+import pandas as pd
+
+from flashsom.readers.limits import MAX_LINE_CHARACTERS
+from flashsom.readers.tables.separators import SPACES
+from flashsom.readers.text import DOS_END
+from flashsom.system.devices import thread_count
+
+BLOCK_CHARACTERS = 1 << 21
+# pandas's cost for each column of a block is that of parsing a few thousand characters.
+_CHARACTERS_PER_COLUMN = 1 << 13
+# Part of the work holds the GIL, so more threads only add memory.
+_MOST_THREADS = 4
+
+Parsed = tuple[pd.DataFrame | None, bool]
+
+
+def parse(file: TextIO, separator: str, width: int, *, whole: bool, **arguments: Any) -> Parsed:
+    """The cells, or None if pandas cannot take them; and whether each row is one full line.
+
+    `whole` makes one block of all the text, for quotes that do not come in pairs.
+    """
+    size = -1 if whole else max(BLOCK_CHARACTERS, width * _CHARACTERS_PER_COLUMN)
+    threads = min(_MOST_THREADS, thread_count(None))
+    parts: list[Parsed] = []
+    waiting: deque[Future[Parsed]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for block in _blocks(file, size):
+            # Skipping spaces costs pandas a quarter more, and matters little where they are rare.
+            spaced = whole or f"{separator} ".encode() in block[: 1 << 16]
+            settings = arguments | {"skipinitialspace": spaced}
+            waiting.append(pool.submit(_parse_block, block, separator, width, settings))
+            if len(waiting) > threads:
+                parts.append(waiting.popleft().result())
+        parts += [future.result() for future in waiting]
+    frames = [frame for frame, _ in parts if frame is not None]
+    if len(frames) < len(parts):
+        return None, False
+    frames = [frame for frame in frames if len(frame)]
+    joined = frames[0] if len(frames) == 1 else pd.concat(frames, ignore_index=True)
+    return joined, all(full for _, full in parts)
+
+
+def _blocks(file: TextIO, size: int) -> Iterator[bytes]:
+    """Each ends at a line's end, outside quotes."""
+    while text := file.read(size) + file.readline(MAX_LINE_CHARACTERS):
+        # Looking for a character is ten times as quick as replacing one that is not there.
+        block = (
+            (text.replace(DOS_END, "") if DOS_END in text else text).replace("\ufeff", "").encode()
+        )
+        quotes = (
+            np.count_nonzero(np.frombuffer(block, np.uint8) == ord('"')) if b'"' in block else 0
+        )
+        rest = []
+        while quotes % 2 and (line := file.readline(MAX_LINE_CHARACTERS)):
+            rest.append(line.replace(DOS_END, "").encode())
+            quotes += line.count('"')
+        yield b"".join([block, *rest])
+
+
+class _Bytes:
+    """A file that pandas takes as it is. It would decode a BytesIO and encode it again."""
+
+    def __init__(self, block: bytes) -> None:
+        self._file = io.BytesIO(block)
+        self.read = self._file.read
+
+    def __iter__(self) -> Iterator[bytes]:
+        return iter(self._file)
+
+
+def _parse_block(block: bytes, separator: str, width: int, arguments: dict[str, Any]) -> Parsed:
+    if b"\0" in block:
+        return None, False
+    source: Any = _Bytes(block)
+    try:
+        frame = pd.read_csv(
+            source,
+            sep=r"\s+" if separator == SPACES else separator,
+            header=None,
+            names=range(width),
+            low_memory=False,
+            **arguments,
+        )
+    except pd.errors.ParserError:
+        return None, False
+    if not len(frame):
+        return frame, True
+    # The first cells of a first row that is too long become the index.
+    if (
+        not isinstance(frame.index, pd.RangeIndex)
+        or _count(block[: block.find(b"\n") + 1], separator, 1) > width
+    ):
+        return None, False
+    # Fewer rows than lines: a stray quote may have swallowed some.
+    if b'"' in block and block.rstrip(b"\n").count(b"\n") >= len(frame):
+        return frame, False
+    return frame, not frame[width - 1].hasnans or _count(block, separator, len(frame)) == len(
+        frame
+    ) * width
+
+
+def _count(block: bytes, separator: str, rows: int) -> int:
+    """The cells in a block of so many rows."""
+    data = np.frombuffer(block, np.uint8)
+    if separator == SPACES:
+        spaces = np.concatenate([[True], data <= ord(" ")])
+        marks, count = spaces[:-1] > spaces[1:], 0
+    else:
+        marks, count = data == ord(separator), rows
+    if b'"' in block:
+        # Sums from just past each quote to the next; every other one is inside quotes.
+        starts = np.flatnonzero(data[:-1] == ord('"')) + 1
+        count -= (
+            int(np.add.reduceat(marks, starts, dtype=np.int32)[::2].sum()) if len(starts) else 0
+        )
+    return count + int(np.count_nonzero(marks))

@@ -1,0 +1,284 @@
+"""Find the header and the first row of data among the first rows of a table or a sheet."""
+
+import re
+import warnings
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median_low
+
+from flashsom.readers.limits import MAX_TABLE_COLUMNS, MAX_TITLE_LINES
+from flashsom.readers.options import Options
+from flashsom.readers.tables import numerals
+
+HEAD_ROWS = 2 * MAX_TITLE_LINES + 50
+# The layout of a wide table shows in its first columns.
+_COLUMNS_SEEN = 64
+_ROWS_SEEN = 30
+_KEY_NAME = re.compile(
+    r"(.*[ _.])?(id|name|key|label)|gene|symbol|probe|protein|sample|subject|patient|station|site",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Row:
+    """Stripped cells, and the number of lines above them in the file."""
+
+    above: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> int:
+        return sum(map(bool, self.cells))
+
+    @property
+    def reach(self) -> int:
+        """The width without the empty cells at the end."""
+        return next((j for j in range(len(self.cells), 0, -1) if self.cells[j - 1]), 0)
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: list[str] | None
+    body: list[Row]
+
+
+def find_layout(head: list[Row], options: Options, *, spaced: bool = False) -> Layout:
+    """`spaced` says that spaces separate the cells, so that a title has many of them."""
+    rows = [row for row in head if row.filled]
+    if not rows:
+        raise ValueError(
+            "it has nothing from `header` on." if options.lines_above else "it is empty."
+        )
+    if (width := max(len(row.cells) for row in rows)) > MAX_TABLE_COLUMNS:
+        raise ValueError(f"it has {width:,} columns; the limit is {MAX_TABLE_COLUMNS:,}.")
+    shape = _Shape(rows, options.missing_words, spaced)
+    if options.header == "auto":
+        header, start = shape.find_header()
+    elif options.header is None:
+        header, start = None, shape.past_titles()
+    else:
+        header = next((i for i, row in enumerate(rows) if row.above == options.header), None)
+        if header is None:
+            raise ValueError(f"line {options.header + 1}, which `header` points to, holds nothing.")
+        start = header + 1
+        while start < len(rows) - 1 and shape.is_heading(start):
+            start += 1
+    body = rows[start:]
+    if not body:
+        raise ValueError("it has a header but no rows.")
+    if header is None:
+        return Layout(None, body)
+    for row in rows[header + 1 : start]:
+        warnings.warn(f"Line {row.above + 1} is skipped as a second header line.", stacklevel=2)
+    names = rows[header].cells
+    if names[0].startswith("#") and (names[0] != "#" or spaced):
+        names = " ".join(names)[1:].split() if spaced else [names[0][1:].strip(), *names[1:]]
+    # R's write.table gives the column of row names no cell in the header.
+    keys = [row.cells[0] for row in body]
+    if all(len(row.cells) == len(names) + 1 for row in body) and any(row.cells[-1] for row in body):
+        numbered = all(k.isdecimal() and len(k) < 20 for k in keys) and _rising([*map(int, keys)])
+        if len(set(keys)) == len(keys) and (numbered or 0 not in shape.numeric):
+            names = ["", *names]
+    return Layout(names, body)
+
+
+def _rising(values: list[float]) -> bool:
+    return all(a < b for a, b in pairwise(values))
+
+
+def _spelling(cell: str) -> tuple[bool, bool]:
+    return any(map(str.isdigit, cell)), cell.islower()
+
+
+class _Shape:
+    """What the lower half of the first rows, which is past any title, says of the table."""
+
+    def __init__(self, rows: list[Row], missing: set[str], spaced: bool) -> None:
+        self.rows, self.missing, self.spaced = rows, missing, spaced
+        self.lower = rows[len(rows) // 2 :]
+        # In a very short table the lower half may still hold the header.
+        digits = [row for row in self.lower if any(map(numerals.is_number, row.cells))]
+        self.lower = (digits or self.lower)[-_ROWS_SEEN:]
+        self.width = median_low(len(row.cells) for row in self.lower)
+        self.used = sorted({j for row in self.lower for j, cell in enumerate(row.cells) if cell})
+        self.numeric: list[int] = []
+        for j in self.used:
+            cells = [cell for row in self.lower if (cell := self._cell(row, j))]
+            if cells and 2 * sum(map(numerals.is_number, cells)) >= len(cells):
+                self.numeric.append(j)
+                if len(self.numeric) == _COLUMNS_SEEN:
+                    break
+
+    def _cell(self, row: Row, j: int) -> str:
+        cell = row.cells[j] if j < len(row.cells) else ""
+        return "" if cell in self.missing or numerals.is_missing(cell) else cell
+
+    def numbers(self, row: Row) -> dict[int, float]:
+        values = {j: numerals.any_value(self._cell(row, j)) for j in self.numeric}
+        return {j: value for j, value in values.items() if value is not None}
+
+    def words(self, row: Row) -> list[str]:
+        """Text in the numeric columns."""
+        cells = (self._cell(row, j) for j in self.numeric)
+        return [cell for cell in cells if cell and not numerals.is_number(cell)]
+
+    def is_wordy(self, row: Row) -> bool:
+        """Whether the row has the breadth of a header, and text where the numbers belong."""
+        if self.spaced:
+            commented = row.cells[0] == "#"
+            broad = self.width - len(row.cells) + commented in ((0,) if commented else (0, 1))
+            return broad and len(self.words(row)) > commented
+        unnamed_index = not row.cells[0]
+        row_names = len(row.cells) == self.width - 1 and 0 not in self.numeric[:1]
+        broad = 2 * (row.filled + unnamed_index) > len(self.used) or row_names
+        return broad and bool(self.words(row) or (row_names and not self._has_value(row)))
+
+    def is_heading(self, index: int) -> bool:
+        """Whether the row is names or units. Words that come again below are cells of data."""
+        row = self.rows[index]
+        if not self.is_wordy(row) or self.numbers(row):
+            return False
+        return not any(
+            set(self.words(row)) & set(self.words(other))
+            for other in self.lower
+            if self.numbers(other)
+        )
+
+    def _has_value(self, row: Row) -> bool:
+        return any(numerals.is_number(cell) or numerals.is_missing(cell) for cell in row.cells)
+
+    def _is_title(self, row: Row) -> bool:
+        if row.cells[0].startswith(("#", "%")) and not self.numbers(row):
+            return True
+        if self.spaced:
+            return len(row.cells) != self.width and not numerals.is_number(row.cells[0])
+        first = next(cell for cell in row.cells if cell)
+        text = not numerals.is_number(first) and not numerals.is_missing(first)
+        if len(self.used) > 1 and row.filled == 1:
+            return text and (len(row.cells) < self.width or bool(self.words(row)))
+        return text and 2 * row.filled <= len(self.used) and bool(self.words(row))
+
+    def past_titles(self) -> int:
+        return next((i for i, row in enumerate(self.rows) if not self._is_title(row)), 0)
+
+    def find_header(self) -> tuple[int | None, int]:
+        """The positions in `rows` of the header, if there is one, and of the first data."""
+        rows = self.rows
+        if not self.numeric:
+            top = self.past_titles()
+            repeats = any(
+                a == b
+                for row in rows[top + 1 :]
+                for a, b in zip(rows[top].cells, row.cells, strict=False)
+                if a
+            )
+            return (None, top) if repeats else (top, top + 1)
+        # Above the first heading, a row that mixes numbers and words may still be a title.
+        wordy: list[int] = []
+        data: list[int] = []
+        for i, row in enumerate(rows):
+            if self.is_heading(i):
+                wordy, data = [*wordy, i], []
+            elif self._is_data(row):
+                data.append(i)
+                if wordy or not self.words(row):
+                    break
+        first = data[0] if data else len(rows) - 1
+        wordy = wordy or [i for i in range(first) if self.is_wordy(rows[i])][:1]
+        adjoining = wordy and rows[wordy[-1]].above + 1 == rows[first].above
+        if not adjoining and self._names_are_numbers(first):
+            return first, first + 1
+        if not wordy:
+            return None, self.past_titles()
+        last = wordy[-1]
+        if last - 1 not in wordy or rows[last - 1].above + 1 != rows[last].above:
+            return last, last + 1
+        return self._choose(last - 1, last), last + 1
+
+    def _is_data(self, row: Row) -> bool:
+        fits = len(row.cells) == self.width if self.spaced else len(row.cells) > self.numeric[-1]
+        count = len(self.numbers(row))
+        note = row.cells[0].startswith(("#", "%")) and (self.spaced or 0 in self.numeric)
+        sparse_note = self.words(row) and 2 * row.filled <= len(self.used)
+        return fits and count > 0 and count >= len(self.words(row)) and not (note or sparse_note)
+
+    def _choose(self, upper: int, lower: int) -> int:
+        """Of two header lines, the names: group names above them and units below them repeat."""
+        top, bottom = self.rows[upper], self.rows[lower]
+        if top.cells[0].startswith(("#", "sep=")) or len(top.cells) < len(bottom.cells):
+            return lower
+        if all(word[0] in "[(" for word in self.words(bottom)):
+            return upper
+        above, below = (len(set(row.cells) - {""}) for row in (top, bottom))
+        if above != below:
+            return upper if above > below else lower
+        raise ValueError(
+            f"line {top.above + 1} or line {bottom.above + 1} could be the header. "
+            f"Give `header={top.above}` or `header={bottom.above}`."
+        )
+
+    def _heads_keys(self, row: Row, rest: list[Row]) -> bool:
+        """Whether the row is like `gene,0,15,30`: a name for the keys, then times or doses."""
+        name, keys = row.cells[0], {other.cells[0] for other in rest}
+        if 0 in self.numeric or not self._cell(row, 0) or name in keys:
+            return False
+        if _KEY_NAME.fullmatch(name):
+            return True
+        values = list(self.numbers(row).values())
+        if len(values) < 3 or len(rest) < 3 or not _rising(values):
+            return False
+        fives = [all(v % 5 == 0 for v in self.numbers(other).values()) for other in [row, *rest]]
+        spellings = set(map(_spelling, keys))
+        odd = len(keys) > 2 and len(spellings) == 1 and _spelling(name) not in spellings
+        return (odd and not _spelling(name)[0]) or (fives[0] and 2 * sum(fives) <= len(fives))
+
+    def _names_are_numbers(self, index: int) -> bool:
+        """Whether a first row with numbers in it is a header, as years and wavelengths are."""
+        row, rest = self.rows[index], self.rows[index + 1 :][:_ROWS_SEEN]
+        numbers, words = self.numbers(row), self.words(row)
+        values = list(numbers.values())
+        ordered = _rising(values) or _rising(values[::-1])
+        # pandas and R leave the cell above the row names empty.
+        keys = [other.cells[0] for other in rest]
+        corner = not row.cells[0] and row.filled == len(self.used) - 1 and all(keys)
+        named_rows = 0 not in self.numeric or keys == [*map(str, range(len(keys)))]
+        indexed = corner and named_rows and len(set(keys)) == len(keys) > 2
+        titled = len(set(values)) == len(values) > 1 and self._heads_keys(row, rest)
+        if not rest or not (words or indexed or titled or (ordered and len(values) > 1)):
+            return False
+        below = [self.numbers(other) for other in rest]
+        columns = {j: [other[j] for other in below if j in other] for j in numbers}
+        outside = sum(not c or not min(c) <= numbers[j] <= max(c) for j, c in columns.items())
+        whole = all(row.cells[j].isdecimal() for j in numbers)
+        fractions = all(any(not v.is_integer() for v in c) for c in columns.values())
+        years = whole and all(1800 <= value <= 2200 for value in values)
+        if words:
+            if ordered and whole and (years or (len(values) > 1 and outside == len(values))):
+                return True
+            doubt = f"mixes numbers with the text {words[0]!r}"
+        else:
+            # pandas names the columns of a bare array 0, 1, 2...
+            counted = whole and values == list(range(len(values)))
+            if counted and (fractions or corner):
+                return True
+            steps = {round(b - a, 6) for a, b in pairwise(values)}
+            regular = years or len(values) >= 8 or (len(values) >= 3 and len(steps) == 1)
+            unlike = years or (whole and fractions) or (outside == len(values) and len(rest) > 2)
+            unlike = unlike or (counted and len(values) > 3 and len(rest) > 2)
+            alike = [other for other in below if _rising(list(other.values())) and len(other) > 1]
+            far = all(
+                c and abs(numbers[j] - c[0]) > 10 * (max(c) - min(c)) for j, c in columns.items()
+            )
+            if indexed:
+                doubt = "has no row name, unlike the rows below"
+            elif titled:
+                doubt = f"begins with {row.cells[0][:40]!r}, which could name the keys below it"
+            elif regular and unlike and (far or 2 * len(alike) < len(below)):
+                doubt = "holds numbers in order, unlike the rows below"
+            else:
+                return False
+        raise ValueError(
+            f"line {row.above + 1} {doubt}. Give `header={row.above}` if it names the columns, "
+            "or `header=None` if it is data."
+        )

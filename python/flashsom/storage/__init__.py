@@ -1,0 +1,1 @@
+"""What flashsom writes: map files, the archive that holds them, and safe writing."""

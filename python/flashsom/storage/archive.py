@@ -1,0 +1,106 @@
+"""A zip of one JSON record and some `.npy` arrays: the container of maps and of checkpoints."""
+
+import json
+import math
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from tokenize import TokenError
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.lib import format as npy
+from numpy.typing import NDArray
+
+from flashsom.storage.atomic import replace_whole
+from flashsom.system.memory import require_memory
+
+VERSION = 2
+RECORD = "record.json"
+MAX_RECORD_BYTES = 1 << 28
+MAX_UNPACKED_BYTES = 1 << 38
+# zipfile unpacks the others without regard to the declared size.
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+
+FilePath: TypeAlias = str | os.PathLike[str]
+Arrays: TypeAlias = dict[str, NDArray[Any]]
+
+# What zipfile, NumPy, json and our own checks raise on meeting bytes that are not as written.
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    TokenError,
+    ArithmeticError,
+    AttributeError,
+    EOFError,
+    LookupError,
+    OSError,
+    RuntimeError,
+    SyntaxError,
+    TypeError,
+    ValueError,
+)
+
+
+def write_archive(
+    path: FilePath, kind: str, record: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]
+) -> None:
+    head = {"format": f"flashsom {kind}", "version": VERSION, "arrays": list(arrays)}
+    text = json.dumps(head | dict(record), indent=1).encode()
+    _check_sizes(len(text), sum(array.nbytes for array in arrays.values()))
+    with replace_whole(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
+        # A ZipInfo has a fixed date, so that equal maps give equal files.
+        archive.writestr(zipfile.ZipInfo(RECORD), text)
+        for name, array in arrays.items():
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
+                npy.write_array(member, np.ascontiguousarray(array), (1, 0), allow_pickle=False)
+
+
+@contextmanager
+def read_archive(path: FilePath, kind: str) -> Iterator[tuple[dict[str, Any], Arrays]]:
+    """Yields the record and the arrays. What the block finds wrong is reported as damage."""
+    with Path(path).open("rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                if any(member.compress_type not in _METHODS for member in archive.infolist()):
+                    raise ValueError("it uses a compression other than deflate")
+                sizes = [member.file_size for member in archive.infolist()]
+                _check_sizes(archive.getinfo(RECORD).file_size, sum(sizes))
+                require_memory(2 * sum(sizes), f"Opening {path}", "Use a larger machine.")
+                with archive.open(RECORD) as text:
+                    record = json.loads(text.read(archive.getinfo(RECORD).file_size))
+                if record["format"] != f"flashsom {kind}":
+                    raise ValueError(f"it is a {record['format']}")
+                if record["version"] <= VERSION:
+                    yield record, {name: _read_array(archive, name) for name in record["arrays"]}
+                    return
+        except _DAMAGE as error:
+            raise ValueError(f"{path} is damaged, or is not a flashsom {kind}: {error}") from error
+    raise ValueError(
+        f"{path} has format version {record['version']}, and this flashsom reads up to {VERSION}. "
+        "Upgrade flashsom."
+    )
+
+
+def _read_array(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
+    """Checks the declared shape against the member's size before NumPy allocates it."""
+    info = archive.getinfo(f"{name}.npy")
+    with archive.open(info) as member:
+        npy.read_magic(member)
+        shape, _, dtype = npy.read_array_header_1_0(member)
+        if math.prod(shape) * dtype.itemsize != info.file_size - member.tell():
+            raise ValueError(f"{name} declares the shape {shape}, which is not its size")
+        member.seek(0)
+        array: NDArray[Any] = npy.read_array(member, allow_pickle=False)
+    return array
+
+
+def _check_sizes(record: int, unpacked: int) -> None:
+    if record > MAX_RECORD_BYTES or unpacked > MAX_UNPACKED_BYTES:
+        raise ValueError(
+            f"a record of {record:,} bytes with {unpacked:,} bytes unpacked is past the limits of "
+            f"{MAX_RECORD_BYTES:,} and {MAX_UNPACKED_BYTES:,}"
+        )

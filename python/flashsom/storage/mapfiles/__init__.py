@@ -1,0 +1,1 @@
+"""Map files. `by_suffix` chooses the format."""

@@ -1,0 +1,108 @@
+"""The estimator whose units learn one or several measurements."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
+
+from flashsom import spaces
+from flashsom.sources import open_source
+from flashsom.sources.gpu_arrays import to_host
+from flashsom.sources.matrices import unmasked
+from flashsom.supervised.base import SupervisedMap, checked_known, row_weights
+from flashsom.training import fill_values
+
+
+class SOMRegressor(RegressorMixin, SupervisedMap):  # type: ignore[misc]
+    """A map whose units also learn one or several targets. Prediction searches on X alone.
+
+    NaN or `None` in `y` marks an unknown value, whose row still shapes the map.
+
+    Args:
+        som: the map, which is cloned and trained. `None` is `SOM()`.
+        supervision: the targets' share of the total variance in training, from 0 to 1. They
+            split it equally, whatever their units.
+        random_state: if given, replaces the map's.
+
+    Attributes:
+        som_: the trained map, of the features alone.
+        unit_values_: `(rows, cols)`, or `(rows, cols, targets)`: each unit's prediction.
+    """
+
+    unit_values_: NDArray[np.float64]
+
+    def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
+        fusion = self._open(X, y, sample_weight)
+        source = fusion.source
+        targets = _targets(y, len(source))
+        columns = targets.reshape(len(source), -1)
+        for column in columns.T:
+            checked_known(~np.isnan(column), source.weights)
+        # Standardizing first keeps a target's precision beside float32 features.
+        layer = open_source(columns, source.weights)
+        summary = spaces.summarize(layer)
+        fill_values.check_targets(layer, summary)
+        factors = spaces.scale_factors("std", summary)
+        standard = (columns - summary.mean) * factors
+        winners = fusion.train(standard, self.supervision)
+        # Targets that are known in the same rows share one search of the units.
+        alike: dict[bytes, list[int]] = {}
+        for index, column in enumerate(columns.T):
+            alike.setdefault(np.packbits(np.isnan(column)).tobytes(), []).append(index)
+        learned = np.empty((*fusion.som.map_.grid.shape, columns.shape[1]))
+        for group in alike.values():
+            learned[..., group] = fusion.estimate(winners, standard[:, group], together=False)
+        values = (summary.mean + learned / factors).clip(summary.minimum, summary.maximum)
+        return self._adopt(fusion.som, unit_values_=values if targets.ndim == 2 else values[..., 0])
+
+    def predict(self, X: Any) -> NDArray[np.float64]:
+        """The values of each row's winner, or NaN for a row that takes no part."""
+        winners = self._winners(X)
+        values = self.unit_values_.reshape(-1, *self.unit_values_.shape[2:])[winners]
+        values[winners < 0] = np.nan
+        return values
+
+    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
+        """R² over the rows that have a target and take part, averaged over the targets."""
+        predicted = self.predict(X)
+        count = len(predicted)
+        predicted, truth = predicted.reshape(count, -1), _targets(y, count).reshape(count, -1)
+        if truth.shape != predicted.shape:
+            raise ValueError(
+                f"y has {truth.shape[1]} targets, but {predicted.shape[1]} were fitted."
+            )
+        weights, scores = row_weights(sample_weight, count), []
+        for wanted, given in zip(truth.T, predicted.T, strict=True):
+            known = checked_known(~np.isnan(wanted - given), weights)
+            scores.append(r2_score(wanted[known], given[known], sample_weight=weights[known]))
+        return float(np.mean(scores))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+
+def _targets(y: Any, count: int) -> NDArray[np.float64]:
+    """`(n,)` or `(n, targets)` as given, NaN where unknown."""
+    import pandas as pd
+
+    given = y.toarray() if sparse.issparse(y) else unmasked(to_host(y))
+    if given.dtype.kind in "cmM":
+        kind = "Complex data" if given.dtype.kind == "c" else f"Data of type {given.dtype} is"
+        raise ValueError(f"{kind} not supported in y.")
+    if given.ndim not in (1, 2) or len(given) != count or given.size == 0:
+        raise ValueError(
+            f"y needs a value, or a row of values, for each of {count} rows, but has shape "
+            f"{given.shape}."
+        )
+    if given.dtype.kind == "O":
+        given = np.where(pd.isna(given), np.nan, given)
+    targets = given.astype(np.float64)
+    if np.isinf(targets).any():
+        row = np.nonzero(np.isinf(targets))[0][0]
+        raise ValueError(f"Input y contains infinity at row {row}. Use NaN for an unknown value.")
+    return targets

@@ -1,0 +1,1 @@
+"""The machine: its devices, its memory and its temporary files."""
