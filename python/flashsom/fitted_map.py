@@ -122,7 +122,7 @@ class FittedMap:
         self, source: Source
     ) -> tuple[GpuMatrix, _core.Device, _core.Rows, _core.Codebook] | None:
         """The rows' own GPU array, which makes results of its kind, and its arguments."""
-        if not source.layout.on_gpu:
+        if not source.schema.on_gpu:
             return None
         chunk = source.chunk(0)
         return chunk.values, source.device, *self._held(source.device, chunk)

@@ -18,7 +18,7 @@ from flashsom.analysis import calibration, imputation, tallies, umatrix
 from flashsom.dataset import Dataset
 from flashsom.fitted_map import FittedMap
 from flashsom.schedules import ScheduleLike
-from flashsom.sources import Layout, Purpose, Source, check_layout, files, open_source
+from flashsom.sources import FeatureSchema, Purpose, Source, check_schema, files, open_source
 from flashsom.sources.gpu_arrays import to_host
 from flashsom.storage.mapfiles.stored import StoredMap, checked_labels
 from flashsom.training import fitting
@@ -139,11 +139,11 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
             raise ValueError(f"scale={som.scale!r} needs data. Give one divisor per feature.")
         grid = settings.grid_of(values, "weights")
         image_shape = np.shape(weights)[2:] if np.ndim(weights) > 3 else None
-        layout = Layout(values.shape[2], values.dtype, None, image_shape)
+        schema = FeatureSchema(values.shape[2], values.dtype, None, image_shape)
         factors = spaces.given_factors(
-            spaces.by_feature(som.scale, layout), ~np.isnan(values[0, 0])
+            spaces.by_feature(som.scale, schema), ~np.isnan(values[0, 0])
         )
-        return som._adopt(FittedMap(grid, _core.Space(som.metric, factors), values), layout)
+        return som._adopt(FittedMap(grid, _core.Space(som.metric, factors), values), schema)
 
     @property
     def weights_(self) -> NDArray[Any]:
@@ -178,7 +178,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         earlier = getattr(self, "map_", None) if self.warm_start else None
         source = self._training_source(X, sample_weight, earlier is not None)
         outcome = fitting.fit(source, settings, earlier, callback, self.verbose, checkpoint)
-        return self._adopt_outcome(outcome, self._layout if earlier else source.layout)
+        return self._adopt_outcome(outcome, self._schema if earlier else source.schema)
 
     @available_if(_is_online)  # type: ignore[untyped-decorator]
     def partial_fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
@@ -187,7 +187,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         source = self._training_source(X, sample_weight, earlier is not None)
         past = (self.history_, self._position) if earlier else (empty_history(), StreamPosition(0))
         outcome = fitting.fit_piece(source, settings, earlier, *past)
-        return self._adopt_outcome(outcome, self._layout if earlier else source.layout)
+        return self._adopt_outcome(outcome, self._schema if earlier else source.schema)
 
     def fit_predict(
         self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None, **fit_params: Any
@@ -271,7 +271,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
     def impute(self, X: Any) -> Any:
         """A copy of `X` with its missing cells taken from each row's winner."""
-        X = files.annotated(self._layout, to_host(X))
+        X = files.annotated(self._schema, to_host(X))
         return imputation.impute(self._fitted, self._source(X), X)
 
     def save(self, path: str | os.PathLike[str], labels: ArrayLike | None = None) -> None:
@@ -280,7 +280,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
         fitted = self._fitted
         labels = checked_labels(self.unit_labels_ if labels is None else labels, fitted.grid.shape)
-        state = self._layout, labels, self.history_, self._position
+        state = self._schema, labels, self.history_, self._position
         write_map(path, StoredMap(self.get_params(), fitted, *state))
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
@@ -326,9 +326,11 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         return self.map_
 
     @property
-    def _layout(self) -> Layout:
+    def _schema(self) -> FeatureSchema:
         dtype, names = self.weights_.dtype, getattr(self, "feature_names_in_", None)
-        return Layout(self.n_features_in_, dtype, names, self.image_shape_, self.read_options_)
+        return FeatureSchema(
+            self.n_features_in_, dtype, names, self.image_shape_, self.read_options_
+        )
 
     def _settings(self) -> Settings:
         return Settings(*(getattr(self, name) for name in _SETTINGS))
@@ -341,15 +343,15 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
     ) -> Source:
         """`X` as a source, checked against what the map was trained on."""
         if isinstance(X, Dataset) or files.is_named(X):
-            X = files.later_rows(self._layout, X)
+            X = files.later_rows(self._schema, X)
         source = open_source(
             X, sample_weight, device=self.device, n_jobs=self.n_jobs, purpose=purpose
         )
-        check_layout(self, source.layout)
+        check_schema(self, source.schema)
         return source
 
     def _labelled(self, X: Any, y: Any) -> tuple[Any, Any]:
-        return files.labelled(self._layout, X, y)
+        return files.labelled(self._schema, X, y)
 
     def _training_source(self, X: Any, sample_weight: ArrayLike | None, goes_on: bool) -> Source:
         purpose: Purpose = "online" if self.algorithm == "online" else "batch"
@@ -359,29 +361,29 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
             X, sample_weight, device=self.device, n_jobs=self.n_jobs, purpose=purpose
         )
 
-    def _adopt_outcome(self, outcome: fitting.Outcome, layout: Layout) -> Self:
+    def _adopt_outcome(self, outcome: fitting.Outcome, schema: FeatureSchema) -> Self:
         return self._adopt(
             outcome.map,
-            layout,
+            schema,
             labels_=outcome.labels,
             history_=outcome.history,
             _position=outcome.position,
         )
 
-    def _adopt(self, fitted: FittedMap, layout: Layout, **training: Any) -> Self:
+    def _adopt(self, fitted: FittedMap, schema: FeatureSchema, **training: Any) -> Self:
         """Replace all the fitted state in one step, which Ctrl-C cannot split."""
         state = {name: value for name, value in vars(self).items() if not name.endswith("_")}
         state.update(
             map_=fitted,
-            n_features_in_=layout.features,
-            image_shape_=layout.image_shape,
-            read_options_=dict(layout.options),
+            n_features_in_=schema.features,
+            image_shape_=schema.image_shape,
+            read_options_=dict(schema.options),
             unit_labels_=None,
             history_=empty_history(),
             _position=StreamPosition(),
         )
-        if layout.names is not None:
-            state["feature_names_in_"] = layout.names
+        if schema.names is not None:
+            state["feature_names_in_"] = schema.names
         self.__dict__ = state | training
         return self
 
@@ -393,7 +395,7 @@ def load(path: str | os.PathLike[str]) -> SOM:
     stored = read_map(path)
     return SOM(**stored.params)._adopt(
         stored.map,
-        stored.layout,
+        stored.schema,
         history_=stored.history,
         unit_labels_=stored.labels,
         _position=stored.position,

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flashsom import _core
-from flashsom.sources import Chunk, Layout, Source
+from flashsom.sources import Chunk, FeatureSchema, Source
 from flashsom.sources.matrices import unmasked
 
 ANGULAR = ("cosine", "correlation")
@@ -36,7 +36,7 @@ def plain_space(features: int) -> _core.Space:
 
 def column_statistics(source: Source, space: _core.Space | None = None) -> _core.Summary:
     """One pass, which also refuses infinity. No space means the plain rows."""
-    return source.reduce(partial(_summarize, space or plain_space(source.layout.features)))
+    return source.reduce(partial(_summarize, space or plain_space(source.schema.features)))
 
 
 def summarize(source: Source, space: _core.Space | None = None) -> _core.Summary:
@@ -53,14 +53,14 @@ def summarize(source: Source, space: _core.Space | None = None) -> _core.Summary
     return summary
 
 
-def by_feature(scale: Any, layout: Layout) -> Any:
+def by_feature(scale: Any, schema: FeatureSchema) -> Any:
     """`scale` with given divisors in a line. Those of an image or field may broadcast over it."""
     if scale is None or isinstance(scale, str):
         return scale
-    own, names = list(getattr(scale, "keys", list)()), layout.names
+    own, names = list(getattr(scale, "keys", list)()), schema.names
     if names is not None and set(map(str, own)) == set(names) and [*map(str, own)] != [*names]:
         raise ValueError("scale names the columns of X in another order. Use scale[X.columns].")
-    divisors, image = unmasked(scale), layout.image_shape
+    divisors, image = unmasked(scale), schema.image_shape
     if image and divisors.ndim == len(image):
         with suppress(ValueError):
             return np.broadcast_to(divisors, image).ravel()

@@ -22,10 +22,10 @@ def impute(fitted: FittedMap, source: Source, X: Any) -> Any:
         return replace(X, X=impute(fitted, source, X.X).reshape(X.X.shape))
     if hasattr(X, "map_partitions"):
         return X.map_partitions(_impute_partition, fitted, meta=X._meta, enforce_metadata=False)
-    job, layout = partial(_fill, fitted, source.layout.dtype), source.layout
+    job, schema = partial(_fill, fitted, source.schema.dtype), source.schema
     if sparse.issparse(X):
         return type(X)(stack(list(source.map(job))))
-    filled = source.collect(job, (layout.features,), layout.dtype)
+    filled = source.collect(job, (schema.features,), schema.dtype)
     if is_frame(X, "pandas"):
         result = X.copy()
         for column in np.flatnonzero(X.isna().any()):
@@ -37,7 +37,7 @@ def impute(fitted: FittedMap, source: Source, X: Any) -> Any:
 
         gaps = X.select(pl.all().cast(pl.Float64).fill_nan(None).has_nulls()).row(0)
         return X.with_columns(pl.Series(X.columns[i], filled[:, i]) for i in np.flatnonzero(gaps))
-    return filled.reshape(-1, *layout.image_shape) if layout.image_shape else filled
+    return filled.reshape(-1, *schema.image_shape) if schema.image_shape else filled
 
 
 def _impute_partition(frame: Any, fitted: FittedMap) -> Any:

@@ -63,13 +63,13 @@ def aggregate(
             f"to a number, but got {stat!r}."
         )
     by_column = callable(stat) or stat == "median"
-    row_shape: tuple[int, ...] = (source.layout.features,)
+    row_shape: tuple[int, ...] = (source.schema.features,)
     if values is not None or by_column:
         found = np.asarray(source.collect(assign, (), np.int64))
         assign = partial(_look_up, found)
     if values is not None:
         source, row_shape = _open_values(values, len(source))
-    shape = (bins, source.layout.features)
+    shape = (bins, source.schema.features)
     require_memory(40 * shape[0] * shape[1], f"A result of shape {shape}", "Use fewer columns.")
     if by_column:
         result = _by_column(source, found, bins, stat)
@@ -159,9 +159,9 @@ def _by_column(source: Source, found: Bins, bins: int, stat: Statistic) -> NDArr
     """These statistics need all of a bin's values at once, so take a few columns on each pass."""
     order = np.argsort(found.astype(np.min_scalar_type(-bins)), kind="stable")
     edges = np.searchsorted(found, np.arange(bins + 1), sorter=order)
-    result = np.full((bins, source.layout.features), np.nan)
+    result = np.full((bins, source.schema.features), np.nan)
     width = max(1, 2 * sizes.CHUNK_BYTES // (8 * len(source)))
-    for first in range(0, source.layout.features, width):
+    for first in range(0, source.schema.features, width):
         columns = slice(first, first + width)
         values = stack(list(source.map(partial(_columns, columns))))
         for bin_ in np.flatnonzero(np.diff(edges)):

@@ -28,7 +28,7 @@ def feature_names(som: "flashsom.SOM") -> list[str] | None:
 
 
 def options_for(som: "flashsom.SOM", args: argparse.Namespace) -> dict[str, Any]:
-    kept, given = later_options(som._layout), read_options(args)
+    kept, given = later_options(som._schema), read_options(args)
     missing = [*kept.get("missing", []), *given.get("missing", [])]
     return kept | given | {"missing": missing}
 

@@ -19,16 +19,10 @@ from flashsom.plot.drawing.colors import (
     Categories,
     measurements,
 )
-from flashsom.plot.drawing.geometry import Layout
-from flashsom.plot.drawing.panel import name_of
-from flashsom.plot.features import weight_transform
-from flashsom.plot.unit_values import (
-    Clusters,
-    choose_features,
-    clusters_of,
-    counts_by_label,
-    feature_names,
-)
+from flashsom.plot.drawing.geometry import CellGeometry
+from flashsom.plot.drawing.text import name_of
+from flashsom.plot.features import choose_features, feature_names, weight_transform
+from flashsom.plot.unit_values import Clusters, clusters_of, counts_by_label
 from flashsom.som import SOM
 
 _DIGITS = 4
@@ -41,7 +35,7 @@ _MOST_LABELS = 1_000
 
 
 def page_content(som: SOM, X: Any, labels: Any, clusters: Clusters | None) -> dict[str, Any]:
-    grid, layout = som.map_.grid, Layout(som.map_.grid)
+    grid, geometry = som.map_.grid, CellGeometry(som.map_.grid)
     X, labels = som._labelled(with_annotations(som, X), labels)
     source = som._source(X)
     distances, units = (np.asarray(found)[:, 0] for found in som.map_.winners(source, 1))
@@ -58,10 +52,10 @@ def page_content(som: SOM, X: Any, labels: Any, clusters: Clusters | None) -> di
         "summary": _summary(som, len(shown), distances),
         "geometry": {
             "shape": grid.shape,
-            "shift": 0.5 * layout.hexagonal,
-            "rowHeight": layout.row_height,
-            "corners": layout.corners.tolist(),
-            "bounds": layout.bounds.tolist(),
+            "shift": 0.5 * geometry.hexagonal,
+            "rowHeight": geometry.row_height,
+            "corners": geometry.corners.tolist(),
+            "bounds": geometry.bounds.tolist(),
         },
         "colors": {
             "values": _ramp(SEQUENTIAL),
@@ -77,7 +71,7 @@ def page_content(som: SOM, X: Any, labels: Any, clusters: Clusters | None) -> di
             "names": groups.names,
             "colors": groups.colors,
             "codes": groups.codes.tolist(),
-            "borders": layout.borders(groups.codes).round(2).tolist(),
+            "borders": geometry.borders(groups.codes).round(2).tolist(),
         },
         "transform": weight_transform(som),
         "features": [

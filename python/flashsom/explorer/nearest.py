@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from flashsom.analysis.labels import encode
 from flashsom.dataset import Dataset
 from flashsom.explorer.numbers import rounded, to_json
-from flashsom.plot.drawing.panel import name_of, shorten
-from flashsom.plot.unit_values import feature_names
+from flashsom.plot.drawing.text import name_of, shorten
+from flashsom.plot.features import feature_names
 from flashsom.readers.values import transform_name
 from flashsom.som import SOM
 from flashsom.sources import Source

@@ -11,7 +11,7 @@ def with_annotations(som: SOM, X: Any, names: list[str] | None = None) -> Any:
     """Files as a Dataset whose annotations, or those in `names`, keep their classes' spelling."""
     if not is_named(X):
         return X
-    return with_classes_as_written(annotated(som._layout, X), X, later_options(som._layout), names)
+    return with_classes_as_written(annotated(som._schema, X), X, later_options(som._schema), names)
 
 
 def labelled(som: SOM, X: Any, y: Any) -> tuple[Any, Any]:

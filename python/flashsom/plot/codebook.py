@@ -9,11 +9,11 @@ from matplotlib.patches import Patch
 
 from flashsom.plot.drawing.colors import INK, PALETTE, Categories
 from flashsom.plot.drawing.geometry import Floats
-from flashsom.plot.drawing.map_panel import Sheet
-from flashsom.plot.drawing.panel import FONT_SIZE, LITERAL, format_numbers, format_range, shorten
-from flashsom.plot.features import weight_transform
+from flashsom.plot.drawing.map_panel import MapPanel
+from flashsom.plot.drawing.text import FONT_SIZE, LITERAL, format_numbers, format_range, shorten
+from flashsom.plot.features import Features, choose_features, feature_names, weight_transform
 from flashsom.plot.glyphs import RADIUS, draw_wedges
-from flashsom.plot.unit_values import Clusters, Features, choose_features, feature_names
+from flashsom.plot.unit_values import Clusters
 from flashsom.som import SOM
 from flashsom.wrapper import map_of
 
@@ -55,13 +55,13 @@ def codes(
         )
     every = feature_names(som)
     names = [every[column] for column in columns]
-    sheet = Sheet(som, ax, borders, tile, detailed=True)
-    sheet.backdrop()
+    panel = MapPanel(som, ax, borders, tile, detailed=True)
+    panel.backdrop()
     if kind == "wedges":
-        _wedges(sheet, weights, names, alike, weight_transform(som))
+        _wedges(panel, weights, names, alike, weight_transform(som))
     else:
-        _lines(sheet, weights, names, weight_transform(som))
-    return sheet.ax
+        _lines(panel, weights, names, weight_transform(som))
+    return panel.ax
 
 
 def _alike_in_size(weights: Floats) -> bool:
@@ -82,15 +82,15 @@ def _shares(values: Any, low: Any, high: Any) -> Floats:
 
 
 def _wedges(
-    sheet: Sheet, weights: Floats, names: list[str], alike: bool, transform: str | None
+    panel: MapPanel, weights: Floats, names: list[str], alike: bool, transform: str | None
 ) -> None:
     low, high = (end.reduce(weights, None if alike else 0) for end in (np.fmin, np.fmax))
     units, slots = np.indices(weights.shape).reshape(2, -1)
     key = Categories.named(slots, names)
     radii = RADIUS * (0.15 + 0.85 * _shares(weights, low, high).ravel())
-    draw_wedges(sheet, units, np.column_stack([slots, slots + 1]) / len(names), radii, key.rgba())
+    draw_wedges(panel, units, np.column_stack([slots, slots + 1]) / len(names), radii, key.rgba())
     title = f"radius: {format_range(low, high) if alike else 'own range'}"
-    sheet.legend(
+    panel.legend(
         [Patch(fc=color) for color in key.colors],
         names,
         title + (f"\n{transform}" if transform else ""),
@@ -98,10 +98,10 @@ def _wedges(
     )
 
 
-def _lines(sheet: Sheet, weights: Floats, names: list[str], transform: str | None) -> None:
-    layout, count = sheet.layout, len(names)
+def _lines(panel: MapPanel, weights: Floats, names: list[str], transform: str | None) -> None:
+    geometry, count = panel.geometry, len(names)
     # Cells too small to show every feature show the means of runs of them.
-    points = min(count, max(8, _MOST_LINE_POINTS // layout.units.size))
+    points = min(count, max(8, _MOST_LINE_POINTS // geometry.units.size))
     starts = np.arange(points) * count // points
     means = np.add.reduceat(weights, starts, axis=1) / np.diff(starts, append=count)
     low, high = np.nanmin(means), np.nanmax(means)
@@ -110,30 +110,30 @@ def _lines(sheet: Sheet, weights: Floats, names: list[str], transform: str | Non
         return _UP * (1 - 2 * _shares(values, low, high))
 
     if low < 0 < high:
-        zero = layout.centers[:, None] + [(x, height(0)) for x in (-_ACROSS, _ACROSS)]
+        zero = geometry.centers[:, None] + [(x, height(0)) for x in (-_ACROSS, _ACROSS)]
         # One path with gaps is far quicker to draw than a line for each cell.
-        sheet.ax.plot(*np.insert(zero, 2, np.nan, 1).reshape(-1, 2).T, c="#aaa", lw=0.4, zorder=1.5)
+        panel.ax.plot(*np.insert(zero, 2, np.nan, 1).reshape(-1, 2).T, c="#aaa", lw=0.4, zorder=1.5)
     x, y = np.broadcast_arrays(np.linspace(-_ACROSS, _ACROSS, max(points, 2)), height(means))
-    lines = layout.centers[:, None] + layout.per_cell(np.stack([x, y], axis=-1))
-    width = float(np.clip(sheet.cell_points / 35, 0.2, 1.2))
-    sheet.add(LineCollection(list(lines), colors=PALETTE[0], linewidths=width))
-    _label_corner_cell(sheet, [names[0], names[-1]], format_numbers([low, high]), transform)
+    lines = geometry.centers[:, None] + geometry.per_cell(np.stack([x, y], axis=-1))
+    width = float(np.clip(panel.cell_points / 35, 0.2, 1.2))
+    panel.add(LineCollection(list(lines), colors=PALETTE[0], linewidths=width))
+    _label_corner_cell(panel, [names[0], names[-1]], format_numbers([low, high]), transform)
 
 
 def _label_corner_cell(
-    sheet: Sheet, across: list[str], up: list[str], transform: str | None
+    panel: MapPanel, across: list[str], up: list[str], transform: str | None
 ) -> None:
     """Give the bottom left cell the two axes that every cell has."""
-    x, y = sheet.layout.centers[-sheet.layout.units.shape[1]]
-    left, bottom = sheet.layout.bounds[0, 0], sheet.layout.bounds[1, 1]
+    x, y = panel.geometry.centers[-panel.geometry.units.shape[1]]
+    left, bottom = panel.geometry.bounds[0, 0], panel.geometry.bounds[1, 1]
     xs, ys = (x - _ACROSS, x + _ACROSS), (y + _UP, y - _UP)
-    sheet.ax.plot([xs[0], *xs], [ys[1], ys[0], ys[0]], color=INK, lw=0.6, zorder=1.5)
+    panel.ax.plot([xs[0], *xs], [ys[1], ys[0], ys[0]], color=INK, lw=0.6, zorder=1.5)
     # Beside a small cell the two labels of an axis turn away from each other.
-    roomy = sheet.cell_points > 20
+    roomy = panel.cell_points > 20
     for place, word, side in zip(ys, up, ("top", "bottom"), strict=True):
-        sheet.write_beside((left, place), word, (-3, 0), "right", "center" if roomy else side)
+        panel.write_beside((left, place), word, (-3, 0), "right", "center" if roomy else side)
     for place, name, side in zip(xs, across, ("right", "left"), strict=True):
         side = "center" if roomy else side
-        sheet.write_beside((place, bottom), shorten(name, 20), (0, -3), side, "top", 90)
+        panel.write_beside((place, bottom), shorten(name, 20), (0, -3), side, "top", 90)
     if transform:
-        sheet.ax.set_ylabel(transform, fontsize=FONT_SIZE, **LITERAL)
+        panel.ax.set_ylabel(transform, fontsize=FONT_SIZE, **LITERAL)

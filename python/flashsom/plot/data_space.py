@@ -15,9 +15,9 @@ from flashsom.plot.drawing.colors import INK, PALETTE
 from flashsom.plot.drawing.dots import draw_dots, drawing_order
 from flashsom.plot.drawing.geometry import Floats
 from flashsom.plot.drawing.map_panel import MOST_VECTORS
-from flashsom.plot.drawing.panel import FONT_SIZE, LITERAL, Frame, shorten
-from flashsom.plot.features import weight_transform
-from flashsom.plot.unit_values import Features, choose_features, feature_names
+from flashsom.plot.drawing.panel import Panel
+from flashsom.plot.drawing.text import FONT_SIZE, LITERAL, shorten
+from flashsom.plot.features import Features, choose_features, feature_names, weight_transform
 from flashsom.som import SOM
 from flashsom.wrapper import map_of
 
@@ -76,16 +76,16 @@ def mesh(
         points = place(source.device.gather(held, rows.argsort().argsort()))
         if count == 1:
             points = np.column_stack([points, along[np.asarray(som.predict(X))[rows]]])
-    frame = Frame(ax, 4.4, 4.0)
+    panel = Panel(ax, 4.4, 4.0)
     if X is not None:
-        draw_dots(frame, points, rows, y, len(source), PALETTE[4])
+        draw_dots(panel, points, rows, y, len(source), PALETTE[4])
 
     links = lattice_links(grid).T
     links = links[grid.distance(*links.T) <= 1]
-    fine = float(np.clip(frame.inches[0] * 3.5 / np.sqrt(grid.units), 0.15, 1))
+    fine = float(np.clip(panel.inches[0] * 3.5 / np.sqrt(grid.units), 0.15, 1))
     net = LineCollection(list(nodes[links]), colors=INK, linewidths=0.8 * fine, zorder=2)
     net.set_rasterized(len(links) > MOST_VECTORS)
-    ax = frame.ax
+    ax = panel.ax
     ax.add_collection(net)
     ax.plot(*nodes.T, "o", color=INK, ms=3 * fine, mew=0, rasterized=net.get_rasterized())
     if count > 2:

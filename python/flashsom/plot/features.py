@@ -1,8 +1,47 @@
-"""Name what a map's numbers are, where they are not the data's own values."""
+"""A map's features in a picture: which to show, their names, and their transform."""
+
+from collections.abc import Iterable
+from typing import TypeAlias
+
+import numpy as np
 
 from flashsom.readers.values import transform_name
 from flashsom.som import SOM
 from flashsom.spaces import ANGULAR
+
+Features: TypeAlias = str | int | Iterable[str | int]
+
+
+def feature_names(som: SOM) -> list[str]:
+    if hasattr(som, "feature_names_in_"):
+        return [str(name) for name in som.feature_names_in_]
+    return [f"feature {i}" for i in range(som.weights_.shape[2])]
+
+
+def choose_features(som: SOM, features: Features | None, most: int | None = None) -> list[int]:
+    """The columns with these names or numbers; by default the `most` that vary most on the map."""
+    if features is None:
+        factors = som.map_.space.factors
+        live = np.flatnonzero(factors)
+        if most is not None and len(live) > most:
+            spread = np.ptp(som.map_.flat_weights, axis=0)[live] * factors[live]
+            live = np.sort(live[np.argsort(-spread, kind="stable")[:most]])
+        return [int(column) for column in live]
+    names = feature_names(som)
+    chosen = []
+    for feature in [features] if isinstance(features, str | int | np.integer) else features:
+        if feature in names:
+            chosen.append(names.index(feature))
+        elif isinstance(feature, int | np.integer) and -len(names) <= feature < len(names):
+            chosen.append(int(feature) % len(names))
+        else:
+            raise ValueError(
+                f"The map has no feature {feature!r}. Give a number below {len(names)} or a name: "
+                f"{', '.join(names[:20])}{', …' if len(names) > 20 else ''}."
+            )
+    if not chosen:
+        raise ValueError("features is empty: name at least one.")
+    return chosen
 
 
 def has_directions(som: SOM) -> bool:

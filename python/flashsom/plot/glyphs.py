@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from flashsom.plot.annotations import labelled
 from flashsom.plot.drawing.colors import SEQUENTIAL, Categories, measurements
 from flashsom.plot.drawing.geometry import Floats
-from flashsom.plot.drawing.map_panel import Sheet
-from flashsom.plot.drawing.panel import format_range, name_of
+from flashsom.plot.drawing.map_panel import MapPanel
+from flashsom.plot.drawing.text import format_range, name_of
 from flashsom.plot.unit_values import Clusters, borders_of, counts_by_label
 from flashsom.som import SOM
 from flashsom.wrapper import map_of
@@ -24,16 +24,16 @@ RADIUS = 0.46
 
 
 def draw_wedges(
-    sheet: Sheet, units: NDArray[Any], turns: Floats, radii: Floats, colors: NDArray[Any]
+    panel: MapPanel, units: NDArray[Any], turns: Floats, radii: Floats, colors: NDArray[Any]
 ) -> None:
     """Draw wedges between the two `turns` of each, counted clockwise from the top."""
-    arc_points = int(np.clip(sheet.cell_points, 8, 48))
+    arc_points = int(np.clip(panel.cell_points, 8, 48))
     angles = 2 * np.pi * np.linspace(turns[:, 0], turns[:, 1], arc_points, axis=1)
     arcs = radii[:, None, None] * np.stack([np.sin(angles), -np.cos(angles)], axis=-1)
-    centers = sheet.layout.grid.positions().reshape(-1, 1, 2)[units]
-    shapes = sheet.layout.repeat(np.concatenate([centers, centers + arcs], axis=1))
+    centers = panel.geometry.grid.positions().reshape(-1, 1, 2)[units]
+    shapes = panel.geometry.repeat(np.concatenate([centers, centers + arcs], axis=1))
     # The collection repeats its colours, which suits the copies of a tiled map.
-    sheet.add(PolyCollection(shapes, facecolors=colors, linewidths=0))  # type: ignore[arg-type]
+    panel.add(PolyCollection(shapes, facecolors=colors, linewidths=0))  # type: ignore[arg-type]
 
 
 def _quintiles(values: Floats) -> Categories:
@@ -70,10 +70,10 @@ def pies(
     turns = np.column_stack([ends - counts, ends]) / totals[units, None]
     # The floor keeps the pie of a single row visible.
     area = 0.1 + 0.9 * totals[units] / totals.max(initial=1) if sized else np.ones(len(units))
-    sheet = Sheet(som, ax, borders_of(som, borders, X), tile, detailed=True)
-    sheet.backdrop()
+    panel = MapPanel(som, ax, borders_of(som, borders, X), tile, detailed=True)
+    panel.backdrop()
     draw_wedges(
-        sheet, units, turns, RADIUS * np.sqrt(area), replace(categories, codes=codes).rgba()
+        panel, units, turns, RADIUS * np.sqrt(area), replace(categories, codes=codes).rgba()
     )
-    sheet.category_legend(categories, name_of(y))
-    return sheet.ax
+    panel.category_legend(categories, name_of(y))
+    return panel.ax

@@ -11,8 +11,8 @@ from matplotlib.colors import Colormap, Normalize
 from numpy.typing import NDArray
 
 from flashsom.plot.drawing.color_limits import black_and_white, color_limits
-from flashsom.plot.drawing.geometry import Floats, Layout
-from flashsom.plot.drawing.map_panel import Sheet
+from flashsom.plot.drawing.geometry import CellGeometry, Floats
+from flashsom.plot.drawing.map_panel import MapPanel
 from flashsom.plot.features import has_directions, weight_transform
 from flashsom.plot.unit_values import Clusters
 from flashsom.som import SOM
@@ -26,21 +26,21 @@ _UNOBSERVED = (200, 190, 165, 255)
 Extent = tuple[float, float, float, float]
 
 
-class _Bricks(Sheet):
-    """A sheet of rectangular pictures. On a hexagonal map they lie like bricks."""
+class _Bricks(MapPanel):
+    """A panel of rectangular pictures. On a hexagonal map they lie like bricks."""
 
     def __init__(
         self, som: SOM, ax: Axes | None, borders: Clusters | None, tile: bool, aspect: float
     ) -> None:
         self._aspect = aspect
         super().__init__(som, ax, borders, tile, detailed=True)
-        self.ax.set_aspect(aspect / self.layout.row_height)
+        self.ax.set_aspect(aspect / self.geometry.row_height)
 
     def _extent(self) -> Floats:
-        return np.array([self.layout.extent[0], len(self.layout.units) * self._aspect])
+        return np.array([self.geometry.extent[0], len(self.geometry.units) * self._aspect])
 
     def _corners(self) -> Floats:
-        return np.sign(self.layout.corners) * (0.5, self.layout.row_height / 2)
+        return np.sign(self.geometry.corners) * (0.5, self.geometry.row_height / 2)
 
 
 def _pictures(som: SOM, shape: tuple[int, ...] | None) -> NDArray[Any]:
@@ -66,20 +66,20 @@ def _fit_to_page(pictures: NDArray[Any], cells: int) -> NDArray[Any]:
     return pictures[:, down[:, None], across]
 
 
-def _mosaic(rgba: NDArray[np.uint8], layout: Layout) -> tuple[NDArray[np.uint8], Extent]:
+def _mosaic(rgba: NDArray[np.uint8], geometry: CellGeometry) -> tuple[NDArray[np.uint8], Extent]:
     """The units' pictures as one image with clear gaps, and its extent in map coordinates."""
-    rows, cols = layout.units.shape
+    rows, cols = geometry.units.shape
     longer = max(rgba.shape[1:3])
     gap = max(1, longer // 50) if longer >= 24 else 0
     framed = np.pad(rgba, [(0, 0), (gap, gap), (gap, gap), (0, 0)])
     height, width = framed.shape[1:3]
-    shift = width // 2 if layout.hexagonal and rows > 1 else 0
+    shift = width // 2 if geometry.hexagonal and rows > 1 else 0
     image = np.zeros((rows, height, cols * width + shift, 4), np.uint8)
-    for row, units in enumerate(layout.units):
+    for row, units in enumerate(geometry.units):
         left = shift * (row % 2)
         image[row, :, left : left + cols * width] = np.hstack([*framed[units]])
-    half = layout.row_height / 2
-    extent = (-0.5, cols - 0.5 + shift / width, rows * layout.row_height - half, -half)
+    half = geometry.row_height / 2
+    extent = (-0.5, cols - 0.5 + shift / width, rows * geometry.row_height - half, -half)
     return image.reshape(rows * height, -1, 4), extent
 
 
@@ -109,16 +109,16 @@ def images(
     else:
         limits = black_and_white(pictures, vmin, vmax, has_directions(som))
     scale = ScalarMappable(Normalize(*limits, clip=True), cmap)
-    sheet = _Bricks(som, ax, borders, tile, pictures.shape[1] / pictures.shape[2])
-    pictures = _fit_to_page(pictures, max(sheet.layout.units.shape))
+    panel = _Bricks(som, ax, borders, tile, pictures.shape[1] / pictures.shape[2])
+    pictures = _fit_to_page(pictures, max(panel.geometry.units.shape))
     levels = np.asarray(scale.norm(np.nan_to_num(pictures)))
     if levels.shape[3] == 1:
         rgba = np.asarray(scale.cmap(levels[..., 0], bytes=True))
         if colorbar:
-            sheet.colorbar(scale, weight_transform(som) if label is None else label)
+            panel.colorbar(scale, weight_transform(som) if label is None else label)
     else:
         rgba = np.insert(np.rint(255 * levels).astype(np.uint8), 3, 255, axis=3)
     rgba[np.isnan(pictures).any(axis=3)] = _UNOBSERVED
-    image, extent = _mosaic(rgba, sheet.layout)
-    sheet.ax.imshow(image, extent=extent, origin="upper", aspect=sheet.ax.get_aspect())
-    return sheet.ax
+    image, extent = _mosaic(rgba, panel.geometry)
+    panel.ax.imshow(image, extent=extent, origin="upper", aspect=panel.ax.get_aspect())
+    return panel.ax

@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FormatStrFormatter, MaxNLocator
 
 from flashsom.plot.drawing.colors import INK, PALETTE
-from flashsom.plot.drawing.panel import FONT_SIZE, Frame
+from flashsom.plot.drawing.panel import Panel
+from flashsom.plot.drawing.text import FONT_SIZE
 from flashsom.som import SOM
 from flashsom.wrapper import map_of
 
@@ -19,7 +20,7 @@ def history(som: SOM, *, ax: Axes | None = None) -> Axes:
         raise ValueError("This map has no history: it was not trained for any epoch.")
     epochs = np.arange(1, len(record["sigma"]) + 1)
     dots: dict[str, Any] = {"marker": "o", "markersize": 3 if len(epochs) <= 40 else 0}
-    errors = Frame(ax, 5.4, 3.0).ax
+    errors = Panel(ax, 5.4, 3.0).ax
     lines = errors.plot(
         epochs, record["quantization_error"], color=INK, label="quantization error", **dots
     )

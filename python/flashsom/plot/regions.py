@@ -11,9 +11,9 @@ from flashsom.analysis.unit_graph import components, lattice_links
 from flashsom.clustering import SOMClustering
 from flashsom.plot.annotations import labelled
 from flashsom.plot.drawing.colors import Categories, measurements
-from flashsom.plot.drawing.geometry import Floats, Layout
-from flashsom.plot.drawing.map_panel import Sheet
-from flashsom.plot.drawing.panel import format_numbers, name_of, shorten
+from flashsom.plot.drawing.geometry import CellGeometry, Floats
+from flashsom.plot.drawing.map_panel import MapPanel
+from flashsom.plot.drawing.text import format_numbers, name_of, shorten
 from flashsom.plot.shaded import shade
 from flashsom.plot.unit_values import Clusters, borders_of, clusters_of, per_unit
 from flashsom.som import SOM
@@ -22,9 +22,9 @@ from flashsom.wrapper import map_of
 _MOST_NAMES = 100
 
 
-def _name_regions(sheet: Sheet, categories: Categories) -> None:
+def _name_regions(panel: MapPanel, categories: Categories) -> None:
     """Write each name deep inside its largest patch of cells, for the largest patches."""
-    grid, codes = sheet.layout.grid, categories.codes
+    grid, codes = panel.geometry.grid, categories.codes
     positions = grid.positions().reshape(-1, 2)
     links = lattice_links(grid)
     a, b = links
@@ -35,14 +35,14 @@ def _name_regions(sheet: Sheet, categories: Categories) -> None:
     by_size = np.argsort(-size, kind="stable")
     by_size = by_size[codes[by_size] >= 0]
     largest = np.sort(np.unique(codes[by_size], return_index=True)[1])
-    once = Layout(grid)
+    once = CellGeometry(grid)
     to_border = KDTree(once.borders(codes).mean(axis=1)).query(positions)[0]
     depth = np.minimum(to_border, np.abs(positions[:, None] - once.bounds).min(axis=(1, 2)))
     for unit in by_size[largest[:_MOST_NAMES]]:
         own = patch == patch[unit]
         inner = positions[own & (depth >= 0.8 * depth[own].max())]
         middle = inner[np.linalg.norm(inner - positions[own].mean(axis=0), axis=1).argmin()]
-        sheet.write_over(middle, shorten(categories.names[codes[unit]], 20))
+        panel.write_over(middle, shorten(categories.names[codes[unit]], 20))
 
 
 def _are_class_numbers(values: Floats) -> bool:
@@ -61,15 +61,17 @@ def _measurement_by_unit(som: SOM, X: Any, values: Floats, rule: str, fill: bool
     return means
 
 
-def _draw_measurement(sheet: Sheet, values: Floats, title: str | None, text: bool | None) -> Axes:
-    if sheet.blank:
-        shade(sheet, values, label=title and shorten(title))
+def _draw_measurement(
+    panel: MapPanel, values: Floats, title: str | None, text: bool | None
+) -> Axes:
+    if panel.blank:
+        shade(panel, values, label=title and shorten(title))
     units = np.flatnonzero(np.isfinite(values))
     words = dict(zip(units.tolist(), format_numbers(values[units]), strict=True))
     # Over another picture there is no colour bar, so the numbers are all that can show.
-    if not sheet.blank if text is None else text:
-        sheet.write_in_cells(words)
-    return sheet.ax
+    if not panel.blank if text is None else text:
+        panel.write_in_cells(words)
+    return panel.ax
 
 
 def labels(
@@ -108,7 +110,7 @@ def labels(
         if y is not None:
             values = _measurement_by_unit(som, X, values, rule, fill)
             title = title if rule == "nearest" else f"mean {title or 'of rows'}"
-        return _draw_measurement(Sheet(som, ax, borders, tile), values, title, text)
+        return _draw_measurement(MapPanel(som, ax, borders, tile), values, title, text)
     categories = Categories.of(given, len(given))
     if y is not None:
         # Calibrating with codes keeps the colours that the same labels have in other plots.
@@ -117,19 +119,19 @@ def labels(
         )
         codes = np.nan_to_num(codes.astype(float).ravel(), nan=-1).astype(np.intp)
         categories = replace(categories, codes=codes)
-    sheet = Sheet(som, ax, borders, tile)
-    if sheet.blank:
-        sheet.cells(facecolors=sheet.layout.per_cell(categories.rgba()))
-    keyed = sheet.blank and categories.distinct
+    panel = MapPanel(som, ax, borders, tile)
+    if panel.blank:
+        panel.cells(facecolors=panel.geometry.per_cell(categories.rgba()))
+    keyed = panel.blank and categories.distinct
     if keyed:
-        sheet.category_legend(categories, name_of(y))
-    if sheet.holds(categories.names) if text is None else text:
+        panel.category_legend(categories, name_of(y))
+    if panel.holds(categories.names) if text is None else text:
         numbered = enumerate(categories.codes)
         words = {unit: categories.names[code] for unit, code in numbered if code >= 0}
-        sheet.write_in_cells(words)
+        panel.write_in_cells(words)
     elif text is None and not keyed:
-        _name_regions(sheet, categories)
-    return sheet.ax
+        _name_regions(panel, categories)
+    return panel.ax
 
 
 def clusters(
@@ -150,10 +152,10 @@ def clusters(
         clusters = som
     som = map_of(som)
     categories = clusters_of(som, clusters, X)
-    sheet = Sheet(som, ax, categories.codes, tile)
-    if sheet.blank:
-        sheet.cells(facecolors=sheet.layout.per_cell(categories.rgba()))
-    _name_regions(sheet, categories)
-    if sheet.blank and categories.distinct:
-        sheet.category_legend(categories, "cluster")
-    return sheet.ax
+    panel = MapPanel(som, ax, categories.codes, tile)
+    if panel.blank:
+        panel.cells(facecolors=panel.geometry.per_cell(categories.rgba()))
+    _name_regions(panel, categories)
+    if panel.blank and categories.distinct:
+        panel.category_legend(categories, "cluster")
+    return panel.ax

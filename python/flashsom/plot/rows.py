@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from flashsom.plot.annotations import labelled
 from flashsom.plot.drawing.colors import INK, PALETTE, SEQUENTIAL
 from flashsom.plot.drawing.dots import draw_dots, drawing_order
-from flashsom.plot.drawing.map_panel import Sheet
+from flashsom.plot.drawing.map_panel import MapPanel
 from flashsom.plot.shaded import shade
 from flashsom.plot.unit_values import Clusters, borders_of
 from flashsom.som import SOM
@@ -34,16 +34,16 @@ def embedding(
     som = map_of(som)
     X, y = labelled(som, X, y)
     points = np.asarray(som.embed(X), dtype=float)
-    sheet = Sheet(som, ax, borders_of(som, borders, X), tile)
-    sheet.backdrop()
-    copies = sheet.layout.units.size // som.map_.grid.units
+    panel = MapPanel(som, ax, borders_of(som, borders, X), tile)
+    panel.backdrop()
+    copies = panel.geometry.units.size // som.map_.grid.units
     rows = drawing_order(len(points), _MOST_DOTS // copies)
     # On a map of one line the dots would hide each other, so they are spread across it.
     spread = np.random.default_rng(0).uniform(-0.35, 0.35, (len(rows), 2))
     flat = np.equal(som.map_.grid.shape[::-1], 1)
-    dots = sheet.layout.repeat(points[rows] + spread * flat)
-    draw_dots(sheet, dots, np.tile(rows, copies), y, len(points), PALETTE[0])
-    return sheet.ax
+    dots = panel.geometry.repeat(points[rows] + spread * flat)
+    draw_dots(panel, dots, np.tile(rows, copies), y, len(points), PALETTE[0])
+    return panel.ax
 
 
 def trajectory(
@@ -70,9 +70,9 @@ def trajectory(
     moves = np.sort(moves[np.unique(path[moves] * grid.units + path[moves + 1], True)[1]])
     distinct, moves = len(moves), moves[-_MOST_ARROWS:]
 
-    sheet = Sheet(som, ax, borders_of(som, borders, X), tile)
-    if sheet.blank:
-        shade(sheet, som.umatrix().ravel(), cmap=_FAINT, colorbar=False)
+    panel = MapPanel(som, ax, borders_of(som, borders, X), tile)
+    if panel.blank:
+        shade(panel, som.umatrix().ravel(), cmap=_FAINT, colorbar=False)
     positions = grid.positions().reshape(-1, 2)
     starts, ends = positions[path[moves]], positions[path[moves + 1]]
     steps = grid.offset(path[moves], path[moves + 1])
@@ -84,8 +84,8 @@ def trajectory(
     arrows = np.concatenate([arrows, np.stack([ends - steps, ends], axis=1)[wrapped]])
     when = np.concatenate([times[moves + 1], times[moves + 1][wrapped]])
     order = np.argsort(when, kind="stable")
-    tails, heads = sheet.layout.repeat(arrows[order]).transpose(1, 2, 0)
-    drawn = sheet.ax.quiver(
+    tails, heads = panel.geometry.repeat(arrows[order]).transpose(1, 2, 0)
+    drawn = panel.ax.quiver(
         *tails,
         *(heads - tails),
         np.resize(when[order], tails.shape[1]),
@@ -99,9 +99,9 @@ def trajectory(
         zorder=3.5,
     )
     for unit, marker, name, lift in ((path[0], "o", "start", 10), (path[-1], "s", "end", -11)):
-        spots = sheet.layout.repeat(positions[[unit]])
-        sheet.ax.plot(*spots.T, marker, mfc="white", mec=INK, zorder=5, clip_on=False)
-        sheet.write_over(positions[unit], name, lift)
+        spots = panel.geometry.repeat(positions[[unit]])
+        panel.ax.plot(*spots.T, marker, mfc="white", mec=INK, zorder=5, clip_on=False)
+        panel.write_over(positions[unit], name, lift)
     cut = f" (latest {len(moves):,} of {distinct:,} moves)" if distinct > len(moves) else ""
-    sheet.colorbar(drawn, f"row{cut}").locator = MaxNLocator(5, integer=True)
-    return sheet.ax
+    panel.colorbar(drawn, f"row{cut}").locator = MaxNLocator(5, integer=True)
+    return panel.ax

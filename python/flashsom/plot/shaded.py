@@ -14,19 +14,12 @@ from numpy.typing import ArrayLike, NDArray
 from flashsom.plot.annotations import labelled
 from flashsom.plot.drawing.color_limits import color_limits
 from flashsom.plot.drawing.colors import DISTANCES, EMPTY, SEQUENTIAL, Categories
-from flashsom.plot.drawing.geometry import FineLayout, Layout
-from flashsom.plot.drawing.map_panel import Sheet
-from flashsom.plot.drawing.panel import FONT_SIZE, LITERAL, new_figure, shorten
-from flashsom.plot.features import weight_transform
-from flashsom.plot.unit_values import (
-    Clusters,
-    Features,
-    borders_of,
-    choose_features,
-    counts_by_label,
-    feature_names,
-    per_unit,
-)
+from flashsom.plot.drawing.geometry import CellGeometry, FineCellGeometry
+from flashsom.plot.drawing.map_panel import MapPanel
+from flashsom.plot.drawing.panel import new_figure
+from flashsom.plot.drawing.text import FONT_SIZE, LITERAL, shorten
+from flashsom.plot.features import Features, choose_features, feature_names, weight_transform
+from flashsom.plot.unit_values import Clusters, borders_of, counts_by_label, per_unit
 from flashsom.som import SOM
 from flashsom.wrapper import map_of
 
@@ -48,7 +41,7 @@ class Shading(TypedDict, total=False):
 
 
 def shade(
-    sheet: Sheet,
+    panel: MapPanel,
     values: NDArray[Any],
     *,
     cmap: str | Colormap = SEQUENTIAL,
@@ -68,13 +61,13 @@ def shade(
         shown = np.ma.masked_less_equal(shown, 0)
     cmap = colormaps.get_cmap(cmap).with_extremes(bad=EMPTY)
     limits = color_limits(shown.compressed(), cmap, vmin, vmax)
-    cells = sheet.cells(
-        array=sheet.layout.per_cell(shown),
+    cells = panel.cells(
+        array=panel.geometry.per_cell(shown),
         cmap=cmap,
         norm=(LogNorm if log and shown.count() else Normalize)(*limits),
     )
-    if colorbar and (not shared or sheet.ax is shared[-1]):
-        bar = sheet.colorbar(cells, label, shared)
+    if colorbar and (not shared or panel.ax is shared[-1]):
+        bar = panel.colorbar(cells, label, shared)
         if log:
             bar.formatter, bar.minorformatter = LogFormatter(), LogFormatter()
         else:
@@ -85,12 +78,12 @@ def shade(
 
 
 def _panels(
-    layout: Layout, titles: list[str], ax: Panels | None, ncols: int | None
+    geometry: CellGeometry, titles: list[str], ax: Panels | None, ncols: int | None
 ) -> tuple[Figure | SubFigure, list[Axes]]:
     """A titled Axes for each of several pictures of one map."""
     count = len(titles)
     if ax is None:
-        extent = layout.extent
+        extent = geometry.extent
         wide = extent[0] > 2.5 * extent[1]
         width, height = extent / extent.max() * (3.2 if wide else 2.4 if count <= 6 else 1.7)
         width, height = (width + 0.3, height + 0.8) if wide else (width + 0.8, height + 0.4)
@@ -107,8 +100,8 @@ def _panels(
         axes = list(np.ravel(np.array(ax, dtype=object)))
         if len(axes) < count:
             raise ValueError(f"There are {count} panels to draw, but ax holds {len(axes)} Axes.")
-    for panel, title in zip(axes, titles, strict=False):
-        panel.set_title(shorten(title, _LONGEST_TITLE), fontsize=FONT_SIZE, pad=4, y=1, **LITERAL)
+    for own_ax, title in zip(axes, titles, strict=False):
+        own_ax.set_title(shorten(title, _LONGEST_TITLE), fontsize=FONT_SIZE, pad=4, y=1, **LITERAL)
     return axes[0].figure, axes[:count]
 
 
@@ -126,9 +119,9 @@ def heatmap(
     numbers = per_unit(som, values, "values")
     if numbers.dtype.kind not in "biuf":
         raise TypeError(f"values must be numbers, not {numbers.dtype}; plot.labels draws labels.")
-    sheet = Sheet(som, ax, borders, tile)
-    shade(sheet, numbers, **shading)
-    return sheet.ax
+    panel = MapPanel(som, ax, borders, tile)
+    shade(panel, numbers, **shading)
+    return panel.ax
 
 
 def umatrix(
@@ -145,13 +138,13 @@ def umatrix(
     `full` adds a cell between each two units, with the distance between them.
     """
     som = map_of(som)
-    sheet = Sheet(som, ax, borders, tile)
+    panel = MapPanel(som, ax, borders, tile)
     if full:
-        sheet.layout = FineLayout(som.map_.grid, tile)
+        panel.geometry = FineCellGeometry(som.map_.grid, tile)
     label = "distance between neighbours" if full else "mean distance to neighbours"
     options: Shading = {"cmap": DISTANCES, "label": label, **shading}
-    shade(sheet, som.umatrix(full).ravel(), **options)
-    return sheet.ax
+    shade(panel, som.umatrix(full).ravel(), **options)
+    return panel.ax
 
 
 def components(
@@ -179,10 +172,12 @@ def components(
         options: Shading = {"label": weight_transform(som, name) or name, **shading}
         return heatmap(som, weights[:, columns[0]], ax=ax, borders=borders, tile=tile, **options)
     borders = borders_of(som, borders)
-    figure, axes = _panels(Layout(som.map_.grid, tile), [names[i] for i in columns], ax, ncols)
+    figure, axes = _panels(
+        CellGeometry(som.map_.grid, tile), [names[i] for i in columns], ax, ncols
+    )
     options = {"label": weight_transform(som), **shading}
-    for panel, column in zip(axes, columns, strict=True):
-        shade(Sheet(som, panel, borders, tile), weights[:, column], **options)
+    for own_ax, column in zip(axes, columns, strict=True):
+        shade(MapPanel(som, own_ax, borders, tile), weights[:, column], **options)
     if ax is None and features is None and len(columns) < len(choose_features(som, None)):
         figure.suptitle(f"The {len(columns)} of {len(names):,} features that vary most")
     return figure
@@ -209,13 +204,13 @@ def hits(
         if not isinstance(ax, Axes | None):
             raise TypeError("Without by there is one panel, so ax must be one Axes.")
         counts = som.hits(X).ravel()
-        sheet = Sheet(som, ax, borders_of(som, borders, X), tile)
+        panel = MapPanel(som, ax, borders_of(som, borders, X), tile)
         options: Shading = {"label": "rows", **shading}
-        shade(sheet, np.ma.masked_equal(counts, 0), **options)
+        shade(panel, np.ma.masked_equal(counts, 0), **options)
         words = {int(unit): str(counts[unit]) for unit in np.flatnonzero(counts)}
-        if len(words) <= _MOST_COUNTS and sheet.holds(words.values()):
-            sheet.write_in_cells(words)
-        return sheet.ax
+        if len(words) <= _MOST_COUNTS and panel.holds(words.values()):
+            panel.write_in_cells(words)
+        return panel.ax
     X, by = labelled(som, X, by)
     units = np.asarray(som.predict(X))
     groups = Categories.of(by, len(units))
@@ -225,9 +220,9 @@ def hits(
     shares = np.full((len(groups.names), som.map_.grid.units), np.nan)
     shares[group, unit] = 100 * counts / np.bincount(group, counts)[group]
     borders = borders_of(som, borders, X)
-    figure, axes = _panels(Layout(som.map_.grid, tile), groups.names, ax, ncols)
+    figure, axes = _panels(CellGeometry(som.map_.grid, tile), groups.names, ax, ncols)
     options = {"label": "% of rows", "vmin": np.nanmin(shares), "vmax": np.nanmax(shares)}
     options.update(shading)
-    for panel, share in zip(axes, shares, strict=True):
-        shade(Sheet(som, panel, borders, tile), share, shared=axes, **options)
+    for own_ax, share in zip(axes, shares, strict=True):
+        shade(MapPanel(som, own_ax, borders, tile), share, shared=axes, **options)
     return figure

@@ -1,6 +1,5 @@
-"""What a picture is of: the map, its features, its clusters and a label for each row."""
+"""Values for each unit from what a plot is given: arrays, clusters and counts of labels."""
 
-from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,7 +11,6 @@ from flashsom.plot.drawing.colors import Categories
 from flashsom.som import SOM
 
 Clusters: TypeAlias = int | SOMClustering | ArrayLike
-Features: TypeAlias = str | int | Iterable[str | int]
 
 
 def per_unit(som: SOM, values: ArrayLike, name: str) -> NDArray[Any]:
@@ -69,35 +67,3 @@ def _needs_rows(som: SOM, X: Any) -> bool:
         return False
     occupied = fitted.grid.units / 2 if fitted.hits is None else np.count_nonzero(fitted.hits)
     return bool(2 * np.count_nonzero(som.hits(X)) > occupied)
-
-
-def feature_names(som: SOM) -> list[str]:
-    if hasattr(som, "feature_names_in_"):
-        return [str(name) for name in som.feature_names_in_]
-    return [f"feature {i}" for i in range(som.weights_.shape[2])]
-
-
-def choose_features(som: SOM, features: Features | None, most: int | None = None) -> list[int]:
-    """The columns with these names or numbers; by default the `most` that vary most on the map."""
-    if features is None:
-        factors = som.map_.space.factors
-        live = np.flatnonzero(factors)
-        if most is not None and len(live) > most:
-            spread = np.ptp(som.map_.flat_weights, axis=0)[live] * factors[live]
-            live = np.sort(live[np.argsort(-spread, kind="stable")[:most]])
-        return [int(column) for column in live]
-    names = feature_names(som)
-    chosen = []
-    for feature in [features] if isinstance(features, str | int | np.integer) else features:
-        if feature in names:
-            chosen.append(names.index(feature))
-        elif isinstance(feature, int | np.integer) and -len(names) <= feature < len(names):
-            chosen.append(int(feature) % len(names))
-        else:
-            raise ValueError(
-                f"The map has no feature {feature!r}. Give a number below {len(names)} or a name: "
-                f"{', '.join(names[:20])}{', …' if len(names) > 20 else ''}."
-            )
-    if not chosen:
-        raise ValueError("features is empty: name at least one.")
-    return chosen

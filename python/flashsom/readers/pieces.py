@@ -27,7 +27,7 @@ from flashsom.readers.text import format_suffix
 from flashsom.readers.values import warn_of_codes
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
-Reader = Callable[[Path, Options], Iterator[Table | arrays.Matrix]]
+Reader = Callable[[Path, Options], Iterator[Table | arrays.FileArray]]
 
 _READERS: dict[str, Reader] = {
     ".xlsx": read_excel,

@@ -15,17 +15,17 @@ from flashsom.sources.chunk import Chunk
 from flashsom.sources.files import is_named
 from flashsom.sources.gpu_arrays import GpuMatrix, is_gpu_array, to_host
 from flashsom.sources.matrices import Matrix, as_matrix, unmasked
-from flashsom.sources.schema import Layout, check_layout
+from flashsom.sources.schema import FeatureSchema, check_schema
 from flashsom.sources.source import Part, Source
 from flashsom.system.devices import open_devices
 from flashsom.system.memory import require_memory
 
 __all__ = [
     "Chunk",
-    "Layout",
+    "FeatureSchema",
     "Purpose",
     "Source",
-    "check_layout",
+    "check_schema",
     "checked_weights",
     "open_source",
 ]
@@ -48,9 +48,11 @@ def open_source(
     source: Source
     if type(X) is not np.ndarray and is_gpu_array(X):
         gpu = GpuMatrix(X)
-        layout = Layout(gpu.shape[1], np.dtype(gpu.dtype), None, gpu.image_shape, on_gpu=True)
+        schema = FeatureSchema(
+            gpu.shape[1], np.dtype(gpu.dtype), None, gpu.image_shape, on_gpu=True
+        )
         parts = [Part(0, gpu.shape[0], lambda: gpu)]
-        source = Source(layout, parts, [gpu.open_device(device, n_jobs)], kept={})
+        source = Source(schema, parts, [gpu.open_device(device, n_jobs)], kept={})
     elif type(X).__module__.startswith(("dask.", "dask_expr.")):
         from flashsom.sources.dask_source import open_dask
 
@@ -96,4 +98,4 @@ def _local_source(matrix: Matrix, devices: Sequence[_core.Device], purpose: Purp
     parts = [
         Part(start, stop, partial(matrix.read, start, stop)) for start, stop in pairwise(edges)
     ]
-    return Source(matrix.layout, parts, devices, kept={} if whole else None)
+    return Source(matrix.schema, parts, devices, kept={} if whole else None)

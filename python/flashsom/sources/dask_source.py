@@ -126,7 +126,7 @@ def open_dask(
         "distributed"
     )
     return DaskSource(
-        as_matrix(example).layout,
+        as_matrix(example).schema,
         parts,
         # The client only smooths and makes the initial map, and need not have a GPU.
         open_devices("cpu", n_jobs),

@@ -1,4 +1,4 @@
-"""Rows dealt out like cards, so that each chunk is a fair sample of data that may be sorted."""
+"""Rows shuffled among chunks, so that each is a fair sample of data that may be sorted."""
 
 import os
 import pickle
@@ -18,32 +18,32 @@ from flashsom.system.temporary_files import append
 
 
 @contextmanager
-def dealt(source: Source, seed: int) -> Iterator[Source]:
+def shuffled_on_disk(source: Source, seed: int) -> Iterator[Source]:
     """The same rows in as many chunks, each with an equal random share of every original one.
 
     They wait in a temporary file, since reading across stored chunks would unpack each many times.
     """
-    hands, rng = len(source.parts), np.random.default_rng(seed)
-    edges = list(accumulate((len(range(i, len(source), hands)) for i in range(hands)), initial=0))
+    count, rng = len(source.parts), np.random.default_rng(seed)
+    edges = list(accumulate((len(range(i, len(source), count)) for i in range(count)), initial=0))
     weights = None if source.weights is None else np.empty(len(source))
     filled = edges[:-1]
-    # For each hand and each original chunk: the size and the offset of its share in the file.
-    places = np.empty((hands, hands, 2), np.int64)
+    # For each new chunk and each original chunk: the size and the offset of its share in the file.
+    places = np.empty((count, count, 2), np.int64)
     with tempfile.TemporaryFile() as file:
         for index, chunk in enumerate(source.chunks()):
             order = rng.permutation(len(chunk))
-            for hand in range(hands):
-                rows = np.sort(order[(hand - chunk.start) % hands :: hands])
+            for target in range(count):
+                rows = np.sort(order[(target - chunk.start) % count :: count])
                 share = pickle.dumps(chunk.values[rows], pickle.HIGHEST_PROTOCOL)
-                places[hand, index] = len(share), append(file, share)
+                places[target, index] = len(share), append(file, share)
                 if weights is not None and chunk.weights is not None:
-                    weights[filled[hand] : filled[hand] + len(rows)] = chunk.weights[rows]
-                filled[hand] += len(rows)
+                    weights[filled[target] : filled[target] + len(rows)] = chunk.weights[rows]
+                filled[target] += len(rows)
         parts = [
             Part(*ends, partial(_read, file, own))
             for ends, own in zip(pairwise(edges), places, strict=True)
         ]
-        yield Source(source.layout, parts, source.devices, weights)
+        yield Source(source.schema, parts, source.devices, weights)
 
 
 def _read(file: IO[bytes], places: NDArray[np.int64]) -> Block:

@@ -7,7 +7,7 @@ from typing import Any
 
 from flashsom import readers
 from flashsom.dataset import CHANGING_VALUES, Dataset
-from flashsom.sources.schema import Layout
+from flashsom.sources.schema import FeatureSchema
 
 
 def is_named(X: Any) -> bool:
@@ -15,7 +15,7 @@ def is_named(X: Any) -> bool:
     return isinstance(X[0] if isinstance(X, list | tuple) and X else X, str | os.PathLike)
 
 
-def later_options(trained: Layout) -> dict[str, Any]:
+def later_options(trained: FeatureSchema) -> dict[str, Any]:
     """The kept options, with the features' names for columns unless channels stand for them."""
     names = [] if trained.names is None else [*map(str, trained.names)]
     kept = trained.options.get("columns", ())
@@ -26,7 +26,7 @@ def later_options(trained: Layout) -> dict[str, Any]:
     return trained.options | ({"columns": names} if names and not fits else {})
 
 
-def later_rows(trained: Layout, X: Any) -> Any:
+def later_rows(trained: FeatureSchema, X: Any) -> Any:
     """The rows of files, or of a Dataset whose values mean what the map's do."""
     if not isinstance(X, Dataset):
         return _read(readers.open_rows, trained, X)
@@ -39,12 +39,12 @@ def later_rows(trained: Layout, X: Any) -> Any:
     return X
 
 
-def annotated(trained: Layout, X: Any) -> Any:
+def annotated(trained: FeatureSchema, X: Any) -> Any:
     """Files as a Dataset with their annotations, and anything else as it is."""
     return _read(readers.read, trained, X) if is_named(X) else X
 
 
-def labelled(trained: Layout, X: Any, y: Any) -> tuple[Any, Any]:
+def labelled(trained: FeatureSchema, X: Any, y: Any) -> tuple[Any, Any]:
     """`X` and `y`, where `y` may name an annotation or a column, which need not be a feature."""
     if not isinstance(y, str):
         return X, y
@@ -58,7 +58,7 @@ def labelled(trained: Layout, X: Any, y: Any) -> tuple[Any, Any]:
     return X, table[y]
 
 
-def _read(reader: Callable[..., Dataset], trained: Layout, paths: Any) -> Dataset:
+def _read(reader: Callable[..., Dataset], trained: FeatureSchema, paths: Any) -> Dataset:
     """Columns that were found by name take the map's names, whatever their markers are called."""
     data = reader(paths, **later_options(trained))
     return data if trained.names is None else replace(data, feature_names=list(trained.names))

@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from flashsom.dataset import Dataset
-from flashsom.sources.schema import Layout
+from flashsom.sources.schema import FeatureSchema
 
 # Aligned float32 or float64 rows, each contiguous; canonical CSR rows; or a GpuMatrix.
 Block: TypeAlias = Any
@@ -37,7 +37,7 @@ class Matrix:
         single = stored.kind == "f" and stored.itemsize == 4
         self.block_dtype = FLOAT32 if single or stored.itemsize <= 2 else FLOAT64
         image_shape = tuple(map(int, X.shape[1:])) if len(X.shape) > 2 else None
-        self.layout = Layout(features, FLOAT32 if single else FLOAT64, None, image_shape)
+        self.schema = FeatureSchema(features, FLOAT32 if single else FLOAT64, None, image_shape)
         # Whether reading makes views, not copies.
         self.in_place = self._is_native()
 
@@ -47,7 +47,7 @@ class Matrix:
 
     @property
     def row_bytes(self) -> float:
-        return self.layout.features * self.block_dtype.itemsize
+        return self.schema.features * self.block_dtype.itemsize
 
     def _is_native(self) -> bool:
         X = self.X
@@ -77,7 +77,7 @@ class Matrix:
                 try:
                     float(np.nan if cell is None else cell)
                 except (TypeError, ValueError) as error:
-                    name = column if self.layout.names is None else self.layout.names[column]
+                    name = column if self.schema.names is None else self.schema.names[column]
                     raise type(error)(f"{error} (row {start + row}, column {name!r})") from None
             raise
 
@@ -104,7 +104,7 @@ class SparseMatrix(Matrix):
         return rows.astype(self.block_dtype, copy=False)
 
 
-class Frame(Matrix):
+class DataFrameMatrix(Matrix):
     """A pandas or polars DataFrame."""
 
     in_memory = True
@@ -113,11 +113,11 @@ class Frame(Matrix):
         super().__init__(X)
         probe = BaseEstimator()
         validate_data(probe, X, skip_check_array=True)
-        self.layout.names = getattr(probe, "feature_names_in_", None)
-        if self.layout.names is None and list(X.columns) != list(range(X.shape[1])):
+        self.schema.names = getattr(probe, "feature_names_in_", None)
+        if self.schema.names is None and list(X.columns) != list(range(X.shape[1])):
             # scikit-learn ignores names such as wavelengths, and in version 1.6 those of polars 2,
             # and so would miss a change of order.
-            self.layout.names = np.array([str(name) for name in X.columns], dtype=object)
+            self.schema.names = np.array([str(name) for name in X.columns], dtype=object)
 
     def _stored_dtype(self) -> np.dtype[Any]:
         dtypes = list(self.X.dtypes)
@@ -146,15 +146,15 @@ def as_matrix(X: Any) -> Matrix:
     if isinstance(X, Dataset):
         matrix = as_matrix(X.X)
         names = None if X.feature_names is None else np.array(X.feature_names, dtype=object)
-        shape = X.image_shape or matrix.layout.image_shape
-        matrix.layout = replace(matrix.layout, names=names, image_shape=shape, options=X.options)
+        shape = X.image_shape or matrix.schema.image_shape
+        matrix.schema = replace(matrix.schema, names=names, image_shape=shape, options=X.options)
         return matrix
     if sparse.issparse(X):
         return SparseMatrix(X)
     if is_frame(X, "pandas") or is_frame(X, "polars"):
-        return Frame(X)
+        return DataFrameMatrix(X)
     if "pyarrow" in sys.modules and isinstance(X, sys.modules["pyarrow"].Table):
-        return Frame(X.to_pandas())
+        return DataFrameMatrix(X.to_pandas())
     if hasattr(X, "shape") and hasattr(X, "__getitem__"):
         return Matrix(X)
     if (

@@ -9,7 +9,7 @@ from sklearn.utils.validation import validate_data
 
 
 @dataclass(slots=True)
-class Layout:
+class FeatureSchema:
     """What a map remembers of its input. `dtype` is that of the weights trained on it."""
 
     features: int
@@ -20,17 +20,17 @@ class Layout:
     on_gpu: bool = False
 
 
-def check_layout(estimator: Any, layout: Layout) -> None:
+def check_schema(estimator: Any, schema: FeatureSchema) -> None:
     """Refuse rows whose width, names or image shape are not those that `estimator` knows."""
     names = getattr(estimator, "feature_names_in_", None)
-    same_names = names is layout.names or np.array_equal(names, layout.names)  # type: ignore[arg-type]
-    if not same_names or layout.features != estimator.n_features_in_:
+    same_names = names is schema.names or np.array_equal(names, schema.names)  # type: ignore[arg-type]
+    if not same_names or schema.features != estimator.n_features_in_:
         import pandas as pd
 
-        header = pd.DataFrame(np.empty((0, layout.features)), columns=layout.names)
+        header = pd.DataFrame(np.empty((0, schema.features)), columns=schema.names)
         validate_data(estimator, header, reset=False, skip_check_array=True)
     image_shape = getattr(estimator, "image_shape_", None)
-    if image_shape and layout.image_shape and tuple(layout.image_shape) != tuple(image_shape):
+    if image_shape and schema.image_shape and tuple(schema.image_shape) != tuple(image_shape):
         raise ValueError(
-            f"X has images of shape {layout.image_shape}, but the map was trained on {image_shape}."
+            f"X has images of shape {schema.image_shape}, but the map was trained on {image_shape}."
         )

@@ -16,7 +16,7 @@ from numpy.typing import DTypeLike, NDArray
 from flashsom import _core
 from flashsom.sources.chunk import Chunk
 from flashsom.sources.matrices import Block, is_mapped, stack
-from flashsom.sources.schema import Layout
+from flashsom.sources.schema import FeatureSchema
 from flashsom.system.memory import require_memory
 
 T = TypeVar("T")
@@ -36,7 +36,7 @@ class Part(NamedTuple):
 class Source:
     """Rows in chunks, with their sample weights and the devices that work on them."""
 
-    layout: Layout
+    schema: FeatureSchema
     parts: Sequence[Part]
     devices: Sequence[_core.Device]
     weights: NDArray[np.float64] | None = None

@@ -12,7 +12,7 @@ from flashsom import _core, spaces
 from flashsom.analysis.pairwise import as_map
 from flashsom.fitted_map import FittedMap
 from flashsom.som import SOM
-from flashsom.sources import Chunk, Layout, Source, open_source, sizes
+from flashsom.sources import Chunk, FeatureSchema, Source, open_source, sizes
 from flashsom.sources.gpu_arrays import to_host
 from flashsom.sources.matrices import Block
 from flashsom.sources.source import Part
@@ -65,7 +65,7 @@ class Fusion:
 
         `targets` is (n, m), NaN where unknown, and takes `share` of the total variance.
         """
-        som, source, features = self.som, self.source, self.source.layout.features
+        som, source, features = self.som, self.source, self.source.schema.features
         settings = self._fused_settings(targets, share)
         outcome = fitting.fit(self._fused_source(targets), settings, None, None, som.verbose, None)
         weights = outcome.map.weights[..., :features].copy()
@@ -74,7 +74,7 @@ class Fusion:
             fitted = separated(fitted, source, self._row_count)
         labels: NDArray[np.int64] = np.asarray(fitted.predict(source))
         fitted = fitted.with_hits(count_hits(labels, source.weights, fitted.grid.units))
-        som._adopt_outcome(replace(outcome, map=fitted, labels=labels), source.layout)
+        som._adopt_outcome(replace(outcome, map=fitted, labels=labels), source.schema)
         if not len(sigmas := outcome.history["sigma"]):
             return labels
         return left_out_winners(
@@ -106,17 +106,17 @@ class Fusion:
     def _fused_source(self, targets: NDArray[np.float64]) -> Source:
         """The rows with the targets as more columns. Large dense data is joined chunk by chunk."""
         source = self.source
-        layout = Layout(source.layout.features + targets.shape[1], source.layout.dtype)
+        schema = FeatureSchema(source.schema.features + targets.shape[1], source.schema.dtype)
         parts = [
             Part(part.start, part.stop, partial(self._read, targets, index))
             for index, part in enumerate(source.parts)
         ]
-        small = len(source) * layout.features * layout.dtype.itemsize <= sizes.HELD_BYTES
+        small = len(source) * schema.features * schema.dtype.itemsize <= sizes.HELD_BYTES
         keep = small or source.is_whole or sparse.issparse(source.chunk(0).values)
-        return Source(layout, parts, source.devices, source.weights, {} if keep else None)
+        return Source(schema, parts, source.devices, source.weights, {} if keep else None)
 
     def _read(self, targets: NDArray[np.float64], index: int) -> Block:
-        chunk, dtype = self.source.chunk(index), self.source.layout.dtype
+        chunk, dtype = self.source.chunk(index), self.source.schema.dtype
         rows, beside = chunk.values, targets[chunk.span]
         if self._space.metric in spaces.ANGULAR:
             rows = _directions(self._space, self.source.device, chunk)

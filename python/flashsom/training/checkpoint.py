@@ -99,11 +99,11 @@ def _data_fingerprint(
     """What is exact on any device. The few rows see a change of order."""
     count = len(source)
     which = np.unique(np.linspace(0, count - 1, _ROWS_COMPARED).astype(np.int64))
-    space = plain_space(source.layout.features)
+    space = plain_space(source.schema.features)
     rows = list(source.map(partial(_gather, which, space)))
     # Zeros and NaNs have several patterns of bits.
     cells = np.nan_to_num(np.vstack([plain.minimum, plain.maximum, *rows]), nan=np.inf) + 0.0
-    return _digest([count, source.layout.dtype.name], [cells, weights])
+    return _digest([count, source.schema.dtype.name], [cells, weights])
 
 
 def _gather(which: Any, space: _core.Space, device: _core.Device, chunk: Chunk) -> Any:

@@ -19,7 +19,7 @@ from flashsom.sources import Chunk, Source, open_source, sizes
 from flashsom.sources.gpu_arrays import GpuMatrix
 from flashsom.sources.matrices import dense
 
-# Columns of smaller numbers are not searched, since sparse counts all look as if they held one.
+# ColumnStatistics of smaller numbers are not searched, since sparse counts all look as if they held one.
 _SMALLEST = 999
 # Fill values are at most this share of a column, and this many ranges of its other cells away.
 _RARE = 0.02
@@ -35,7 +35,7 @@ _UNCOUNTABLE = 1e19
 _MOST_PASSES = 3
 
 
-class Columns(NamedTuple):
+class ColumnStatistics(NamedTuple):
     """Each column's statistics, without its fill values unless all its other cells are equal."""
 
     weight: NDArray[np.float64]
@@ -49,14 +49,14 @@ class Columns(NamedTuple):
 
 def find(
     source: Source, plain: _core.Summary, units: NDArray[Any] | None = None, mild: bool = True
-) -> Columns:
+) -> ColumnStatistics:
     """A map's `units` count as rows. Without `mild`, only what may be refused is worth a pass."""
     if units is not None:
         unit_weights = np.full(len(units), plain.total_weight / len(source) or 1)
         plain = plain + _statistics(units, unit_weights)
     variance, low, high = plain.variance.copy(), plain.minimum.copy(), plain.maximum.copy()
     nowhere = np.full(len(low), np.nan), np.zeros(len(low))
-    found = Columns(plain.weight, variance, low, high, np.sqrt(variance), *nowhere)
+    found = ColumnStatistics(plain.weight, variance, low, high, np.sqrt(variance), *nowhere)
     columns, rest, searched = np.arange(len(low)), plain, np.ones(len(low), bool)
     floor, ceiling = np.full(len(low), -np.inf), np.full(len(low), np.inf)
     for _ in range(_MOST_PASSES):
@@ -86,7 +86,7 @@ def find(
 
 
 def refuse_unbearable(
-    source: Source, found: Columns, metric: str, factors: NDArray[np.float64]
+    source: Source, found: ColumnStatistics, metric: str, factors: NDArray[np.float64]
 ) -> None:
     """Refuses a fill value that, once scaled, dwarfs the spread of every column."""
     fill, gap = found.fill, found.gap
@@ -132,7 +132,7 @@ def _suspects(
 
 
 def _leave_out(
-    found: Columns,
+    found: ColumnStatistics,
     plain: _core.Summary,
     columns: NDArray[np.intp],
     others: _core.Summary,
@@ -216,7 +216,7 @@ def _refuse_first(
         rows = source.map(partial(_first_row, column, fills[column]))
         # No row holds a value that came from a map's units.
         if (row := next((row for row in rows if row is not None), None)) is not None:
-            label = column if source.layout.names is None else source.layout.names[column]
+            label = column if source.schema.names is None else source.schema.names[column]
             raise ValueError(
                 f"{name} holds {fills[column]:.6g} at row {row}, column {label!r}, which is so far "
                 "from the other numbers that it would ruin the map. If it stands for a missing "

@@ -66,7 +66,7 @@ def fit(
         if settings.algorithm == "batch"
         else OnlineTraining.whole_run(source, settings, run.codebooks.grid)
     )
-    dtype = source.layout.dtype
+    dtype = source.schema.dtype
     on_epoch = callback and (lambda epoch, weights: callback(epoch, weights.astype(dtype)))
     on_pause = checkpoint.save_if_due if checkpoint else None
     with progress_bar(verbose, training.epochs) as on_progress:
@@ -115,7 +115,7 @@ def fit_piece(
         fill_values.check_new_rows(source, column_statistics(source), earlier)
     history = {name: np.append(history[name], latest[name]) for name in latest}
     steps = None if position.steps is None else position.steps + len(source)
-    dtype = earlier.weights.dtype if earlier else source.layout.dtype
+    dtype = earlier.weights.dtype if earlier else source.schema.dtype
     position = replace(position, steps=steps, pieces=position.pieces + 1, seed=seed)
     fitted = _release(run, dtype)
     labels, hits = _winners(source, fitted)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from flashsom import _core
 from flashsom.sources import Chunk, Source
-from flashsom.sources.disk_shuffle import dealt
+from flashsom.sources.disk_shuffle import shuffled_on_disk
 from flashsom.training.run import Run, Watchers, require_history_memory
 from flashsom.training.settings import Settings
 
@@ -128,7 +128,7 @@ class OnlineTraining:
     def advance(self, run: Run, watchers: Watchers) -> None:
         if self.settings.shuffle and not self.source.is_whole and run.epochs_done < self.epochs:
             # A map forgets within one chunk, so every chunk must hold all kinds of rows.
-            with dealt(self.source, run.seed) as mixed:
+            with shuffled_on_disk(self.source, run.seed) as mixed:
                 self._advance(mixed, run, watchers)
         else:
             self._advance(self.source, run, watchers)

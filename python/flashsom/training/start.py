@@ -36,7 +36,7 @@ def fresh_start(source: Source, plain: _core.Summary, settings: Settings, seed: 
         spreads = device.main_spreads(rows, summary)
         count = row_count(summary.total_weight, source.weights)
         grid = settings.grid(automatic_shape(count, spreads, settings))
-    require_map_memory(grid, source.layout.features)
+    require_map_memory(grid, source.schema.features)
     weights = device.initial_map(rows, summary, grid, settings.init, seed, settings.n_trials)
     return Codebooks(grid, space, _staggered(weights))
 
@@ -110,12 +110,12 @@ def fresh_space(
     source: Source,
     plain: _core.Summary,
     settings: Settings,
-    found: fill_values.Columns | None = None,
+    found: fill_values.ColumnStatistics | None = None,
 ) -> tuple[_core.Space, _core.Summary]:
     """The space, and the summary of the rows as prepared in it."""
     found = found or fill_values.find(source, plain, mild=isinstance(settings.scale, str))
     # A fill value would set its column's scale, and so hide all the column's other cells.
-    factors = spaces.scale_factors(spaces.by_feature(settings.scale, source.layout), found)
+    factors = spaces.scale_factors(spaces.by_feature(settings.scale, source.schema), found)
     fill_values.refuse_unbearable(source, found, settings.metric, factors)
     space = spaces.training_space(settings.metric, factors, plain)
     if settings.metric not in spaces.ANGULAR:
@@ -145,7 +145,7 @@ def _staggered(weights: NDArray[np.float64]) -> NDArray[np.float64]:
 def _sample(
     source: Source, space: _core.Space, summary: _core.Summary, units: int, seed: int
 ) -> Chunk:
-    count = max(units, min(SAMPLE_ROWS, 2 * sizes.CHUNK_BYTES // (8 * source.layout.features)))
+    count = max(units, min(SAMPLE_ROWS, 2 * sizes.CHUNK_BYTES // (8 * source.schema.features)))
     among = None
     # Where most rows take no part, a blind sample may hold too few that do.
     if 2 * summary.total_weight < (len(source) if source.weights is None else source.weights.sum()):

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flashsom import _core, spaces
-from flashsom.sources import Layout, Source, sizes
+from flashsom.sources import FeatureSchema, Source, sizes
 from flashsom.sources.source import Part
 from flashsom.training.sample_weights import row_count
 
@@ -57,7 +57,7 @@ def epoch_samples(
     Data that is read anew on every pass gives up the samples of many epochs in one.
     """
     ends = None if source.weights is None or not draws.any() else np.cumsum(source.weights)
-    room = 0 if source.kept is not None else sizes.HELD_BYTES // _row_bytes(source.layout)
+    room = 0 if source.kept is not None else sizes.HELD_BYTES // _row_bytes(source.schema)
     epoch = first
     while epoch < len(draws):
         if 0 < draws[epoch] <= room:
@@ -71,8 +71,8 @@ def epoch_samples(
             epoch += 1
 
 
-def _row_bytes(layout: Layout) -> int:
-    return layout.features * layout.dtype.itemsize
+def _row_bytes(schema: FeatureSchema) -> int:
+    return schema.features * schema.dtype.itemsize
 
 
 def _draw(
@@ -89,6 +89,6 @@ def _draw(
 def _gathered(source: Source, samples: list[NDArray[np.int64]]) -> Iterator[tuple[Source, Sample]]:
     which, places = np.unique(np.concatenate(samples), return_inverse=True)
     rows = source.take(which).values
-    held = Source(source.layout, [Part(0, len(which), lambda: rows)], [source.device], kept={})
+    held = Source(source.schema, [Part(0, len(which), lambda: rows)], [source.device], kept={})
     for sample in np.split(places, np.cumsum([len(sample) for sample in samples[:-1]], dtype=int)):
         yield held, sample

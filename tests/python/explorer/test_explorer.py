@@ -12,7 +12,7 @@ import flashsom
 from flashsom import SOM, Dataset
 from flashsom.explorer.numbers import rounded
 from flashsom.plot.drawing.colors import EMPTY, PALETTE
-from flashsom.plot.drawing.geometry import Layout
+from flashsom.plot.drawing.geometry import CellGeometry
 
 COLUMNS = ["<script>", "</script><b>bold</b>", "$style <!--"]
 LABELS = ["$x$", "<i>a</i> & b", "über"]
@@ -67,9 +67,9 @@ def page(visit, som, table, tmp_path):
 
 def places(page, som, nudge=(0, 0)):
     """Each unit's x, y on the canvas, which has a margin of 3 pixels."""
-    layout = Layout(som.map_.grid)
-    scale = (page.locator("#map").bounding_box()["width"] - 6) / layout.extent[0]
-    return 3 + scale * (layout.centers + nudge - layout.bounds[0])
+    geometry = CellGeometry(som.map_.grid)
+    scale = (page.locator("#map").bounding_box()["width"] - 6) / geometry.extent[0]
+    return 3 + scale * (geometry.centers + nudge - geometry.bounds[0])
 
 
 def cell_colors(page, som, nudge=0.42):

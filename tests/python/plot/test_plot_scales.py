@@ -12,7 +12,7 @@ from test_plot import colors_at, legend, pixels, ruler, words
 
 from flashsom import SOM, Dataset, plot
 from flashsom.plot.drawing.colors import UNLABELLED
-from flashsom.plot.drawing.panel import format_numbers
+from flashsom.plot.drawing.text import format_numbers
 
 _close_figures = test_plot._close_figures
 

@@ -15,7 +15,7 @@ from test_hard_inputs import SEARCHES
 import flashsom
 from flashsom import SOM, sources
 from flashsom.sources import sizes
-from flashsom.sources.disk_shuffle import dealt
+from flashsom.sources.disk_shuffle import shuffled_on_disk
 from flashsom.sources.matrices import dense
 from flashsom.training import checkpoint, online, start
 from flashsom.training.settings import CHOICES
@@ -116,7 +116,7 @@ def test_online_training_streams_unshuffled_rows_in_order(small_chunks, device):
 @pytest.mark.parametrize("kind", [np.asarray, sparse.csr_array])
 def test_dealing_keeps_each_row_with_its_weight_and_mixes_the_chunks(small_chunks, kind):
     numbers = np.arange(1.0, 504)
-    with dealt(sources.open_source(kind(numbers[:, None]), numbers), seed=0) as mixed:
+    with shuffled_on_disk(sources.open_source(kind(numbers[:, None]), numbers), seed=0) as mixed:
         chunks = list(mixed.chunks())
     assert_array_equal(np.sort(np.concatenate([c.weights for c in chunks])), numbers)
     for chunk in chunks:

@@ -16,7 +16,7 @@ _HEXAGON: Floats = np.array([(0, -2), (1, -1), (1, 1), (0, 2), (-1, 1), (-1, -1)
 
 
 @dataclass(frozen=True)
-class Layout:
+class CellGeometry:
     """The cells of a map, twice over along each wrapping side when `tile` is set."""
 
     grid: Grid
@@ -105,7 +105,7 @@ class Layout:
         return sides
 
 
-class FineLayout(Layout):
+class FineCellGeometry(CellGeometry):
     """Cells of half the size, on each unit and between each two, as in the full U-matrix."""
 
     @property

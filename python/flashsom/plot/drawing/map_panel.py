@@ -13,8 +13,9 @@ from matplotlib.transforms import AffineDeltaTransform, Bbox
 from numpy.typing import NDArray
 
 from flashsom.plot.drawing.colors import EMPTY, INK, ink_on
-from flashsom.plot.drawing.geometry import Floats, Layout
-from flashsom.plot.drawing.panel import FONT_SIZE, LITERAL, Frame
+from flashsom.plot.drawing.geometry import CellGeometry, Floats
+from flashsom.plot.drawing.panel import Panel
+from flashsom.plot.drawing.text import FONT_SIZE, LITERAL
 from flashsom.plot.unit_values import Clusters, borders_of
 from flashsom.som import SOM
 
@@ -63,10 +64,10 @@ class _RegionName(Annotation):
         super().draw(renderer)
 
 
-class Sheet(Frame):
+class MapPanel(Panel):
     """An Axes in map coordinates, with row 0 on top and the cluster borders above all else.
 
-    A `detailed` sheet has something to see inside each cell, so its figure is larger.
+    A `detailed` panel has something to see inside each cell, so its figure is larger.
     """
 
     def __init__(
@@ -77,11 +78,11 @@ class Sheet(Frame):
         tile: bool,
         detailed: bool = False,
     ) -> None:
-        self.layout = Layout(som.map_.grid, tile)
+        self.geometry = CellGeometry(som.map_.grid, tile)
         self._names: list[_RegionName] = []
         groups = borders_of(som, borders)
         super().__init__(ax, *_natural_size(self._extent(), detailed))
-        (left, top), (right, bottom) = self.layout.bounds
+        (left, top), (right, bottom) = self.geometry.bounds
         self.ax.set(xlim=(left, right), ylim=(bottom, top), xticks=[], yticks=[], frame_on=False)
         self.blank = not (self.ax.images or self._painted())
         if self.blank:
@@ -91,10 +92,10 @@ class Sheet(Frame):
             self.outline(groups)
 
     def _extent(self) -> Floats:
-        return self.layout.extent
+        return self.geometry.extent
 
     def _corners(self) -> Floats:
-        return self.layout.corners
+        return self.geometry.corners
 
     def _painted(self) -> list[PolyCollection]:
         return [shapes for shapes in self.ax.collections if isinstance(shapes, PolyCollection)]
@@ -108,8 +109,8 @@ class Sheet(Frame):
         """Draw every cell, as one outline stamped at each centre."""
         roomy = self.cell_points > 9
         cells = PolyCollection(
-            [self.layout.corners],
-            offsets=self.layout.centers,
+            [self.geometry.corners],
+            offsets=self.geometry.centers,
             offset_transform=AffineDeltaTransform(self.ax.transData),  # type: ignore[arg-type]
             # An edge in the cell's own colour closes the hairlines that antialiasing leaves.
             edgecolors="white" if roomy else "face",
@@ -128,7 +129,7 @@ class Sheet(Frame):
 
     def outline(self, groups: NDArray[Any]) -> None:
         """Draw the borders between groups of units, legible on dark cells and on light ones."""
-        sides = self.layout.borders(groups, self._corners())
+        sides = self.geometry.borders(groups, self._corners())
         width = float(np.clip(max(self.cell_points / 10, min(self.inches) / 3), 0.8, 2.0))
         for color, wider in (("white", 1.8), (INK, 1.0)):
             lines = LineCollection(
@@ -149,7 +150,7 @@ class Sheet(Frame):
         """Write each unit's word in its cell, dark on a light cell and light on a dark one."""
         size, ink = self._size_in_cells(words.values()), ink_on(self._unit_colors())
         for unit, (x, y) in zip(
-            self.layout.units.ravel().tolist(), self.layout.centers, strict=True
+            self.geometry.units.ravel().tolist(), self.geometry.centers, strict=True
         ):
             if unit in words:
                 text = _CellText(x, y, words[unit], color=ink[unit], ha="center", zorder=4)
@@ -159,12 +160,12 @@ class Sheet(Frame):
 
     def _unit_colors(self) -> NDArray[Any]:
         """The RGBA colour that each unit has on the Axes, whichever plot gave it."""
-        count = self.layout.units.size
-        colors = np.ones((self.layout.grid.units, 4))
+        count = self.geometry.units.size
+        colors = np.ones((self.geometry.grid.units, 4))
         for shapes in self._painted():
             shapes.update_scalarmappable()
             if len(shapes.get_facecolor()) == count:
-                colors[self.layout.units.ravel()] = shapes.get_facecolor()
+                colors[self.geometry.units.ravel()] = shapes.get_facecolor()
         return colors
 
     def write_beside(
@@ -184,7 +185,7 @@ class Sheet(Frame):
 
     def write_over(self, point: Floats, word: str, lift: float = 0) -> None:
         """Write a word that may spread over several cells, `lift` points above a place."""
-        for x, y in self.layout.repeat(point[None]):
+        for x, y in self.geometry.repeat(point[None]):
             name = _RegionName(
                 word,
                 (x, y),

@@ -1,7 +1,6 @@
 """Figures, and the legends and colour bars that explain them."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -12,42 +11,11 @@ from matplotlib.colorbar import Colorbar
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.patches import Patch
-from matplotlib.text import Text
-from numpy.typing import ArrayLike
 
 from flashsom.plot.drawing.colors import Categories
+from flashsom.plot.drawing.text import FONT_SIZE, LITERAL, shorten, write
 
-# Users' names and labels may hold $, _ or \, which must not reach a formula parser.
-LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
-FONT_SIZE = 9
-_LONGEST_NAME = 40
 _BAR_INCHES = 0.13
-
-
-def shorten(name: str, length: int = _LONGEST_NAME) -> str:
-    """The name without its middle if it is too long, since names often differ at the end."""
-    half = length // 2
-    return name if len(name) <= length else f"{name[:half]}…{name[half - length + 1 :]}"
-
-
-def format_numbers(values: ArrayLike) -> list[str]:
-    """The numbers, rounded to about a hundredth of their range and written alike."""
-    numbers = np.asarray(values, dtype=float)
-    size = np.abs(numbers).max(initial=0) or 1
-    spread = (np.ptp(numbers) if numbers.size else 0) or size
-    decimals = 2 - int(np.floor(np.log10(spread)))
-    if 1e-4 <= size < 1e12:
-        return [f"{number:z.{max(0, decimals)}f}" for number in numbers]
-    digits = decimals + int(np.floor(np.log10(size)))
-    return [f"{number:z.{max(0, digits)}e}" for number in numbers]
-
-
-def format_range(low: float, high: float) -> str:
-    return " to ".join(format_numbers([low, high]))
-
-
-def write(text: Text, words: str) -> None:
-    text.set(text=words, **LITERAL)
 
 
 def new_figure(width: float, height: float, compress: bool = True) -> Figure:
@@ -55,8 +23,8 @@ def new_figure(width: float, height: float, compress: bool = True) -> Figure:
     return plt.figure(figsize=(width, height), layout=layout)
 
 
-class Frame:
-    """An Axes, the caller's or a new figure's. A new figure grows to hold the keys."""
+class Panel:
+    """An Axes, the caller's or a new figure's. A new figure grows for a legend or colour bar."""
 
     def __init__(self, ax: Axes | None, width: float, height: float) -> None:
         self._own = ax is None
@@ -144,9 +112,3 @@ class Frame:
 
     def category_legend(self, categories: Categories, title: str | None) -> None:
         self.legend([Patch(fc=color) for color in categories.colors], categories.names, title)
-
-
-def name_of(values: object) -> str | None:
-    """The name that a Series carries."""
-    name = getattr(values, "name", None)
-    return None if name is None else str(name)

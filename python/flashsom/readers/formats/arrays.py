@@ -20,7 +20,7 @@ from flashsom.readers.values import changes_values, prepared
 
 
 @dataclass(frozen=True)
-class Matrix:
+class FileArray:
     """An array of any number of dimensions, or a CSR matrix, with a row to each annotation."""
 
     values: Any
@@ -46,7 +46,7 @@ class MappedRows:
         return prepared(part if self._chosen is None else part[:, self._chosen], self._options)
 
 
-def to_dataset(matrix: Matrix, options: Options) -> Dataset:
+def to_dataset(matrix: FileArray, options: Options) -> Dataset:
     """Its `X` is `MappedRows` where the values in the file are not yet the features."""
     values = matrix.values
     if values.dtype.kind not in "biuf":
@@ -81,11 +81,11 @@ def to_dataset(matrix: Matrix, options: Options) -> Dataset:
     )
 
 
-def read_npy(path: Path, options: Options) -> Iterator[Matrix | Table]:
+def read_npy(path: Path, options: Options) -> Iterator[FileArray | Table]:
     yield _shaped(np.lib.format.open_memmap(path, mode="r"))
 
 
-def read_npz(path: Path, options: Options) -> Iterator[Matrix | Table]:
+def read_npz(path: Path, options: Options) -> Iterator[FileArray | Table]:
     """The one array of several dimensions is the data; vectors that fit it describe it."""
     check_archive(path)
     with np.load(path) as archive:
@@ -95,7 +95,7 @@ def read_npz(path: Path, options: Options) -> Iterator[Matrix | Table]:
             X = sparse.load_npz(path)
             if hasattr(X, "check_format"):
                 X.check_format(full_check=True)
-            yield Matrix(sparse.csr_matrix(X))
+            yield FileArray(sparse.csr_matrix(X))
             return
         arrays = {key: np.asarray(archive[key]) for key in archive}
     tables = [key for key, array in arrays.items() if array.ndim > 1] or list(arrays)
@@ -110,11 +110,11 @@ def read_npz(path: Path, options: Options) -> Iterator[Matrix | Table]:
     texts = [k for k, v in vectors.items() if v.dtype.kind in "US" and v.shape == values.shape[1:]]
     named = len(texts) == 1 and len(values) != values.shape[1]
     names = vectors[texts[0]].astype(str).tolist() if named else None
-    yield Matrix(values, names, {k: v for k, v in vectors.items() if len(v) == len(values)})
+    yield FileArray(values, names, {k: v for k, v in vectors.items() if len(v) == len(values)})
 
 
-def _shaped(values: NDArray[Any]) -> Matrix | Table:
+def _shaped(values: NDArray[Any]) -> FileArray | Table:
     if values.dtype.names and values.ndim == 1 and len(values):
         frame = pd.DataFrame(values.astype(values.dtype.newbyteorder("=")))
         return Table(frame, list(values.dtype.names), lambda row: f"row {row + 1}", typed=True)
-    return Matrix(values)
+    return FileArray(values)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
-from flashsom.readers.formats.arrays import Matrix
+from flashsom.readers.formats.arrays import FileArray
 from flashsom.readers.options import Options
 from flashsom.system.memory import require_memory
 
@@ -27,7 +27,7 @@ SUFFIXES = {
 }
 
 
-def read_images(folder: Path, options: Options) -> Iterator[Matrix]:
+def read_images(folder: Path, options: Options) -> Iterator[FileArray]:
     """Subfolders count too, and give the annotation `folder`, which is often the class."""
     found = (
         path.relative_to(folder) for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES
@@ -51,7 +51,7 @@ def read_images(folder: Path, options: Options) -> Iterator[Matrix]:
     annotations = {"image": [file.as_posix() for file in files]}
     if any(len(file.parts) > 1 for file in files):
         annotations["folder"] = [file.parent.as_posix() for file in files]
-    yield Matrix(np.stack(images), annotations=annotations)
+    yield FileArray(np.stack(images), annotations=annotations)
 
 
 def _pixels(folder: Path, file: Path) -> NDArray[Any]:

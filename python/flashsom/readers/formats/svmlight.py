@@ -12,7 +12,7 @@ import pandas as pd
 
 from flashsom._core import MAX_FEATURES
 from flashsom.readers.failures import reading
-from flashsom.readers.formats.arrays import Matrix
+from flashsom.readers.formats.arrays import FileArray
 from flashsom.readers.formats.records import numbered_lines
 from flashsom.readers.limits import declared
 from flashsom.readers.options import Options
@@ -42,7 +42,7 @@ def _end_indices(path: Path, options: Options) -> Iterator[int]:
                 yield int(index)
 
 
-def read_svmlight(path: Path, options: Options) -> Iterator[Matrix]:
+def read_svmlight(path: Path, options: Options) -> Iterator[FileArray]:
     numbers, labels, lines = [], [], []
     for number, line in numbered_lines(path, options, []):
         first, *rest = line.split(maxsplit=1)
@@ -70,7 +70,7 @@ def read_svmlight(path: Path, options: Options) -> Iterator[Matrix]:
     column: Any = pd.Series(labels)
     with suppress(ValueError):
         column = pd.to_numeric(column)
-    yield Matrix(X, annotations={"label": column} if any(labels) else {})
+    yield FileArray(X, annotations={"label": column} if any(labels) else {})
 
 
 def _load(lines: list[bytes], options: Options) -> Any:

@@ -14,7 +14,7 @@ import pandas as pd
 from flashsom.readers.limits import MAX_LINE_CHARACTERS
 from flashsom.readers.options import Options
 from flashsom.readers.tables import blocks, numerals
-from flashsom.readers.tables.header import HEAD_ROWS, Layout, Row, find_layout
+from flashsom.readers.tables.header import HEAD_ROWS, Row, TableHeader, find_header
 from flashsom.readers.tables.separators import NONE, SPACES, find_separator, split
 from flashsom.readers.tables.table import Table
 from flashsom.readers.text import lines, open_text
@@ -30,13 +30,13 @@ def read_delimited(path: Path, options: Options) -> Iterator[Table]:
         head = _head(file, options.lines_above)
     separator = options.separator or find_separator(head, options.decimal)
     rows = list(split(head, separator))
-    layout = find_layout(rows, options, spaced=separator == SPACES)
+    header = find_header(rows, options, spaced=separator == SPACES)
     usual = "," if separator == ";" else "."
-    decimal = options.decimal or _decimal(layout, usual)
-    body = _Body(path, options, separator, layout.body[0].above)
-    read = partial(body.read, layout, decimal)
+    decimal = options.decimal or _decimal(header, usual)
+    body = _Body(path, options, separator, header.body[0].above)
+    read = partial(body.read, header, decimal)
     yield Table(
-        read(), layout.names, body.place, decimal=decimal, usual_decimal=usual, written=read
+        read(), header.names, body.place, decimal=decimal, usual_decimal=usual, written=read
     )
 
 
@@ -53,21 +53,21 @@ def _head(file: TextIO, above: int) -> list[str]:
     return head
 
 
-def _decimal(layout: Layout, usual: str) -> str | None:
-    cells = chain.from_iterable(row.cells for row in layout.body)
+def _decimal(header: TableHeader, usual: str) -> str | None:
+    cells = chain.from_iterable(row.cells for row in header.body)
     try:
         mark = numerals.decimal_mark(islice(cells, _CELLS_SEEN), usual)
     except numerals.AmbiguousNumberError:
         # The rest of the file may settle it.
         return None
     if mark:
-        _check_thousands(layout, mark)
+        _check_thousands(header, mark)
     return mark
 
 
-def _check_thousands(layout: Layout, mark: str) -> None:
+def _check_thousands(header: TableHeader, mark: str) -> None:
     """In a column of 955 and 1.360, the mark may well group thousands, whatever it does nearby."""
-    rows = layout.body[: 1 + _CELLS_SEEN // len(layout.body[0].cells)]
+    rows = header.body[: 1 + _CELLS_SEEN // len(header.body[0].cells)]
     for j in range(len(rows[0].cells)):
         cells = {
             r.cells[j]: r for r in rows if j < len(r.cells) and not numerals.is_missing(r.cells[j])
@@ -97,32 +97,37 @@ class _Body:
         return f"line {next(islice(self.rows(), index, None)).above + 1}"
 
     def read(
-        self, layout: Layout, decimal: str | None, verbatim: Sequence[int] = ()
+        self, header: TableHeader, decimal: str | None, verbatim: Sequence[int] = ()
     ) -> pd.DataFrame:
         """The cells, indexed by their position among `rows`. Columns in `verbatim` stay text."""
-        widths = sorted(len(row.cells) for row in layout.body)
+        widths = sorted(len(row.cells) for row in header.body)
         width = widths[len(widths) // 2]
-        if layout.names is not None:
-            width = len(layout.names)
+        if header.names is not None:
+            width = len(header.names)
         # Rows may differ in their number of empty cells at the end.
         padded = max(width, widths[-1])
-        frame, full = self._parse(layout, padded, decimal, verbatim, whole=False)
+        frame, full = self._parse(header, padded, decimal, verbatim, whole=False)
         if frame is None or not full or frame.iloc[:, width:].notna().to_numpy().any():
-            longest = self._check_widths(width, layout, frame)
+            longest = self._check_widths(width, header, frame)
             if frame is None:
-                frame, _ = self._parse(layout, max(padded, longest), decimal, verbatim, whole=True)
-                self._check_widths(width, layout, frame)
+                frame, _ = self._parse(header, max(padded, longest), decimal, verbatim, whole=True)
+                self._check_widths(width, header, frame)
         if frame is None:
             raise ValueError("a quote is opened and never closed.")
         return self._without_blank_rows(frame if frame.shape[1] == width else frame.iloc[:, :width])
 
     def _parse(
-        self, layout: Layout, width: int, decimal: str | None, verbatim: Sequence[int], whole: bool
+        self,
+        header: TableHeader,
+        width: int,
+        decimal: str | None,
+        verbatim: Sequence[int],
+        whole: bool,
     ) -> blocks.Parsed:
         # pandas would drop the zeros of 007, and the last digits of a long id beside a gap.
         as_text = {
             j: object
-            for row in layout.body[: 1 + _CELLS_SEEN // width]
+            for row in header.body[: 1 + _CELLS_SEEN // width]
             for j, cell in enumerate(row.cells)
             if _CODE.fullmatch(cell)
         } | dict.fromkeys(verbatim, object)
@@ -144,19 +149,19 @@ class _Body:
                 else missing,
             )
 
-    def _check_widths(self, width: int, layout: Layout, frame: pd.DataFrame | None) -> int:
+    def _check_widths(self, width: int, header: TableHeader, frame: pd.DataFrame | None) -> int:
         """Refuse rows whose cells may have shifted. Gives the length of the longest row."""
         # A row may stop short of text columns at the end: a shift would show as text among numbers.
         numbers = [
             j
             for j in range(width)
-            if any(j < len(row.cells) and numerals.is_number(row.cells[j]) for row in layout.body)
+            if any(j < len(row.cells) and numerals.is_number(row.cells[j]) for row in header.body)
             or (frame is not None and frame[j].dtype.kind in "iuf" and frame[j].count())
         ]
         least = width if self.separator == SPACES else 1 + max(numbers, default=0)
         # A header that no row fills may be shifted itself, by a separator inside a name.
-        reach = Row(0, layout.names or []).reach
-        least = reach if all(len(row.cells) < reach for row in layout.body) else least
+        reach = Row(0, header.names or []).reach
+        least = reach if all(len(row.cells) < reach for row in header.body) else least
         longest = 0
         for row in self.rows():
             longest = max(longest, len(row.cells))

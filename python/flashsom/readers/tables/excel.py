@@ -12,7 +12,7 @@ from flashsom.readers.columns import listed
 from flashsom.readers.limits import check_archive
 from flashsom.readers.options import Options
 from flashsom.readers.tables import numerals
-from flashsom.readers.tables.header import HEAD_ROWS, Row, find_layout
+from flashsom.readers.tables.header import HEAD_ROWS, Row, find_header
 from flashsom.readers.tables.table import Table
 
 
@@ -28,15 +28,15 @@ def read_excel(path: Path, options: Options) -> Iterator[Table]:
             name = _choose(options.sheet, sheets, _filled_sheets(book.book))
             cells = pd.read_excel(book, name, header=None, dtype=object, keep_default_na=False)
     head = cells.iloc[options.lines_above :].head(HEAD_ROWS).fillna("#N/A").to_numpy()
-    layout = find_layout(
+    header = find_header(
         [Row(i, [str(c).strip() for c in row]) for i, row in enumerate(head, options.lines_above)],
         options,
     )
-    body = cells.iloc[layout.body[0].above :]
+    body = cells.iloc[header.body[0].above :]
     body = body[(body != "").any(axis=1)]
     yield Table(
         body.mask(body.isin([*numerals.MISSING, *options.missing_words])).infer_objects(),
-        layout.names,
+        header.names,
         lambda row: f"sheet {name!r}, row {row + 1}",
         decimal=None,
         usual_decimal=None,

@@ -38,12 +38,14 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableHeader:
+    """The columns' names, if the table has any, and the first rows below them."""
+
     names: list[str] | None
     body: list[Row]
 
 
-def find_layout(head: list[Row], options: Options, *, spaced: bool = False) -> Layout:
+def find_header(head: list[Row], options: Options, *, spaced: bool = False) -> TableHeader:
     """`spaced` says that spaces separate the cells, so that a title has many of them."""
     rows = [row for row in head if row.filled]
     if not rows:
@@ -54,7 +56,7 @@ def find_layout(head: list[Row], options: Options, *, spaced: bool = False) -> L
         raise ValueError(f"it has {width:,} columns; the limit is {MAX_TABLE_COLUMNS:,}.")
     shape = _Shape(rows, options.missing_words, spaced)
     if options.header == "auto":
-        header, start = shape.find_header()
+        header, start = shape.header_and_start()
     elif options.header is None:
         header, start = None, shape.past_titles()
     else:
@@ -68,7 +70,7 @@ def find_layout(head: list[Row], options: Options, *, spaced: bool = False) -> L
     if not body:
         raise ValueError("it has a header but no rows.")
     if header is None:
-        return Layout(None, body)
+        return TableHeader(None, body)
     for row in rows[header + 1 : start]:
         warnings.warn(f"Line {row.above + 1} is skipped as a second header line.", stacklevel=2)
     names = rows[header].cells
@@ -80,7 +82,7 @@ def find_layout(head: list[Row], options: Options, *, spaced: bool = False) -> L
         numbered = all(k.isdecimal() and len(k) < 20 for k in keys) and _rising([*map(int, keys)])
         if len(set(keys)) == len(keys) and (numbered or 0 not in shape.numeric):
             names = ["", *names]
-    return Layout(names, body)
+    return TableHeader(names, body)
 
 
 def _rising(values: list[float]) -> bool:
@@ -162,7 +164,7 @@ class _Shape:
     def past_titles(self) -> int:
         return next((i for i, row in enumerate(self.rows) if not self._is_title(row)), 0)
 
-    def find_header(self) -> tuple[int | None, int]:
+    def header_and_start(self) -> tuple[int | None, int]:
         """The positions in `rows` of the header, if there is one, and of the first data."""
         rows = self.rows
         if not self.numeric:

@@ -7,7 +7,7 @@ import numpy as np
 from flashsom import _core
 from flashsom.dataset import CHANGING_VALUES
 from flashsom.fitted_map import FittedMap
-from flashsom.sources import Layout
+from flashsom.sources import FeatureSchema
 from flashsom.storage.mapfiles.plain import PlainMap
 from flashsom.storage.mapfiles.stored import StoredMap
 from flashsom.training.start import checked_map
@@ -21,10 +21,10 @@ def check_reading_fits(options: dict[str, Any], suffix: str) -> None:
 
 
 def to_plain(stored: StoredMap, suffix: str) -> PlainMap:
-    grid, space, layout = stored.map.grid, stored.map.space, stored.layout
+    grid, space, schema = stored.map.grid, stored.map.space, stored.schema
     if not np.isin(space.factors, (0, 1)).all():
         raise ValueError(f"A {suffix} file cannot hold a feature scale. Save this map as .som.")
-    check_reading_fits(layout.options, suffix)
+    check_reading_fits(schema.options, suffix)
     return PlainMap(
         weights=stored.map.weights,
         lattice=grid.lattice,
@@ -32,7 +32,7 @@ def to_plain(stored: StoredMap, suffix: str) -> PlainMap:
         neighborhood=stored.params["neighborhood"],
         metric=space.metric,
         labels=None if stored.labels is None else stored.labels.astype(object),
-        names=None if layout.names is None else layout.names.tolist(),
+        names=None if schema.names is None else schema.names.tolist(),
     )
 
 
@@ -48,6 +48,6 @@ def from_plain(plain: PlainMap) -> StoredMap:
     return StoredMap(
         params | {"shape": grid.shape},
         FittedMap(grid, space, weights),
-        Layout(features, weights.dtype, names),
+        FeatureSchema(features, weights.dtype, names),
         plain.labels,
     )

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from flashsom import _core
 from flashsom.analysis.unit_graph import components
 from flashsom.fitted_map import ClusterTree, FittedMap
-from flashsom.sources import Layout
+from flashsom.sources import FeatureSchema
 from flashsom.storage.archive import Arrays, FilePath, read_archive, write_archive
 from flashsom.storage.mapfiles.stored import StoredMap, checked_labels
 from flashsom.storage.parameter_json import decode, encode
@@ -23,7 +23,7 @@ _KEPT = {field.name for field in fields(Settings)} | {"warm_start"}
 
 
 def write_native(path: FilePath, stored: StoredMap) -> None:
-    grid, space, layout = stored.map.grid, stored.map.space, stored.layout
+    grid, space, schema = stored.map.grid, stored.map.space, stored.schema
     arrays: Arrays = {
         "weights": stored.map.weights,
         "factors": space.factors,
@@ -41,9 +41,9 @@ def write_native(path: FilePath, stored: StoredMap) -> None:
         "lattice": grid.lattice,
         "boundary": grid.boundary,
         "metric": space.metric,
-        "feature_names": None if layout.names is None else layout.names.tolist(),
-        "image_shape": layout.image_shape and list(map(int, layout.image_shape)),
-        "read_options": layout.options,
+        "feature_names": None if schema.names is None else schema.names.tolist(),
+        "image_shape": schema.image_shape and list(map(int, schema.image_shape)),
+        "read_options": schema.options,
         "stream": asdict(stored.position),
         "labels": _encode_labels(stored.labels, arrays),
         "n_clusters": tree and tree.n_clusters,
@@ -62,7 +62,7 @@ def read_native(path: FilePath) -> StoredMap:
         rows, cols, features = weights.shape
         grid = _core.Grid(rows, cols, record["lattice"], record["boundary"])
         names, image_shape = record["feature_names"], record["image_shape"]
-        layout = Layout(
+        schema = FeatureSchema(
             features,
             weights.dtype,
             None if names is None else np.array(names, dtype=object).reshape(features),
@@ -72,7 +72,7 @@ def read_native(path: FilePath) -> StoredMap:
         return StoredMap(
             {name: decode(record["parameters"][name], arrays) for name in _KEPT},
             FittedMap(grid, space, weights, *_read_clustering(record, arrays, grid.units)),
-            layout,
+            schema,
             checked_labels(arrays.get("labels", record["labels"]), grid.shape),
             {name: arrays[f"history_{name}"] for name in HISTORY},
             StreamPosition(**record["stream"]),

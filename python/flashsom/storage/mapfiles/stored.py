@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flashsom.fitted_map import FittedMap
-from flashsom.sources import Layout
+from flashsom.sources import FeatureSchema
 from flashsom.training.online import StreamPosition
 from flashsom.training.run import History, empty_history
 
@@ -16,7 +16,7 @@ from flashsom.training.run import History, empty_history
 class StoredMap:
     params: dict[str, Any]
     map: FittedMap
-    layout: Layout
+    schema: FeatureSchema
     labels: NDArray[Any] | None = None
     history: History = field(default_factory=empty_history)
     position: StreamPosition = field(default_factory=StreamPosition)
