@@ -4,7 +4,6 @@ import os
 import pickle
 import re
 from collections.abc import Sequence
-from dataclasses import fields
 from typing import Any, Self
 
 import numpy as np
@@ -15,19 +14,23 @@ from sklearn.utils.metaestimators import available_if
 
 from flashsom import _core, spaces
 from flashsom.analysis import calibration, imputation, tallies, umatrix
-from flashsom.dataset import Dataset
 from flashsom.fitted_map import FittedMap
 from flashsom.schedules import ScheduleLike
-from flashsom.sources import FeatureSchema, Purpose, Source, check_schema, files, open_source
+from flashsom.som_access import (
+    adopt,
+    adopt_outcome,
+    schema_of,
+    settings_of,
+    source_for,
+    split_labels,
+)
+from flashsom.sources import FeatureSchema, Purpose, Source, files, open_source
 from flashsom.sources.gpu_arrays import to_host
 from flashsom.storage.mapfiles.stored import StoredMap, checked_labels
 from flashsom.training import fitting
 from flashsom.training.online import StreamPosition
 from flashsom.training.run import History, empty_history
-from flashsom.training.settings import Settings
 from flashsom.training.start import checked_map
-
-_SETTINGS = [field.name for field in fields(Settings)]
 
 
 def _is_online(som: "SOM") -> bool:
@@ -134,7 +137,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         """A fitted map with a copy of these weights, `(rows, cols, features)`."""
         values = checked_map(weights, "weights")
         som = cls(**{"shape": values.shape[:2], **params})
-        settings = som._settings()
+        settings = settings_of(som)
         if isinstance(som.scale, str):
             raise ValueError(f"scale={som.scale!r} needs data. Give one divisor per feature.")
         grid = settings.grid_of(values, "weights")
@@ -143,7 +146,8 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         factors = spaces.given_factors(
             spaces.by_feature(som.scale, schema), ~np.isnan(values[0, 0])
         )
-        return som._adopt(FittedMap(grid, _core.Space(som.metric, factors), values), schema)
+        adopt(som, FittedMap(grid, _core.Space(som.metric, factors), values), schema)
+        return som
 
     @property
     def weights_(self) -> NDArray[Any]:
@@ -174,20 +178,22 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         Only the ratios between sample weights matter. With a `checkpoint` file, the same call made
         again resumes where it was stopped.
         """
-        settings = self._settings()
+        settings = settings_of(self)
         earlier = getattr(self, "map_", None) if self.warm_start else None
         source = self._training_source(X, sample_weight, earlier is not None)
         outcome = fitting.fit(source, settings, earlier, callback, self.verbose, checkpoint)
-        return self._adopt_outcome(outcome, self._schema if earlier else source.schema)
+        adopt_outcome(self, outcome, schema_of(self) if earlier else source.schema)
+        return self
 
     @available_if(_is_online)  # type: ignore[untyped-decorator]
     def partial_fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """One online pass over a piece of a stream. The first fixes shape, scale and start."""
-        settings, earlier = self._settings(), getattr(self, "map_", None)
+        settings, earlier = settings_of(self), getattr(self, "map_", None)
         source = self._training_source(X, sample_weight, earlier is not None)
         past = (self.history_, self._position) if earlier else (empty_history(), StreamPosition(0))
         outcome = fitting.fit_piece(source, settings, earlier, *past)
-        return self._adopt_outcome(outcome, self._schema if earlier else source.schema)
+        adopt_outcome(self, outcome, schema_of(self) if earlier else source.schema)
+        return self
 
     def fit_predict(
         self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None, **fit_params: Any
@@ -204,31 +210,31 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
     def predict(self, X: Any) -> Any:
         """Each row's unit, `row * cols + col`, or -1 for a row that takes no part."""
-        return self._fitted.predict(self._source(X, None, "search"))
+        return self._fitted.predict(source_for(self, X, None, "search"))
 
     def transform(self, X: Any) -> Any:
         """`(n, 2)`: the x, y of each row's winner."""
-        return self._fitted.transform(self._source(X))
+        return self._fitted.transform(source_for(self, X))
 
     def embed(self, X: Any) -> Any:
         """`(n, 2)`: continuous positions between the units."""
-        return self._fitted.embed(self._source(X))
+        return self._fitted.embed(source_for(self, X))
 
     def winners(self, X: Any, k: int = 1) -> tuple[Any, Any]:
         """`(distances, units)`, each `(n, k)`, nearest first."""
-        return self._fitted.winners(self._source(X, None, "search"), k)
+        return self._fitted.winners(source_for(self, X, None, "search"), k)
 
     def distances(self, X: Any) -> Any:
         """`(n, rows, cols)`: each row's distance to every unit."""
-        return self._fitted.distances(self._source(X, None, "search"))
+        return self._fitted.distances(source_for(self, X, None, "search"))
 
     def quantization_error(self, X: Any, sample_weight: ArrayLike | None = None) -> float:
         """The mean distance from a row to its winner."""
-        return self._fitted.quantization_error(self._source(X, sample_weight))
+        return self._fitted.quantization_error(source_for(self, X, sample_weight))
 
     def topographic_error(self, X: Any, sample_weight: ArrayLike | None = None) -> float:
         """The share of rows whose best two units are not neighbours."""
-        return self._fitted.topographic_error(self._source(X, sample_weight))
+        return self._fitted.topographic_error(source_for(self, X, sample_weight))
 
     def score(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the quantization error, which always favours a large, unordered map."""
@@ -240,8 +246,8 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
     def hits(self, X: Any, by: Any = None) -> Any:
         """`(rows, cols)` counts; with a group for each row, a DataFrame of groups × units."""
-        X, by = self._labelled(X, by)
-        fitted, source = self._fitted, self._source(X)
+        X, by = split_labels(self, X, by)
+        fitted, source = self._fitted, source_for(self, X)
         if by is not None:
             return tallies.hits_by(source, fitted.chunk_units, fitted.grid.units, by)
         return tallies.hits(source, fitted.chunk_units, fitted.grid.units).reshape(
@@ -256,8 +262,8 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         `stat` is `"mean"`, `"median"`, `"sum"`, `"count"`, `"std"`, `"var"`, `"min"`, `"max"` or a
         function of a vector. Missing cells are skipped, and an empty unit has NaN.
         """
-        X, values = self._labelled(X, values)
-        fitted, source = self._fitted, self._source(to_host(X))
+        X, values = split_labels(self, X, values)
+        fitted, source = self._fitted, source_for(self, to_host(X))
         result = tallies.aggregate(source, fitted.chunk_units, fitted.grid.units, values, stat)
         return result.reshape(*fitted.grid.shape, *result.shape[1:])
 
@@ -266,13 +272,15 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
         A unit that wins no labelled row takes its nearest row's, or `None` without `fill`.
         """
-        X, y = self._labelled(X, y)
-        return calibration.calibrate(self._fitted, self._source(to_host(X)), y, rule, bool(fill))
+        X, y = split_labels(self, X, y)
+        return calibration.calibrate(
+            self._fitted, source_for(self, to_host(X)), y, rule, bool(fill)
+        )
 
     def impute(self, X: Any) -> Any:
         """A copy of `X` with its missing cells taken from each row's winner."""
-        X = files.annotated(self._schema, to_host(X))
-        return imputation.impute(self._fitted, self._source(X), X)
+        X = files.annotated(schema_of(self), to_host(X))
+        return imputation.impute(self._fitted, source_for(self, X), X)
 
     def save(self, path: str | os.PathLike[str], labels: ArrayLike | None = None) -> None:
         """Write the map, and optionally a label for each unit. The suffix chooses the format."""
@@ -280,7 +288,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
         fitted = self._fitted
         labels = checked_labels(self.unit_labels_ if labels is None else labels, fitted.grid.shape)
-        state = self._schema, labels, self.history_, self._position
+        state = schema_of(self), labels, self.history_, self._position
         write_map(path, StoredMap(self.get_params(), fitted, *state))
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
@@ -325,67 +333,13 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call 'fit' first.")
         return self.map_
 
-    @property
-    def _schema(self) -> FeatureSchema:
-        dtype, names = self.weights_.dtype, getattr(self, "feature_names_in_", None)
-        return FeatureSchema(
-            self.n_features_in_, dtype, names, self.image_shape_, self.read_options_
-        )
-
-    def _settings(self) -> Settings:
-        return Settings(*(getattr(self, name) for name in _SETTINGS))
-
-    def _source(
-        self,
-        X: Any,
-        sample_weight: ArrayLike | None = None,
-        purpose: Purpose = "measure",
-    ) -> Source:
-        """`X` as a source, checked against what the map was trained on."""
-        if isinstance(X, Dataset) or files.is_named(X):
-            X = files.later_rows(self._schema, X)
-        source = open_source(
-            X, sample_weight, device=self.device, n_jobs=self.n_jobs, purpose=purpose
-        )
-        check_schema(self, source.schema)
-        return source
-
-    def _labelled(self, X: Any, y: Any) -> tuple[Any, Any]:
-        return files.labelled(self._schema, X, y)
-
     def _training_source(self, X: Any, sample_weight: ArrayLike | None, goes_on: bool) -> Source:
         purpose: Purpose = "online" if self.algorithm == "online" else "batch"
         if goes_on:
-            return self._source(X, sample_weight, purpose)
+            return source_for(self, X, sample_weight, purpose)
         return open_source(
             X, sample_weight, device=self.device, n_jobs=self.n_jobs, purpose=purpose
         )
-
-    def _adopt_outcome(self, outcome: fitting.Outcome, schema: FeatureSchema) -> Self:
-        return self._adopt(
-            outcome.map,
-            schema,
-            labels_=outcome.labels,
-            history_=outcome.history,
-            _position=outcome.position,
-        )
-
-    def _adopt(self, fitted: FittedMap, schema: FeatureSchema, **training: Any) -> Self:
-        """Replace all the fitted state in one step, which Ctrl-C cannot split."""
-        state = {name: value for name, value in vars(self).items() if not name.endswith("_")}
-        state.update(
-            map_=fitted,
-            n_features_in_=schema.features,
-            image_shape_=schema.image_shape,
-            read_options_=dict(schema.options),
-            unit_labels_=None,
-            history_=empty_history(),
-            _position=StreamPosition(),
-        )
-        if schema.names is not None:
-            state["feature_names_in_"] = schema.names
-        self.__dict__ = state | training
-        return self
 
 
 def load(path: str | os.PathLike[str]) -> SOM:
@@ -393,10 +347,13 @@ def load(path: str | os.PathLike[str]) -> SOM:
     from flashsom.storage.mapfiles.by_suffix import read_map
 
     stored = read_map(path)
-    return SOM(**stored.params)._adopt(
+    som = SOM(**stored.params)
+    adopt(
+        som,
         stored.map,
         stored.schema,
         history_=stored.history,
         unit_labels_=stored.labels,
         _position=stored.position,
     )
+    return som

@@ -6,7 +6,6 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
 from flashsom.som import SOM
-from flashsom.sources import Source
 
 
 class MapWrapper(BaseEstimator):  # type: ignore[misc]
@@ -36,9 +35,6 @@ class MapWrapper(BaseEstimator):  # type: ignore[misc]
         if self.random_state is not None:
             som.random_state = self.random_state
         return som
-
-    def _source(self, X: Any) -> Source:
-        return map_of(self)._source(X)
 
     def _adopt(self, som: SOM, **learned: Any) -> Self:
         """Replace all the fitted state in one step, which Ctrl-C cannot split."""

@@ -4,6 +4,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from flashsom import SOM, _core
 from flashsom.schedules import Exponential, Geometric, InverseTime, Linear, Piecewise
+from flashsom.som_access import (
+    settings_of,
+)
 from flashsom.training.online import Stages
 
 X = np.random.default_rng(0).normal(size=(40, 3))
@@ -14,7 +17,7 @@ def sigmas(shape=(3, 4), **params):
 
 
 def stages(rows, epochs, **params):
-    settings = SOM(algorithm="online", **params)._settings()
+    settings = settings_of(SOM(algorithm="online", **params))
     return Stages.read(settings, _core.Grid(8, 8), rows, epochs)
 
 

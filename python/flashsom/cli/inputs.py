@@ -13,6 +13,9 @@ import flashsom
 from flashsom.cli.arguments import read_options
 from flashsom.dataset import Dataset
 from flashsom.readers.columns import listed
+from flashsom.som_access import (
+    schema_of,
+)
 from flashsom.sources.files import later_options
 
 
@@ -28,7 +31,7 @@ def feature_names(som: "flashsom.SOM") -> list[str] | None:
 
 
 def options_for(som: "flashsom.SOM", args: argparse.Namespace) -> dict[str, Any]:
-    kept, given = later_options(som._schema), read_options(args)
+    kept, given = later_options(schema_of(som)), read_options(args)
     missing = [*kept.get("missing", []), *given.get("missing", [])]
     return kept | given | {"missing": missing}
 

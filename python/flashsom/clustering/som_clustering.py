@@ -17,6 +17,10 @@ from flashsom.clustering.occupied import OccupiedUnits
 from flashsom.clustering.watershed import watershed_tree
 from flashsom.fitted_map import ClusterTree, FittedMap
 from flashsom.som import SOM
+from flashsom.som_access import (
+    source_for,
+    split_labels,
+)
 from flashsom.sources import Chunk, open_source
 from flashsom.sources.gpu_arrays import to_host
 from flashsom.sources.source import Job
@@ -91,7 +95,7 @@ class SOMClustering(ClusterMixin, MapWrapper):  # type: ignore[misc]
         if X is None:
             source = open_source(fitted.flat_weights, device=som.device, n_jobs=som.n_jobs)
         else:
-            source = som._source(X, sample_weight)
+            source = source_for(som, X, sample_weight)
         winners = np.asarray(fitted.predict(source) if self.prefit else som.labels_)
         method = self.method
         if X is None and fitted.hits is None and method == "graph":
@@ -121,21 +125,25 @@ class SOMClustering(ClusterMixin, MapWrapper):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Any:
         """Each row's cluster, or -1 for a row that takes no part."""
-        return self._source(X).collect(self._assign, (), np.int64)
+        return source_for(map_of(self), X).collect(self._assign, (), np.int64)
 
     def hits(self, X: Any, by: Any = None) -> Any:
         """Rows in each cluster; with a group for each row, a DataFrame of groups × clusters."""
-        X, by = map_of(self)._labelled(X, by)
+        X, by = split_labels(map_of(self), X, by)
         if by is None:
-            return tallies.hits(self._source(X), self._assign, self.n_clusters_)
-        return tallies.hits_by(self._source(X), self._assign, self.n_clusters_, by, "cluster")
+            return tallies.hits(source_for(map_of(self), X), self._assign, self.n_clusters_)
+        return tallies.hits_by(
+            source_for(map_of(self), X), self._assign, self.n_clusters_, by, "cluster"
+        )
 
     def aggregate(
         self, X: Any, values: Any = None, stat: tallies.Statistic = "mean"
     ) -> NDArray[np.float64]:
         """`(clusters, ...)`: a statistic of each cluster's rows, as in `SOM.aggregate`."""
-        X, values = map_of(self)._labelled(X, values)
-        return tallies.aggregate(self._source(X), self._assign, self.n_clusters_, values, stat)
+        X, values = split_labels(map_of(self), X, values)
+        return tallies.aggregate(
+            source_for(map_of(self), X), self._assign, self.n_clusters_, values, stat
+        )
 
     def __sklearn_clone__(self) -> Any:
         twin = super().__sklearn_clone__()

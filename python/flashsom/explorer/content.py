@@ -24,6 +24,10 @@ from flashsom.plot.drawing.text import name_of
 from flashsom.plot.features import choose_features, feature_names, weight_transform
 from flashsom.plot.unit_values import Clusters, clusters_of, counts_by_label
 from flashsom.som import SOM
+from flashsom.som_access import (
+    source_for,
+    split_labels,
+)
 
 _DIGITS = 4
 # The nearest rows get what the map leaves of this, which keeps a page under 5 MB.
@@ -36,8 +40,8 @@ _MOST_LABELS = 1_000
 
 def page_content(som: SOM, X: Any, labels: Any, clusters: Clusters | None) -> dict[str, Any]:
     grid, geometry = som.map_.grid, CellGeometry(som.map_.grid)
-    X, labels = som._labelled(with_annotations(som, X), labels)
-    source = som._source(X)
+    X, labels = split_labels(som, with_annotations(som, X), labels)
+    source = source_for(som, X)
     distances, units = (np.asarray(found)[:, 0] for found in som.map_.winners(source, 1))
     if (units < 0).all():
         raise ValueError("No row of X has a winner, so there is nothing to report.")

@@ -12,7 +12,11 @@ from flashsom.analysis import tallies
 from flashsom.analysis.labels import encode
 from flashsom.analysis.pairwise import as_map
 from flashsom.fitted_map import FittedMap
-from flashsom.metrics.sampling import blocks, mean_of, open_rows, sample, sample_count
+from flashsom.metrics.sampling import blocks, map_and_rows, mean_of, sample, sample_count
+from flashsom.som_access import (
+    settings_of,
+    split_labels,
+)
 from flashsom.sources import Chunk
 from flashsom.wrapper import map_of
 
@@ -30,9 +34,9 @@ def distortion(
     `sigma` is by default where the map's schedule ends.
     """
     som = map_of(som)
-    fitted, source = open_rows(som, X)
+    fitted, source = map_and_rows(som, X)
     if sigma is None:
-        settings = som._settings()
+        settings = settings_of(som)
         span = settings.span(len(som.history_["sigma"])) or 1
         sigma = settings.sigmas(fitted.grid, np.arange(math.ceil(span), dtype=float), span)[-1]
     if not 0 <= sigma < math.inf:
@@ -45,7 +49,7 @@ def distortion(
 
 def explained_variance(som: Any, X: Any, y: Any = None) -> float:
     """1 - Σ distance(row, winner)² / Σ distance(row, mean row)². At best 1."""
-    fitted, source = open_rows(som, X)
+    fitted, source = map_and_rows(som, X)
     # A column that these rows never observe is compared nowhere, so any value serves.
     mean = as_map(fitted.space, np.nan_to_num(spaces.summarize(source, fitted.space).mean)[None])
     left, total = source.reduce(partial(_squared_errors, (fitted, mean)))
@@ -56,8 +60,8 @@ def purity(som: Any, X: Any, y: Any = None) -> float:
     """The share of labelled rows that have their unit's commonest label. At best 1."""
     if y is None:
         raise ValueError("purity needs y, a label for each row.")
-    X, y = map_of(som)._labelled(X, y)
-    fitted, source = open_rows(som, X)
+    X, y = split_labels(map_of(som), X, y)
+    fitted, source = map_and_rows(som, X)
     codes, labels = encode(y, len(source))
     counts = tallies.cross_counts(source, fitted.chunk_units, fitted.grid.units, codes, len(labels))
     if not counts.any():

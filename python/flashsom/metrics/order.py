@@ -13,7 +13,7 @@ from flashsom import _core
 from flashsom.analysis.pairwise import between_rows
 from flashsom.analysis.unit_graph import adjacency, lattice_links
 from flashsom.fitted_map import FittedMap
-from flashsom.metrics.sampling import blocks, mean_of, open_rows, sample, sample_count, sample_of
+from flashsom.metrics.sampling import blocks, map_and_rows, mean_of, sample, sample_count, sample_of
 from flashsom.sources import Chunk
 from flashsom.system.devices import open_devices
 from flashsom.wrapper import map_of
@@ -34,7 +34,7 @@ def kaski_lagus_error(som: Any, X: Any, y: Any = None, *, sample_size: int | Non
     Ways are searched from at most `sample_size` winners. Those from the others are estimated
     from their length on the map.
     """
-    fitted, source = open_rows(som, X)
+    fitted, source = map_and_rows(som, X)
     grid = fitted.grid
     sample_count(sample_size, grid.units)
     length, pairs = 0.0, sparse.csr_array((grid.units, grid.units))
@@ -73,7 +73,7 @@ def trustworthiness(
 
     Rows that tie on the map share the last of the `n_neighbors` places equally.
     """
-    fitted, source = open_rows(som, X)
+    fitted, source = map_and_rows(som, X)
     distances, units = between_rows(fitted, source.device, sample(source, sample_size))
     count, k = len(units), n_neighbors
     if not (isinstance(k, Integral) and 1 <= k < count / 2):

@@ -8,6 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flashsom.fitted_map import FittedMap
+from flashsom.som_access import (
+    source_for,
+)
 from flashsom.sources import Chunk, Source
 from flashsom.sources.gpu_arrays import to_host
 from flashsom.wrapper import map_of
@@ -16,9 +19,9 @@ from flashsom.wrapper import map_of
 _BLOCK_CELLS = 1 << 19
 
 
-def open_rows(model: Any, X: Any) -> tuple[FittedMap, Source]:
+def map_and_rows(model: Any, X: Any) -> tuple[FittedMap, Source]:
     som = map_of(model)
-    return som.map_, som._source(to_host(X))
+    return som.map_, source_for(som, to_host(X))
 
 
 def sample_count(sample_size: int | None, available: int) -> int:

@@ -19,6 +19,9 @@ from flashsom.plot.drawing.panel import Panel
 from flashsom.plot.drawing.text import FONT_SIZE, LITERAL, shorten
 from flashsom.plot.features import Features, choose_features, feature_names, weight_transform
 from flashsom.som import SOM
+from flashsom.som_access import (
+    source_for,
+)
 from flashsom.wrapper import map_of
 
 _MOST_DOTS = 20_000
@@ -69,7 +72,7 @@ def mesh(
         nodes, titles = np.column_stack([nodes, along]), [*titles, "position on the map"]
 
     if X is not None:
-        source = som._source(X)
+        source = source_for(som, X)
         rows = drawing_order(len(source), min(_MOST_DOTS, 1 + _MOST_VALUES // len(names)))
         held = source.take(np.sort(rows)).rows(source.device, som.map_.space)
         # Rows as training sees them: under an angular metric they are directions, like weights.

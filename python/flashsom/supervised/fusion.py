@@ -12,6 +12,10 @@ from flashsom import _core, spaces
 from flashsom.analysis.pairwise import as_map
 from flashsom.fitted_map import FittedMap
 from flashsom.som import SOM
+from flashsom.som_access import (
+    adopt_outcome,
+    settings_of,
+)
 from flashsom.sources import Chunk, FeatureSchema, Source, open_source, sizes
 from flashsom.sources.gpu_arrays import to_host
 from flashsom.sources.matrices import Block
@@ -37,7 +41,7 @@ class Fusion:
 
     def __init__(self, som: SOM, X: Any, sample_weight: ArrayLike | None) -> None:
         self.som = som
-        self._settings = som._settings()
+        self._settings = settings_of(som)
         self.source = open_source(
             to_host(X),
             sample_weight,
@@ -74,7 +78,7 @@ class Fusion:
             fitted = separated(fitted, source, self._row_count)
         labels: NDArray[np.int64] = np.asarray(fitted.predict(source))
         fitted = fitted.with_hits(count_hits(labels, source.weights, fitted.grid.units))
-        som._adopt_outcome(replace(outcome, map=fitted, labels=labels), source.schema)
+        adopt_outcome(som, replace(outcome, map=fitted, labels=labels), source.schema)
         if not len(sigmas := outcome.history["sigma"]):
             return labels
         return left_out_winners(

@@ -19,7 +19,7 @@ from flashsom.sources import Chunk, Source, open_source, sizes
 from flashsom.sources.gpu_arrays import GpuMatrix
 from flashsom.sources.matrices import dense
 
-# ColumnStatistics of smaller numbers are not searched, since sparse counts all look as if they held one.
+# Columns of smaller numbers are not searched, since sparse counts all look as if they held one.
 _SMALLEST = 999
 # Fill values are at most this share of a column, and this many ranges of its other cells away.
 _RARE = 0.02

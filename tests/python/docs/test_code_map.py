@@ -2,6 +2,8 @@ import ast
 import re
 from pathlib import Path
 
+from flashsom import SOM
+
 ROOT = Path(__file__).parents[3]
 PACKAGE = ROOT / "python" / "flashsom"
 PAGE = (ROOT / "docs" / "code-map.md").read_text("utf-8")
@@ -28,3 +30,11 @@ def test_the_code_map_lists_every_module_below_those_that_it_imports():
                     top, *used = f"{getattr(node, 'module', '')}.{alias.name}".strip(".").split(".")
                     if top == "flashsom":
                         assert RANKS[entry(used) or ("__init__",)] <= RANKS[entry(module)], path
+
+
+def test_no_other_module_reaches_into_the_private_parts_of_a_som():
+    private = {name for name in [*vars(SOM), *SOM.__annotations__] if re.match("_[a-z]", name)}
+    for path in MODULES.keys() - {PACKAGE / "som.py"}:
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.Attribute) and ast.unparse(node.value) != "self":
+                assert node.attr not in private, (path, node.lineno)

@@ -1,5 +1,6 @@
 """Any estimator, fitted on any kind of input, can be pickled and leaves the input as it was."""
 
+import io
 import pickle
 
 import numpy as np
@@ -63,3 +64,34 @@ def test_a_pickle_predicts_the_same_and_the_input_is_unchanged(form, algorithm, 
         assert_array_equal(pickle.loads(pickle.dumps(model)).predict(given), model.predict(given))
     for now, earlier in zip((cells(given), y, weights), before, strict=True):
         assert_array_equal(now, earlier)
+
+
+# A pickle finds a class by its module's name, so none of these may ever move.
+LASTING_PATHS = {
+    "flashsom._core.Grid",
+    "flashsom._core.Space",
+    "flashsom.clustering.SOMClustering",
+    "flashsom.dataset.Dataset",
+    "flashsom.fitted_map.ClusterTree",
+    "flashsom.fitted_map.FittedMap",
+    "flashsom.schedules.Linear",
+    "flashsom.som.SOM",
+    "flashsom.supervised.SOMClassifier",
+    "flashsom.supervised.SOMRegressor",
+    "flashsom.training.online.StreamPosition",
+}
+
+
+def test_pickles_name_only_the_paths_that_last(tmp_path):
+    named = set()
+
+    class Recorder(pickle.Unpickler):
+        def find_class(self, module, name):
+            named.add(f"{module}.{name}")
+            return super().find_class(module, name)
+
+    data, y = flashsom.read(table_file(X, tmp_path)), np.arange(60) % 3
+    som = SOM((3, 3), sigma=flashsom.schedules.Linear(2, 0.5))
+    models = som, SOMClustering(som), SOMClassifier(som), SOMRegressor(som)
+    Recorder(io.BytesIO(pickle.dumps([data, *(model.fit(data, y) for model in models)]))).load()
+    assert {name for name in named if name.startswith("flashsom")} == LASTING_PATHS

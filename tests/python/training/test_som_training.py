@@ -8,6 +8,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from flashsom import SOM, _core
+from flashsom.som_access import (
+    settings_of,
+)
 from flashsom.training import online, progress
 from flashsom.training.settings import CHOICES
 from flashsom.training.start import automatic_shape
@@ -105,7 +108,7 @@ def test_the_automatic_shape_follows_the_count_and_the_spreads(spreads, count, s
 
 
 def test_the_automatic_shape_stops_at_ten_thousand_units():
-    rows, cols = automatic_shape(1e9, (2, 1), SOM()._settings())
+    rows, cols = automatic_shape(1e9, (2, 1), settings_of(SOM()))
     assert 9_800 < rows * cols <= 10_000
 
 

@@ -1,0 +1,85 @@
+"""The seam between a `SOM` and what is built on it: plots, measures, the page and the wrappers.
+
+Beside the map's public attributes, they need only these functions. A typical one begins:
+
+    som = map_of(model)                 # from `wrapper`: the fitted SOM inside any estimator
+    X, y = split_labels(som, X, y)      # y may name a column
+    source = source_for(som, X)         # checked rows, in chunks, on the map's devices
+    units = som.map_.predict(source)
+"""
+
+from __future__ import annotations
+
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import ArrayLike
+
+from flashsom.dataset import Dataset
+from flashsom.fitted_map import FittedMap
+from flashsom.sources import FeatureSchema, Purpose, Source, check_schema, files, open_source
+from flashsom.training.fitting import Outcome
+from flashsom.training.online import StreamPosition
+from flashsom.training.run import empty_history
+from flashsom.training.settings import Settings
+
+if TYPE_CHECKING:
+    from flashsom.som import SOM
+
+_SETTINGS = [field.name for field in fields(Settings)]
+
+
+def settings_of(som: SOM) -> Settings:
+    """The parameters that decide a fit, checked. The map need not be fitted."""
+    return Settings(*(getattr(som, name) for name in _SETTINGS))
+
+
+def schema_of(som: SOM) -> FeatureSchema:
+    """The features that a fitted map was trained on, and how their files were read."""
+    dtype, names = som.weights_.dtype, getattr(som, "feature_names_in_", None)
+    return FeatureSchema(som.n_features_in_, dtype, names, som.image_shape_, som.read_options_)
+
+
+def source_for(
+    som: SOM, X: Any, sample_weight: ArrayLike | None = None, purpose: Purpose = "measure"
+) -> Source:
+    """Any `X` as a source, read as the map's own rows were and checked against them."""
+    if isinstance(X, Dataset) or files.is_named(X):
+        X = files.later_rows(schema_of(som), X)
+    source = open_source(X, sample_weight, device=som.device, n_jobs=som.n_jobs, purpose=purpose)
+    check_schema(som, source.schema)
+    return source
+
+
+def split_labels(som: SOM, X: Any, y: Any) -> tuple[Any, Any]:
+    """`X` and a value for each row, where `y` may name an annotation or a column of `X`."""
+    return files.labelled(schema_of(som), X, y)
+
+
+def adopt(som: SOM, fitted: FittedMap, schema: FeatureSchema, **training: Any) -> None:
+    """Replace all the fitted state in one step, which Ctrl-C cannot split."""
+    state = {name: value for name, value in vars(som).items() if not name.endswith("_")}
+    state.update(
+        map_=fitted,
+        n_features_in_=schema.features,
+        image_shape_=schema.image_shape,
+        read_options_=dict(schema.options),
+        unit_labels_=None,
+        history_=empty_history(),
+        _position=StreamPosition(),
+    )
+    if schema.names is not None:
+        state["feature_names_in_"] = schema.names
+    som.__dict__ = state | training
+
+
+def adopt_outcome(som: SOM, outcome: Outcome, schema: FeatureSchema) -> None:
+    """`adopt` the result of a training run."""
+    adopt(
+        som,
+        outcome.map,
+        schema,
+        labels_=outcome.labels,
+        history_=outcome.history,
+        _position=outcome.position,
+    )
