@@ -6,6 +6,8 @@ Names are imported when first used, so that the command line starts without scik
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from flashsom.lazy import import_name
+
 if TYPE_CHECKING:
     from flashsom import metrics, plot, schedules
     from flashsom.clustering import SOMClustering
@@ -45,14 +47,11 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        globals()[name] = getattr(import_module(f"flashsom.{_HOMES[name]}"), name)
-        return globals()[name]
-    if name in __all__:
-        return import_module(f"flashsom.{name}")
     if name == "__version__":
         return import_module("importlib.metadata").version("flashsom")
-    raise AttributeError(f"module 'flashsom' has no attribute {name!r}")
+    if name in __all__ and name not in _HOMES:
+        return import_module(f"flashsom.{name}")
+    return import_name(globals(), _HOMES, name)
 
 
 def __dir__() -> list[str]:

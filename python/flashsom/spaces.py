@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flashsom import _core
+from flashsom.choices import ANGULAR, CENTERED
 from flashsom.sources import Chunk, FeatureSchema, Source
 from flashsom.sources.matrices import unmasked
 
-ANGULAR = ("cosine", "correlation")
 # Distances are sums of squares in float64.
 WIDEST_EXTENT = 1e150
 
@@ -45,7 +45,7 @@ def summarize(source: Source, space: _core.Space | None = None) -> _core.Summary
     if summary.total_weight == 0:
         cause = (
             f"Under metric={space.metric!r} a row needs a direction, and every row is "
-            + ("zero." if space.metric == "cosine" else "constant.")
+            + ("constant." if space.metric in CENTERED else "zero.")
             if space and space.metric in ANGULAR
             else "Every cell is NaN, or in a row of zero weight."
         )

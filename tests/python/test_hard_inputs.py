@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.base import clone
 
 from flashsom import SOM
-from flashsom.training.settings import CHOICES
+from flashsom.choices import CHOICES
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(60, 4))

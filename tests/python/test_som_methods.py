@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from flashsom import SOM, Dataset
+from flashsom.choices import CHOICES
 from flashsom.sources import sizes
-from flashsom.training.settings import CHOICES
 
 RNG = np.random.default_rng(0)
 WEIGHTS = RNG.normal(size=(4, 5, 6))

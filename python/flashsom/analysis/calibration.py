@@ -11,9 +11,10 @@ from flashsom import _core
 from flashsom.analysis.labels import encode
 from flashsom.analysis.pairwise import as_map
 from flashsom.analysis.tallies import cross_counts
+from flashsom.choices import ANGULAR
 from flashsom.fitted_map import FittedMap
 from flashsom.sources import Chunk, Source
-from flashsom.spaces import ANGULAR, takes_part
+from flashsom.spaces import takes_part
 
 # Values held at once while looking for each unit's nearest row.
 _BLOCK_CELLS = 1 << 18

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from flashsom import lattice
 from flashsom._core import Grid
 
 # The last of these only sets the radius at which weights fade out, so eight units carry a row.
@@ -24,11 +25,9 @@ def positions(
     A row lies at the weighted mean of those units, each reached from the winner the shorter way.
     """
     sites = grid.positions().reshape(-1, 2).T.copy()
-    rows, cols = grid.shape
-    sides = (cols, rows * (np.sqrt(0.75) if grid.lattice == "hexagonal" else 1))
-    periods = sides[: ("planar", "cylinder", "torus").index(grid.boundary)]
+    periods = lattice.period(grid)[: sum(lattice.wraps(grid))]
     # On a line, two units carry a row.
-    count = NEIGHBORS if min(rows, cols) > 1 else 3
+    count = NEIGHBORS if min(grid.shape) > 1 else 3
     points = np.empty((len(units), 2))
     for start in range(0, len(units), _BLOCK_ROWS):
         block = slice(start, start + _BLOCK_ROWS)

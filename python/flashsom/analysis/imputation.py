@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from flashsom import _core
+from flashsom.choices import ANGULAR, CENTERED
 from flashsom.dataset import Dataset
 from flashsom.fitted_map import FittedMap
 from flashsom.sources import Chunk, Source, open_source
 from flashsom.sources.matrices import Block, dense, is_frame, stack
-from flashsom.spaces import ANGULAR
 
 
 def impute(fitted: FittedMap, source: Source, X: Any) -> Any:
@@ -71,7 +71,7 @@ def _line(
     """The least-squares gain and offset that bring each winner, a direction, to its row's size."""
     seen = ~np.isnan(rows) & (space.factors > 0)
     x, w = np.where(seen, rows, 0) * space.factors, np.where(seen, winners, 0) * space.factors
-    share = (space.metric == "correlation") / np.maximum(1, seen.sum(axis=1))
+    share = (space.metric in CENTERED) / np.maximum(1, seen.sum(axis=1))
     x_mean, w_mean = x.sum(axis=1) * share, w.sum(axis=1) * share
     w = (w - w_mean[:, None]) * seen
     length = (w * w).sum(axis=1)

@@ -2,22 +2,20 @@
 
 import argparse
 import re
+from collections.abc import Callable
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
 from flashsom.readers.options import NameOrNumber, Options
 
-_KINDS = (
-    "umatrix components hits labels pies codes clusters mesh images embedding trajectory history"
-)
 _SCHEDULES = {
     "linear": "Linear",
     "geometric": "Geometric",
     "inverse": "InverseTime",
     "exponential": "Exponential",
 }
-_DATA = ".csv, .tsv, .txt, .xlsx, .parquet, .npy, .npz, .fcs, .dat, .lrn, .svm; a folder of images"
 _EXAMPLES = """\
 examples:
   flashsom train penguins.csv -o p.som --exclude year
@@ -29,6 +27,15 @@ examples:
 
 
 class _Parser(argparse.ArgumentParser):
+    # A command's options are added only when it is chosen, since their lists need imports.
+    add_options: Callable[[argparse.ArgumentParser], None] | None = None
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        if self.add_options:
+            self.add_options(self)
+            self.add_options = None
+        return super().parse_known_args(args, namespace)
+
     def error(self, message: str) -> NoReturn:
         raise ValueError(f"{message} (see '{self.prog} --help')")
 
@@ -42,7 +49,7 @@ def parser() -> argparse.ArgumentParser:
     )
     commands = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
-    def command(name: str, module: str, usage: str, summary: str) -> argparse.ArgumentParser:
+    for name, (module, add_options, usage, summary) in _COMMANDS.items():
         sub = commands.add_parser(
             name,
             help=summary,
@@ -52,77 +59,104 @@ def parser() -> argparse.ArgumentParser:
             argument_default=argparse.SUPPRESS,
         )
         sub.set_defaults(module=module)
-        return sub
+        sub.add_options = add_options
+    return top
 
-    train = command("train", "train", "DATA... -o MAP [options]", "train a map on data files")
-    train.add_argument("data", metavar="DATA", nargs="+", type=Path, help=_DATA)
+
+def _train(sub: argparse.ArgumentParser) -> None:
+    from flashsom.readers.by_suffix import BY_SUFFIX
+
+    formats = f"{', '.join(BY_SUFFIX)}; a folder of images"
+    sub.add_argument("data", metavar="DATA", nargs="+", type=Path, help=formats)
     _output(
-        train, "MAP", "the map to write: .som, or .cod (SOM_PAK) or .wts (ESOM) with --scale none"
+        sub, "MAP", "the map to write: .som, or .cod (SOM_PAK) or .wts (ESOM) with --scale none"
     )
-    train.add_argument(
+    sub.add_argument(
         "--checkpoint",
         metavar="FILE",
         type=Path,
         help="keep progress here; the same command run again resumes",
     )
-    _map_parameters(train)
+    _map_parameters(sub)
+    _read_options(sub)
+    _hardware(sub)
 
-    mapping = command("map", "mapping", "MAP DATA... -o OUT.csv [options]", "find each row's unit")
-    _map_and_data(mapping, "+")
+
+def _map(sub: argparse.ArgumentParser) -> None:
+    _map_and_data(sub, "+")
     _output(
-        mapping,
+        sub,
         "OUT",
         ".csv or .tsv: annotations, unit, row, col, distance, observed, cluster; or ESOM's .bm",
     )
+    _using_a_map(sub, labels=False)
 
-    plot = command("plot", "plot", "MAP [DATA...] -o OUT.png [options]", "draw a picture of a map")
-    _map_and_data(plot, "*")
-    _output(plot, "OUT", "the picture (.png, .pdf, .svg...), or the U-matrix as ESOM's .umx")
-    plot.add_argument(
+
+def _plot(sub: argparse.ArgumentParser) -> None:
+    from flashsom.plot import KINDS
+
+    # A heatmap shows an array, which a command cannot give.
+    kinds = [kind for kind in KINDS if kind != "heatmap"]
+    _map_and_data(sub, "*")
+    _output(sub, "OUT", "the picture (.png, .pdf, .svg...), or the U-matrix as ESOM's .umx")
+    sub.add_argument(
         "--kind",
-        choices=_KINDS.split(),
+        choices=kinds,
         default="umatrix",
         metavar="KIND",
-        help=f"{', '.join(_KINDS.split())} (default: umatrix)",
+        help=f"{', '.join(kinds)} (default: umatrix)",
     )
-    plot.add_argument(
+    sub.add_argument(
         "--features",
         nargs="+",
         metavar="NAME",
         type=NameOrNumber,
         help="for components, codes and mesh",
     )
-    plot.add_argument("--tile", action="store_true", help="repeat a map that wraps")
-    plot.add_argument("--dpi", type=float, default=150, help="dots per inch (default: 150)")
+    sub.add_argument("--tile", action="store_true", help="repeat a map that wraps")
+    sub.add_argument("--dpi", type=float, default=150, help="dots per inch (default: 150)")
+    _using_a_map(sub, labels=True)
 
-    report = command(
-        "report", "report", "MAP DATA... -o OUT.html [options]", "write an interactive page"
-    )
-    _map_and_data(report, "+")
-    _output(report, "OUT", "the HTML file, which needs no network")
 
-    for sub in (plot, report):
+def _report(sub: argparse.ArgumentParser) -> None:
+    _map_and_data(sub, "+")
+    _output(sub, "OUT", "the HTML file, which needs no network")
+    _using_a_map(sub, labels=True)
+
+
+def _info(sub: argparse.ArgumentParser) -> None:
+    sub.add_argument("map", metavar="MAP", nargs="?", default=None)
+
+
+# Each command's module in this package, its options, its usage and its summary.
+_COMMANDS = {
+    "train": ("train", _train, "DATA... -o MAP [options]", "train a map on data files"),
+    "map": ("mapping", _map, "MAP DATA... -o OUT.csv [options]", "find each row's unit"),
+    "plot": ("plot", _plot, "MAP [DATA...] -o OUT.png [options]", "draw a picture of a map"),
+    "report": ("report", _report, "MAP DATA... -o OUT.html [options]", "write an interactive page"),
+    "info": ("info", _info, "[MAP]", "show the version and hardware, or describe a map"),
+}
+
+
+def _using_a_map(sub: argparse.ArgumentParser, labels: bool) -> None:
+    if labels:
         sub.add_argument(
             "--label", metavar="COLUMN", help="a column of DATA, or a file, that labels each row"
         )
-    for sub in (mapping, plot, report):
-        sub.add_argument(
-            "--clusters",
-            metavar="N",
-            type=_count,
-            help="group the units into N clusters, or 'auto' to choose the count",
-        )
-    for sub in (train, mapping, plot, report):
-        _read_options(sub)
-        group = sub.add_argument_group("hardware")
-        group.add_argument(
-            "--device", type=_device, help="cpu (default), cuda, cuda:1, cuda:0,cuda:1 or auto"
-        )
-        group.add_argument("--n-jobs", type=int, metavar="N", help="threads (default: every core)")
+    sub.add_argument(
+        "--clusters",
+        metavar="N",
+        type=_count,
+        help="group the units into N clusters, or 'auto' to choose the count",
+    )
+    _read_options(sub)
+    _hardware(sub)
 
-    info = command("info", "info", "[MAP]", "show the version and hardware, or describe a map")
-    info.add_argument("map", metavar="MAP", nargs="?", default=None)
-    return top
+
+def _hardware(sub: argparse.ArgumentParser) -> None:
+    add = sub.add_argument_group("hardware").add_argument
+    add("--device", type=_device, help="cpu (default), cuda, cuda:1, cuda:0,cuda:1 or auto")
+    add("--n-jobs", type=int, metavar="N", help="threads (default: every core)")
 
 
 def read_options(args: argparse.Namespace) -> dict[str, Any]:
@@ -148,22 +182,30 @@ def _map_and_data(sub: argparse.ArgumentParser, count: str) -> None:
 
 
 def _map_parameters(train: argparse.ArgumentParser) -> None:
+    from flashsom.choices import CHOICES
+
     add = train.add_argument_group(
         "the map (where there is a choice, the first is the default)"
     ).add_argument
 
-    def choice(flag: str, choices: str) -> None:
-        add(flag, choices=choices.split(), metavar="NAME", help=", ".join(choices.split()))
+    words = {name: ", ".join(values) for name, values in CHOICES.items()}
+
+    def choice(name: str) -> None:
+        add(f"--{name}", choices=CHOICES[name], metavar="NAME", help=words[name])
 
     add("--shape", type=_shape, metavar="ROWSxCOLS", help="such as 20x30 (default: from the data)")
-    choice("--lattice", "rectangular hexagonal")
-    choice("--boundary", "planar cylinder torus")
-    choice("--neighborhood", "gaussian bubble cut_gaussian triangle")
-    choice("--metric", "euclidean cosine correlation manhattan chebyshev")
-    add("--scale", type=_scale, help="std, range, none, or one divisor per feature: 1,10,2.5")
-    add("--init", help="pca, corners, uniform, gaussian, samples, trials, grid, or a map file")
+    choice("lattice")
+    choice("boundary")
+    choice("neighborhood")
+    choice("metric")
+    add(
+        "--scale",
+        type=partial(_scale, CHOICES["scale"]),
+        help=f"{words['scale']}, none, or one divisor per feature: 1,10,2.5",
+    )
+    add("--init", help=f"{words['init']}, or a map file")
     add("--n-trials", type=int, metavar="N", help="candidates for --init trials (default: 16)")
-    choice("--algorithm", "batch online")
+    choice("algorithm")
     add("--epochs", type=_epochs, metavar="N", help="full passes over the data")
     add(
         "--subsample",
@@ -273,10 +315,10 @@ def _shape(text: str) -> tuple[int, int]:
     return int(sides[1]), int(sides[2])
 
 
-def _scale(text: str) -> str | list[float] | None:
+def _scale(words: tuple[str, ...], text: str) -> str | list[float] | None:
     if text.lower() == "none":
         return None
-    return text if text in ("std", "range") else _numbers(text, "std, range, none or numbers")
+    return text if text in words else _numbers(text, f"{', '.join(words)}, none or numbers")
 
 
 def _epochs(text: str) -> float:

@@ -18,14 +18,13 @@ from flashsom.dataset import Dataset
 from flashsom.readers import open_rows
 from flashsom.readers.columns import listed
 from flashsom.readers.pieces import is_data_file
-from flashsom.storage.mapfiles import esom, sompak
+from flashsom.storage.mapfiles.by_suffix import FOREIGN
 from flashsom.storage.mapfiles.foreign import check_reading_fits
 from flashsom.storage.mapfiles.plain import PlainMap
 from flashsom.system.devices import open_devices
 
 _CELLS_AT_ONCE = 1 << 21
 _FEW_VALUES = 12
-_FOREIGN = {".cod": sompak.HOLDS, ".wts": esom.HOLDS}
 
 
 def run(args: argparse.Namespace) -> None:
@@ -57,7 +56,7 @@ def run(args: argparse.Namespace) -> None:
     start = time.perf_counter()
     som.fit(data, checkpoint=getattr(args, "checkpoint", None))
     seconds = time.perf_counter() - start
-    if args.output.suffix.lower() not in _FOREIGN:
+    if args.output.suffix.lower() not in FOREIGN:
         # The map then keeps its tree of clusters, which `--clusters` cuts without these rows.
         som = flashsom.SOMClustering(som, prefit=True).fit(data).som_
     som.save(args.output)
@@ -70,11 +69,11 @@ def run(args: argparse.Namespace) -> None:
 def _check_format(args: argparse.Namespace) -> None:
     """Refuse now what would otherwise fail only after training."""
     suffix = args.output.suffix.lower()
-    holds = _FOREIGN.get(suffix)
-    if holds is None:
+    if suffix not in FOREIGN:
         if is_data_file(args.output):
             raise ValueError(f"{args.output} is the name of a data file. End a map's name in .som.")
         return
+    holds = FOREIGN[suffix].holds
     PlainMap(np.empty(0), **{k: getattr(args, k) for k in holds if k in args}).check_fits(
         suffix, holds
     )

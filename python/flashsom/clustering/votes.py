@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from flashsom.analysis.pairwise import as_map
 from flashsom.analysis.unit_graph import Links
+from flashsom.choices import ANGULAR
 from flashsom.clustering.occupied import OccupiedUnits
 from flashsom.sources import Chunk, Source, sizes
-from flashsom.spaces import ANGULAR
 
 # A row votes for the pairs of its nearest unit with the next two. A unit that stands for rows is
 # the only one in its place, and needs to reach further to link it to all sides.

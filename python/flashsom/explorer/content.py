@@ -56,7 +56,7 @@ def page_content(som: SOM, X: Any, labels: Any, clusters: Clusters | None) -> di
         "summary": _summary(som, len(shown), distances),
         "geometry": {
             "shape": grid.shape,
-            "shift": 0.5 * geometry.hexagonal,
+            "shift": geometry.row_shift,
             "rowHeight": geometry.row_height,
             "corners": geometry.corners.tolist(),
             "bounds": geometry.bounds.tolist(),

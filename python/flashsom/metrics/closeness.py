@@ -11,6 +11,7 @@ from flashsom import _core, spaces
 from flashsom.analysis import tallies
 from flashsom.analysis.labels import encode
 from flashsom.analysis.pairwise import as_map
+from flashsom.choices import ANGULAR
 from flashsom.fitted_map import FittedMap
 from flashsom.metrics.sampling import blocks, map_and_rows, mean_of, sample, sample_count
 from flashsom.som_access import (
@@ -71,7 +72,7 @@ def purity(som: Any, X: Any, y: Any = None) -> float:
 
 def _squared(distances: NDArray[np.float64], space: _core.Space) -> NDArray[np.float64]:
     """1 - cos is a square already: half that of the distance between two directions."""
-    return distances if space.metric in spaces.ANGULAR else np.square(distances, out=distances)
+    return distances if space.metric in ANGULAR else np.square(distances, out=distances)
 
 
 def _distortion(

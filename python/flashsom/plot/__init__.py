@@ -1,26 +1,46 @@
 """Pictures of a fitted map. Each returns its Axes, or a Figure of panels, and shows nothing."""
 
-from flashsom.plot.codebook import codes
-from flashsom.plot.data_space import mesh
-from flashsom.plot.glyphs import pies
-from flashsom.plot.mosaic import images
-from flashsom.plot.progress import history
-from flashsom.plot.regions import clusters, labels
-from flashsom.plot.rows import embedding, trajectory
-from flashsom.plot.shaded import components, heatmap, hits, umatrix
+from typing import TYPE_CHECKING, Any
 
-__all__ = [
-    "clusters",
-    "codes",
-    "components",
-    "embedding",
-    "heatmap",
-    "history",
-    "hits",
-    "images",
-    "labels",
-    "mesh",
-    "pies",
-    "trajectory",
-    "umatrix",
-]
+from flashsom.lazy import import_name
+
+if TYPE_CHECKING:
+    from flashsom.plot.codebook import codes as codes
+    from flashsom.plot.data_space import mesh as mesh
+    from flashsom.plot.glyphs import pies as pies
+    from flashsom.plot.mosaic import images as images
+    from flashsom.plot.progress import history as history
+    from flashsom.plot.regions import clusters as clusters
+    from flashsom.plot.regions import labels as labels
+    from flashsom.plot.rows import embedding as embedding
+    from flashsom.plot.rows import trajectory as trajectory
+    from flashsom.plot.shaded import components as components
+    from flashsom.plot.shaded import heatmap as heatmap
+    from flashsom.plot.shaded import hits as hits
+    from flashsom.plot.shaded import umatrix as umatrix
+
+# Each plot and its module. The command line lists these without importing Matplotlib.
+KINDS = {
+    "umatrix": "shaded",
+    "components": "shaded",
+    "hits": "shaded",
+    "heatmap": "shaded",
+    "labels": "regions",
+    "pies": "glyphs",
+    "codes": "codebook",
+    "clusters": "regions",
+    "mesh": "data_space",
+    "images": "mosaic",
+    "embedding": "rows",
+    "trajectory": "rows",
+    "history": "progress",
+}
+__all__ = list(KINDS)
+
+
+def __getattr__(name: str) -> Any:
+    return import_name(globals(), KINDS, name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *KINDS})

@@ -5,9 +5,9 @@ from typing import TypeAlias
 
 import numpy as np
 
+from flashsom.choices import ANGULAR
 from flashsom.readers.values import transform_name
 from flashsom.som import SOM
-from flashsom.spaces import ANGULAR
 
 Features: TypeAlias = str | int | Iterable[str | int]
 

@@ -73,7 +73,7 @@ def _mosaic(rgba: NDArray[np.uint8], geometry: CellGeometry) -> tuple[NDArray[np
     gap = max(1, longer // 50) if longer >= 24 else 0
     framed = np.pad(rgba, [(0, 0), (gap, gap), (gap, gap), (0, 0)])
     height, width = framed.shape[1:3]
-    shift = width // 2 if geometry.hexagonal and rows > 1 else 0
+    shift = int(width * geometry.row_shift) if rows > 1 else 0
     image = np.zeros((rows, height, cols * width + shift, 4), np.uint8)
     for row, units in enumerate(geometry.units):
         left = shift * (row % 2)

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,45 +11,19 @@ import numpy as np
 import pandas as pd
 
 from flashsom.dataset import Dataset
+from flashsom.readers.by_suffix import BY_SUFFIX, IMAGES, NOT_READ, SVMLIGHT, TEXT, Format
 from flashsom.readers.columns import listed
 from flashsom.readers.failures import reading
-from flashsom.readers.formats import arrays, esom, images
-from flashsom.readers.formats.fcs import read_fcs
-from flashsom.readers.formats.parquet import read_parquet
-from flashsom.readers.formats.sompak import read_sompak
-from flashsom.readers.formats.svmlight import read_svmlight, settle_indices
+from flashsom.readers.formats import arrays, images
+from flashsom.readers.formats.svmlight import settle_indices
 from flashsom.readers.options import Options
 from flashsom.readers.tables import conversion
-from flashsom.readers.tables.delimited import read_delimited
-from flashsom.readers.tables.excel import read_excel
 from flashsom.readers.tables.table import Table
 from flashsom.readers.text import format_suffix
 from flashsom.readers.values import warn_of_codes
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
-Reader = Callable[[Path, Options], Iterator[Table | arrays.FileArray]]
 
-_READERS: dict[str, Reader] = {
-    ".xlsx": read_excel,
-    ".xlsm": read_excel,
-    ".parquet": read_parquet,
-    ".pq": read_parquet,
-    ".npy": arrays.read_npy,
-    ".npz": arrays.read_npz,
-    ".fcs": read_fcs,
-    ".dat": read_sompak,
-    ".data": read_sompak,
-    ".cod": read_sompak,
-    ".lrn": esom.read_lrn,
-    ".cls": esom.read_cls,
-    ".wts": esom.read_units,
-    ".bm": esom.read_bm,
-    ".umx": esom.read_umx,
-    ".svm": read_svmlight,
-    ".libsvm": read_svmlight,
-    ".svmlight": read_svmlight,
-}
-_FOREIGN = {".xls", ".ods", ".json", ".jsonl", ".h5", ".hdf5", ".nc", ".mat", ".zst", ".tar"}
 _CELLS_SEEN = 1 << 20
 
 
@@ -61,16 +35,16 @@ def pieces(paths: Paths, options: Options) -> Iterator[Dataset]:
     if not files:
         raise ValueError("The list of files is empty.")
     files = [part for path in files for part in _parts(path)]
-    readers = [_reader(path) for path in files]
-    if sparse := [f for f, reader in zip(files, readers, strict=True) if reader is read_svmlight]:
+    formats = [_format(path) for path in files]
+    if sparse := [path for path, its in zip(files, formats, strict=True) if its is SVMLIGHT]:
         options = settle_indices(sparse, options)
     uses = Counter(path.name for path in files)
     first, known = None, set[str]()
     # The first piece settles the columns, unless the user has.
     later = options
-    for path, reader in zip(files, readers, strict=True):
+    for path, file_format in zip(files, formats, strict=True):
         with reading(path):
-            for number, found in enumerate(reader(path, options)):
+            for number, found in enumerate(file_format.load()(path, options)):
                 if isinstance(found, Table):
                     piece = conversion.to_dataset(found, later)
                 else:
@@ -95,7 +69,7 @@ def pieces(paths: Paths, options: Options) -> Iterator[Dataset]:
                         f"Set aside in {path}, as {files[0]} lacks them: {listed(new)}.",
                         stacklevel=2,
                     )
-                if number == 0 and reader not in (read_fcs, images.read_images):
+                if number == 0 and file_format.may_hold_codes:
                     _look_for_codes(piece)
                 if len(files) > 1:
                     _name_the_file(piece, path.name if uses[path.name] == 1 else str(path))
@@ -103,7 +77,7 @@ def pieces(paths: Paths, options: Options) -> Iterator[Dataset]:
 
 
 def is_data_file(path: Path) -> bool:
-    return format_suffix(path) in {".csv", ".tsv", ".txt", *_READERS, *_FOREIGN}
+    return format_suffix(path) in {*BY_SUFFIX, *NOT_READ}
 
 
 def _parts(path: Path) -> list[Path]:
@@ -114,9 +88,9 @@ def _parts(path: Path) -> list[Path]:
     return [path]
 
 
-def _reader(path: Path) -> Reader:
+def _format(path: Path) -> Format:
     if path.is_dir():
-        return images.read_images
+        return IMAGES
     if not path.is_file():
         raise ValueError(f"{path} is not a regular file. Save its data to one first.")
     suffix = format_suffix(path)
@@ -124,9 +98,9 @@ def _reader(path: Path) -> Reader:
         raise ValueError(f"{path} is one image. Give the folder that holds the images.")
     if suffix == ".som":
         raise ValueError(f"{path} is a map, where data is expected.")
-    if suffix in _FOREIGN:
+    if suffix in NOT_READ:
         raise ValueError(f"{path}: {suffix} files are not read. Save it as .csv, .xlsx or .npy.")
-    return _READERS.get(suffix, read_delimited)
+    return BY_SUFFIX.get(suffix, TEXT)
 
 
 def _pinned(piece: Dataset) -> tuple[str | int, ...] | None:

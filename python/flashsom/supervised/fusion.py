@@ -10,6 +10,7 @@ from scipy import sparse
 
 from flashsom import _core, spaces
 from flashsom.analysis.pairwise import as_map
+from flashsom.choices import ANGULAR, CENTERED
 from flashsom.fitted_map import FittedMap
 from flashsom.som import SOM
 from flashsom.som_access import (
@@ -104,7 +105,7 @@ class Fusion:
             init = checked_map(init, "init", space.factors > 0)
             init = np.dstack([init, np.tile(layer.mean, (*init.shape[:2], 1))])
         # An angle would mix the layers. Between rows of length 1, Euclidean distance ranks like it.
-        metric = "euclidean" if space.metric in spaces.ANGULAR else space.metric
+        metric = "euclidean" if space.metric in ANGULAR else space.metric
         return replace(self._settings, metric=metric, scale=1 / factors, init=init)
 
     def _fused_source(self, targets: NDArray[np.float64]) -> Source:
@@ -122,7 +123,7 @@ class Fusion:
     def _read(self, targets: NDArray[np.float64], index: int) -> Block:
         chunk, dtype = self.source.chunk(index), self.source.schema.dtype
         rows, beside = chunk.values, targets[chunk.span]
-        if self._space.metric in spaces.ANGULAR:
+        if self._space.metric in ANGULAR:
             rows = _directions(self._space, self.source.device, chunk)
         if sparse.issparse(rows):
             return sparse.hstack([rows, sparse.csr_array(beside)], format="csr", dtype=dtype)
@@ -137,9 +138,9 @@ def _directions(space: _core.Space, device: _core.Device, chunk: Chunk) -> Block
     """The rows as an angular metric prepares them."""
     if not sparse.issparse(chunk.values):
         return device.gather(chunk.rows(device, space), np.arange(len(chunk)))
-    if space.metric == "correlation":
+    if space.metric in CENTERED:
         raise ValueError(
-            "Supervised training under metric='correlation' centres each row, which would make "
+            f"Supervised training under metric={space.metric!r} centres each row, which would make "
             "sparse rows dense. Use metric='cosine', or pass X.toarray()."
         )
     lengths = _zero(_core.Space("euclidean", space.factors)).chunk_distances(device, chunk).ravel()

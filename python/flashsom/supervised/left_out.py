@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flashsom import _core
+from flashsom.choices import ANGULAR
 from flashsom.fitted_map import FittedMap
 from flashsom.sources import Chunk, Source, sizes
-from flashsom.spaces import ANGULAR
 from flashsom.training.sample_weights import observation_weights
 
 # A row may have pulled its winner and the units around it.

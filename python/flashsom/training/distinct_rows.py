@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flashsom import _core
+from flashsom.choices import ANGULAR
 from flashsom.fitted_map import FittedMap
 from flashsom.sources import Chunk, Source
 
@@ -85,8 +86,8 @@ def _landmark(fitted: FittedMap) -> FittedMap:
     factors = np.where(space.factors > 0, space.factors, np.nan)
     reach = np.nanmax(abs(weights - space.origin) * factors) or 1
     point = weights[0] + np.random.default_rng(0).normal(size=len(factors)) * reach / factors
-    if space.metric in ("manhattan", "chebyshev"):
-        # Under these, many rows of whole numbers are equally far from any point.
+    if space.metric not in ANGULAR:
+        # Under a metric such as Manhattan, many rows of whole numbers are equally far from a point.
         space = _core.Space("euclidean", space.factors, space.origin)
     return FittedMap(_core.Grid(1, 1), space, point[None, None])
 

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flashsom import _core, spaces
+from flashsom.choices import ANGULAR
 from flashsom.fitted_map import FittedMap
 from flashsom.sources import Chunk, Source, open_source, sizes
 from flashsom.sources.gpu_arrays import GpuMatrix
@@ -90,7 +91,7 @@ def refuse_unbearable(
 ) -> None:
     """Refuses a fill value that, once scaled, dwarfs the spread of every column."""
     fill, gap = found.fill, found.gap
-    if metric in spaces.ANGULAR:
+    if metric in ANGULAR:
         # A column that is filled throughout, such as land, would be every row's direction.
         whole = (found.minimum == found.maximum) & (abs(found.maximum) >= _UNCOUNTABLE)
         fill, gap = np.where(whole, found.maximum, fill), np.where(whole, abs(found.maximum), gap)

@@ -10,17 +10,9 @@ from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
 from flashsom import _core
+from flashsom.choices import CHOICES
 from flashsom.schedules import Geometric, PerEpoch, Schedule, Values, as_schedule
 
-CHOICES = {
-    "lattice": ("rectangular", "hexagonal"),
-    "boundary": ("planar", "cylinder", "torus"),
-    "neighborhood": ("gaussian", "bubble", "cut_gaussian", "triangle"),
-    "metric": ("euclidean", "cosine", "correlation", "manhattan", "chebyshev"),
-    "algorithm": ("batch", "online"),
-    "init": ("pca", "corners", "uniform", "gaussian", "samples", "trials", "grid"),
-    "scale": ("std", "range"),
-}
 _BESIDE_CHOICES = {
     "init": ", or an array (rows, cols, features)",
     "scale": ", None, or one divisor per feature",

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flashsom import _core, spaces
+from flashsom.choices import ANGULAR
 from flashsom.codebooks import Codebooks
 from flashsom.fitted_map import FittedMap
 from flashsom.sources import Chunk, Source, sizes
@@ -118,7 +119,7 @@ def fresh_space(
     factors = spaces.scale_factors(spaces.by_feature(settings.scale, source.schema), found)
     fill_values.refuse_unbearable(source, found, settings.metric, factors)
     space = spaces.training_space(settings.metric, factors, plain)
-    if settings.metric not in spaces.ANGULAR:
+    if settings.metric not in ANGULAR:
         return space, plain
     summary = spaces.summarize(source, space)
     if np.any(factors[summary.weight == 0]):

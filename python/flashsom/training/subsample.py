@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flashsom import _core, spaces
+from flashsom.choices import ANGULAR
 from flashsom.sources import FeatureSchema, Source, sizes
 from flashsom.sources.source import Part
 from flashsom.training.sample_weights import row_count
@@ -40,7 +41,7 @@ def sample_sizes(
     width = np.maximum(1, sigmas * (math.sqrt(2 * math.pi) if neighborhood == "gaussian" else 1.6))
     averaged = np.minimum(width, grid.shape[0]) * np.minimum(width, grid.shape[1])
     wanted = np.maximum(LEAST_ROWS, ROWS_PER_AVERAGE * grid.units / averaged)
-    summary = spaces.summarize(source, space) if space.metric in spaces.ANGULAR else plain
+    summary = spaces.summarize(source, space) if space.metric in ANGULAR else plain
     # The share is rounded, since the last bits of a sum depend on the chunks and the device.
     observed = float(f"{summary.weight[space.factors > 0].mean() / total:.2g}")
     draws: NDArray[np.int64] = np.ceil(np.minimum(wanted / observed, count)).astype(np.int64)

@@ -14,9 +14,6 @@ import pytest
 
 from flashsom import _core
 
-METRICS = ["euclidean", "cosine", "correlation", "manhattan", "chebyshev"]
-NEIGHBORHOODS = ["gaussian", "bubble", "cut_gaussian", "triangle"]
-INITS = ["pca", "corners", "uniform", "gaussian", "samples", "trials", "grid"]
 EXTREMES = [0.0, np.nan, np.inf, -np.inf, 5e-324, 1e-300, 1e-40, 3e38, 1e300, -1.7e308, 1.7e308]
 SCALARS = [None, "", "x", b"x", True, -1, 0, 1, 7, 2**31, -(2**63), 2**64, -0.5, np.nan, np.inf]
 CONTAINERS = [[], [[]], [None], [[1.0], [1.0, 2.0]], {}, (1, 2), object(), len]
@@ -53,7 +50,7 @@ def valid_calls(rng):
     factors = np.ones(d)
     factors[rng.random(d) < 0.1] = 0
     factors[0] = pick(rng, [1.0] * 12 + positive)
-    measure = (pick(rng, METRICS + ["euclidean"] * 3), factors, rng.normal(size=d))
+    measure = (pick(rng, _core.METRICS + ["euclidean"] * 3), factors, rng.normal(size=d))
     space = _core.Space(*measure)
 
     X = values(rng, (n, d), pick(rng, [[*finite, np.nan]] * 5 + [EXTREMES]))
@@ -73,7 +70,7 @@ def valid_calls(rng):
     except ValueError:
         summary = device.summarize(device.hold(np.eye(3, d), space))
     a, b = rng.integers(grid.units, size=(2, 4))
-    kind, sigma = pick(rng, NEIGHBORHOODS), pick(rng, [0.0, 0.7, 2.0, *positive])
+    kind, sigma = pick(rng, _core.NEIGHBORHOODS), pick(rng, [0.0, 0.7, 2.0, *positive])
     form = pick(rng, ["cheapest", "direct", "table"])
 
     def train_online(*arguments):
@@ -119,7 +116,7 @@ def valid_calls(rng):
         (_core.Device.upload_sums, (device, totals, mass)),
         (_core.Device.summarize, (device, rows)),
         (_core.Device.gather, (device, rows, rng.integers(max(n, 1), size=5))),
-        (_core.Device.initial_map, (device, rows, summary, grid, pick(rng, INITS), 0, 2)),
+        (_core.Device.initial_map, (device, rows, summary, grid, pick(rng, _core.INITS), 0, 2)),
         (_core.Device.main_spreads, (device, rows, summary)),
         (_core.Device.predict, (device, rows, codebook)),
         (_core.Device.winners, (device, rows, codebook, pick(rng, [1, 2, min(grid.units, 30)]))),

@@ -14,11 +14,11 @@ from test_hard_inputs import SEARCHES
 
 import flashsom
 from flashsom import SOM, sources
+from flashsom.choices import CHOICES
 from flashsom.sources import sizes
 from flashsom.sources.disk_shuffle import shuffled_on_disk
 from flashsom.sources.matrices import dense
 from flashsom.training import checkpoint, online, start
-from flashsom.training.settings import CHOICES
 
 RNG = np.random.default_rng(0)
 # Sorted, and with gaps in one stretch only, as files often are.

@@ -7,9 +7,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from flashsom import SOM
+from flashsom.choices import CHOICES
 from flashsom.sources import sizes
 from flashsom.training import distinct_rows
-from flashsom.training.settings import CHOICES
 
 ONE_HOT = np.eye(50)[np.arange(5000) % 50]
 

@@ -8,11 +8,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from flashsom import SOM, _core
+from flashsom.choices import CHOICES
 from flashsom.som_access import (
     settings_of,
 )
 from flashsom.training import online, progress
-from flashsom.training.settings import CHOICES
 from flashsom.training.start import automatic_shape
 
 GEOMETRY = ("lattice", "boundary", "neighborhood", "metric")

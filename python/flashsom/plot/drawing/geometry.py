@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from flashsom import lattice
 from flashsom._core import Grid
 
 Floats = NDArray[np.float64]
@@ -26,34 +27,24 @@ class CellGeometry:
         if self.tile and self.grid.boundary == "planar":
             raise ValueError("tile=True needs a map whose boundary is 'torus' or 'cylinder'.")
 
-    @property
-    def hexagonal(self) -> bool:
-        return self.grid.lattice == "hexagonal"
+    @cached_property
+    def row_shift(self) -> float:
+        return lattice.row_step(self.grid)[0]
 
-    @property
+    @cached_property
     def row_height(self) -> float:
-        return float(np.sqrt(0.75)) if self.hexagonal else 1.0
+        return lattice.row_step(self.grid)[1]
 
     @property
     def corners(self) -> Floats:
         """The outline of a cell around its centre."""
-        return _HEXAGON if self.hexagonal else _SQUARE
-
-    @property
-    def wraps(self) -> tuple[bool, bool]:
-        """Whether the rows wrap, and whether the columns do."""
-        return self.grid.boundary == "torus", self.grid.boundary != "planar"
-
-    @property
-    def period(self) -> Floats:
-        """The x, y step from a unit to its next copies."""
-        rows, cols = self.grid.shape
-        return np.array([cols, rows * self.row_height])
+        return _HEXAGON if self.row_shift else _SQUARE
 
     @property
     def copies(self) -> tuple[int, int]:
         """How often the map is drawn, down and across."""
-        return 1 + (self.tile and self.wraps[0]), 1 + (self.tile and self.wraps[1])
+        down, across = lattice.wraps(self.grid)
+        return 1 + (self.tile and down), 1 + (self.tile and across)
 
     @cached_property
     def units(self) -> NDArray[np.intp]:
@@ -83,7 +74,8 @@ class CellGeometry:
 
     def repeat(self, points: Floats) -> Floats:
         """Points (n, ..., 2) on the map, once for each copy of it."""
-        shifts = [(across, down) for down, across in np.ndindex(self.copies)] * self.period
+        steps = [(across, down) for down, across in np.ndindex(self.copies)]
+        shifts = steps * lattice.period(self.grid)
         return np.concatenate([points + shift for shift in shifts])
 
     def borders(self, groups: NDArray[Any], corners: Floats | None = None) -> Floats:
@@ -96,7 +88,8 @@ class CellGeometry:
         row, col = np.rint(y / self.row_height).astype(int), np.floor(x + 0.25).astype(int)
         rows, cols = self.units.shape
         row_inside, col_inside = (row >= 0) & (row < rows), (col >= 0) & (col < cols)
-        exists = (row_inside | self.wraps[0]) & (col_inside | self.wraps[1])
+        rows_wrap, cols_wrap = lattice.wraps(self.grid)
+        exists = (row_inside | rows_wrap) & (col_inside | cols_wrap)
         across = row % rows * cols + col % cols
         group = self.per_cell(groups.ravel())
         drawn_by_other = row_inside & col_inside & (across < np.arange(len(group))[:, None])
@@ -121,5 +114,5 @@ class FineCellGeometry(CellGeometry):
     def centers(self) -> Floats:
         rows, cols = self.grid.shape
         row, col = np.indices((2 * rows - 1, 2 * cols - 1)).reshape(2, -1)
-        shift = np.array([0, 0.25, 0.5, 0.25])[row % 4] * self.hexagonal
+        shift = np.array([0, 0.5, 1, 0.5])[row % 4] * self.row_shift
         return self.repeat(np.column_stack([col / 2 + shift, row / 2 * self.row_height]))

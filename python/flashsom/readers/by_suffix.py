@@ -1,0 +1,45 @@
+"""The formats of data files. Their readers are imported on use, so that the list is quick."""
+
+from importlib import import_module
+from typing import Any, NamedTuple
+
+
+class Format(NamedTuple):
+    """A function in `flashsom.readers` that takes `(path, options)` and yields the file's rows.
+
+    Attributes:
+        reader: `module.function`. It yields `Table`s, or `FileArray`s of ready numbers.
+        may_hold_codes: whether to warn of values such as -999, which may stand for no value.
+    """
+
+    reader: str
+    suffixes: tuple[str, ...] = ()
+    may_hold_codes: bool = True
+
+    def load(self) -> Any:
+        module, _, function = self.reader.rpartition(".")
+        return getattr(import_module(f"flashsom.readers.{module}"), function)
+
+
+TEXT = Format("tables.delimited.read_delimited", (".csv", ".tsv", ".txt"))
+SVMLIGHT = Format("formats.svmlight.read_svmlight", (".svm", ".libsvm", ".svmlight"))
+IMAGES = Format("formats.images.read_images", may_hold_codes=False)
+FORMATS = (
+    TEXT,
+    Format("tables.excel.read_excel", (".xlsx", ".xlsm")),
+    Format("formats.parquet.read_parquet", (".parquet", ".pq")),
+    Format("formats.arrays.read_npy", (".npy",)),
+    Format("formats.arrays.read_npz", (".npz",)),
+    Format("formats.fcs.read_fcs", (".fcs",), may_hold_codes=False),
+    Format("formats.sompak.read_sompak", (".dat", ".data", ".cod")),
+    Format("formats.esom.read_lrn", (".lrn",)),
+    Format("formats.esom.read_cls", (".cls",)),
+    Format("formats.esom.read_units", (".wts",)),
+    Format("formats.esom.read_bm", (".bm",)),
+    Format("formats.esom.read_umx", (".umx",)),
+    SVMLIGHT,
+    IMAGES,
+)
+BY_SUFFIX = {suffix: each for each in FORMATS for suffix in each.suffixes}
+# Data of other programs, which is refused by name rather than misread as text.
+NOT_READ = {".xls", ".ods", ".json", ".jsonl", ".h5", ".hdf5", ".nc", ".mat", ".zst", ".tar"}
