@@ -30,6 +30,7 @@ class Dataset:
         options: the options that a map file keeps for later files: those given of `columns`,
             `missing`, `cofactor` and `compensate`.
         set_aside: for each annotation that was a column of the file, why it is not a feature.
+        key: the annotation that the file's format declares to identify its rows, if any.
     """
 
     X: Any
@@ -38,6 +39,7 @@ class Dataset:
     image_shape: tuple[int, ...] | None = None
     options: dict[str, Any] = field(default_factory=dict)
     set_aside: dict[str, str] = field(default_factory=dict)
+    key: str | None = None
 
     def __len__(self) -> int:
         return int(self.X.shape[0])

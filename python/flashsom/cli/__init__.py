@@ -29,9 +29,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _describe(error: Exception) -> str:
+def _describe(error: Exception) -> object:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     if isinstance(error, ValueError | RuntimeError | ImportError | MemoryError) and str(error):
-        return str(error)
+        return error
     return f"{type(error).__name__}: {error}"

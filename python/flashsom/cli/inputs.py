@@ -42,11 +42,11 @@ def matched(data: Dataset, som: "flashsom.SOM", args: argparse.Namespace) -> Dat
     if data.X.shape[1] != som.n_features_in_:
         raise ValueError(
             f"The map has {som.n_features_in_} features, but the data has {data.X.shape[1]}"
-            f"{f' ({listed(found)})' if found else ''}. Choose them with `columns` or `exclude`."
+            f"{f' ({listed(found)})' if found else ''}. Choose them with --columns or --exclude."
         )
     if "columns" in args and names and found:
         if any(a != b and b in names for a, b in zip(names, found, strict=True)):
-            raise ValueError(f"`columns` must follow the map's order: {listed(names)}.")
+            raise ValueError(f"--columns must follow the map's order: {listed(names)}.")
         if renamed := [f"{b} for {a}" for a, b in zip(names, found, strict=True) if a != b]:
             warnings.warn(f"Taking {listed(renamed)}.", stacklevel=1)
     return replace(data, feature_names=names)
@@ -79,7 +79,7 @@ def row_labels(data: Dataset, args: argparse.Namespace) -> Any:
         return column.convert_dtypes() if (column.dropna() % 1 == 0).all() else column
     if not Path(name).is_file():
         known = listed([*data.annotations.columns, *features]) or "no named columns"
-        raise ValueError(f"`label` {name!r} is neither a file nor a column. The data has {known}.")
+        raise ValueError(f"--label {name!r} is neither a file nor a column. The data has {known}.")
     labels, theirs = _read_labels(name, {"verbatim": args.verbatim} if "verbatim" in args else {})
     if len(labels) != len(data):
         raise ValueError(f"{name} has {len(labels):,} labels for {len(data):,} rows.")
@@ -117,8 +117,7 @@ def _read_labels(path: str, options: dict[str, Any]) -> tuple[Any, NDArray[Any] 
 
 def keys_of(data: Dataset) -> NDArray[Any] | None:
     """The key column of an ESOM file."""
-    name = next((name for name, why in data.set_aside.items() if why == "the key"), None)
-    return None if name is None else data.annotations[name].to_numpy()
+    return None if data.key is None else data.annotations[data.key].to_numpy()
 
 
 def unit_clusters(som: "flashsom.SOM", args: argparse.Namespace) -> NDArray[np.int64] | None:

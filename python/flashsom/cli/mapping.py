@@ -21,7 +21,7 @@ def run(args: argparse.Namespace) -> None:
     check_outputs(args, (".csv", ".tsv", ".txt", ".bm"))
     suffix = args.output.suffix.lower()
     if suffix == ".bm" and "clusters" in args:
-        raise ValueError("A .bm file cannot hold `clusters`. Write a .csv.")
+        raise ValueError("A .bm file cannot hold --clusters. Write a .csv.")
     som = inputs.load_map(args.map, args)
     options = {"verbatim": suffix != ".bm"} | inputs.options_for(som, args)
     chunks = read_chunks(args.data, **options)

@@ -17,11 +17,11 @@ _PICTURES = (".png", ".pdf", ".svg", ".eps", ".jpg", ".jpeg", ".tif", ".tiff", "
 # Each plot's parameter, and how a user gives it.
 _SOURCES = {
     "X": "DATA",
-    "y": "`label`",
-    "by": "`label`",
-    "borders": "`clusters`",
-    "tile": "`tile`",
-    "features": "`features`",
+    "y": "--label",
+    "by": "--label",
+    "borders": "--clusters",
+    "tile": "--tile",
+    "features": "--features",
 }
 
 
@@ -56,7 +56,7 @@ def _arguments(
     takes = plot.parameters
     given: dict[str, Any] = {}
     if "label" in args and not args.data:
-        raise ValueError("`label` needs DATA after the map.")
+        raise ValueError("--label needs DATA after the map.")
     if args.data and ("X" in takes or "label" in args):
         given["X"] = inputs.read_for(som, args)
         if "label" in args:
@@ -70,12 +70,12 @@ def _arguments(
         given["features"] = columns.choose([], Options(columns=tuple(args.features)))
     for name, source in reversed(_SOURCES.items()):
         if name in given and name not in takes:
-            raise ValueError(f"`kind={args.kind!r}` does not take {source}.")
+            raise ValueError(f"--kind {args.kind} does not take {source}.")
     needs = [
         name for name in _SOURCES if name in takes and takes[name].default is takes[name].empty
     ]
     if args.kind == "labels" and (args.data or som.unit_labels_ is None):
         needs = ["X", "y"]
     if lacking := [_SOURCES[name] for name in needs if name not in given]:
-        raise ValueError(f"`kind={args.kind!r}` needs {' and '.join(lacking)}.")
+        raise ValueError(f"--kind {args.kind} needs {' and '.join(lacking)}.")
     return given

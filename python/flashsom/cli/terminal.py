@@ -1,15 +1,12 @@
 """Lines for the terminal."""
 
-import ast
 import os
 import re
 import shlex
 import sys
-from contextlib import suppress
 from typing import TextIO
 
-# The library's messages write an option as `name` or `name=value`.
-_OPTION = re.compile(r"`([a-z_]+)(?:=([^`]+))?`")
+from flashsom.messages import Message, Option
 
 
 def say(line: str) -> None:
@@ -17,18 +14,17 @@ def say(line: str) -> None:
 
 
 def complain(kind: str, message: object) -> None:
-    text = " ".join(part.strip() for part in str(message).splitlines())
-    _write(f"flashsom: {kind}: {_OPTION.sub(_as_flag, text)}", sys.stderr)
+    lines = Message(message).spelled(_as_flag).splitlines()
+    _write(f"flashsom: {kind}: {' '.join(map(str.strip, lines))}", sys.stderr)
 
 
-def _as_flag(option: re.Match[str]) -> str:
-    name, value = option[1].replace("_", "-"), option[2]
-    if value is None:
+def _as_flag(option: Option) -> str:
+    name = option.name.replace("_", "-")
+    if option.value is ...:
         return f"--{name}"
-    if value == "False":
+    if option.value is False:
         return f"--no-{name}"
-    with suppress(ValueError, SyntaxError):
-        value = str(ast.literal_eval(value)) if value[0] in "'\"" else value.lower()
+    value = "none" if option.value is None else str(option.value)
     # argparse takes any other value that begins with a dash for a flag.
     joint = "=" if value.startswith("-") and not re.fullmatch(r"-\d*\.?\d+", value) else " "
     return f"--{name}{joint}{repr(value) if value in '.,' else shlex.quote(value)}"

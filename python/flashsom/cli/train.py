@@ -15,6 +15,7 @@ from flashsom.cli.info import describe_grid
 from flashsom.cli.outputs import check_outputs
 from flashsom.cli.terminal import complain, say
 from flashsom.dataset import Dataset
+from flashsom.messages import Message, Option
 from flashsom.readers import open_rows
 from flashsom.readers.columns import listed
 from flashsom.readers.pieces import is_data_file
@@ -35,7 +36,7 @@ def run(args: argparse.Namespace) -> None:
     if "warm_start" in args:
         if fixed := [name for name in ("scale", "init") if name in args]:
             raise ValueError(
-                f"`warm_start` keeps the map's weights and scale, so drop `{fixed[0]}`."
+                f"--warm-start keeps the map's weights and scale, so drop --{fixed[0]}."
             )
         som = inputs.load_map(args.warm_start, args)
         data = inputs.matched(open_rows(args.data, **inputs.options_for(som, args)), som, args)
@@ -49,7 +50,7 @@ def run(args: argparse.Namespace) -> None:
         first = flashsom.load(given["init"])
         names = inputs.feature_names(first)
         if names and data.feature_names and names != data.feature_names:
-            raise ValueError(f"The `init` map has other features: {listed(names)}. Give `columns`.")
+            raise ValueError(f"The --init map has other features: {listed(names)}. Give --columns.")
         given["init"] = first.weights_
         given.setdefault("shape", given["init"].shape[:2])
     som.set_params(**given | {"warm_start": "warm_start" in args})
@@ -80,7 +81,7 @@ def _check_format(args: argparse.Namespace) -> None:
     check_reading_fits(read_options(args), suffix)
     if getattr(args, "scale", None if "warm_start" in args else "std") is not None:
         raise ValueError(
-            f"A {suffix} file cannot hold a scale. Give `scale=None`, or save as .som."
+            f"A {suffix} file cannot hold a scale. Give --scale none, or save as .som."
         )
 
 
@@ -111,8 +112,12 @@ def _summarize(data: Dataset, paths: list[Path]) -> None:
         first = names[min(few)]
         complain(
             "note",
-            f"Whole numbers with few values: {columns}. If that is a year or a class rather than "
-            f"a measurement, leave it out with `exclude={first!r}`.",
+            Message(
+                f"Whole numbers with few values: {columns}. If that is a year or a class rather than "
+                "a measurement, leave it out with ",
+                Option("exclude", first),
+                ".",
+            ),
         )
 
 

@@ -6,6 +6,7 @@ import unicodedata
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 
+from flashsom.messages import Message, Option
 from flashsom.readers.options import Column, NameOrNumber, Options
 
 _SPAN = re.compile(r"([0-9]{1,9})(?:-([0-9]{1,9}))?")
@@ -59,7 +60,7 @@ class Columns:
         else:
             chosen = self.find(wanted)
             if len(set(chosen)) < len(chosen):
-                raise ValueError("`columns` names a column twice.")
+                raise ValueError(Message(Option("columns"), " names a column twice."))
         excluded = set(self.find(options.exclude))
         return [j for j in chosen if j not in excluded]
 

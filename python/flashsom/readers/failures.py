@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from flashsom.messages import Message
+
 _EXTRAS = {"flowio": "fcs", "openpyxl": "excel", "pyarrow": "parquet"}
 
 
@@ -26,7 +28,7 @@ def reading(path: Path) -> Iterator[None]:
         if isinstance(error, Warning) or (isinstance(error, OSError) and error.filename):
             raise
         if type(error) is ValueError:
-            raise ValueError(f"{path}: {error}") from None
+            raise ValueError(Message(f"{path}: ", error)) from None
         # The libraries behind the binary formats meet damage with exceptions of every type.
         raise DamagedFileError(
             f"{path}: it is damaged, or not what its suffix says ({type(error).__name__}: {error})."

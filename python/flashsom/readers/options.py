@@ -7,6 +7,8 @@ from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any, Literal, Self
 
+from flashsom.messages import Message, Option
+
 Column = str | int
 
 
@@ -52,18 +54,24 @@ class Options:
         if "separator" in values:
             values["separator"] = _separator(values["separator"])
         if values.get("decimal") not in (None, ".", ","):
-            raise ValueError(f"`decimal` must be '.' or ',', not {values['decimal']!r}.")
+            raise ValueError(
+                Message(Option("decimal"), f" must be '.' or ',', not {values['decimal']!r}.")
+            )
         if "cofactor" in values:
             if not (
                 isinstance(values["cofactor"], Real) and 0 < float(values["cofactor"]) < math.inf
             ):
-                raise ValueError(f"`cofactor` must be above 0, not {values['cofactor']!r}.")
+                raise ValueError(
+                    Message(Option("cofactor"), f" must be above 0, not {values['cofactor']!r}.")
+                )
             values["cofactor"] = float(values["cofactor"])
         if "encoding" in values:
             try:
                 "".encode(codecs.lookup(values["encoding"]).name)
             except LookupError:
-                raise ValueError(f"`encoding` {values['encoding']!r} is unknown.") from None
+                raise ValueError(
+                    Message(Option("encoding"), f" {values['encoding']!r} is unknown.")
+                ) from None
         return cls(**values)
 
     def is_verbatim(self, name: str) -> bool:
@@ -110,7 +118,9 @@ def _column(option: str, item: Any) -> Column:
         return item
     if isinstance(item, Integral) and not isinstance(item, bool):
         return int(item)
-    raise TypeError(f"`{option}` takes names, or positions counted from 0, not {item!r}.")
+    raise TypeError(
+        Message(Option(option), f" takes names, or positions counted from 0, not {item!r}.")
+    )
 
 
 def _header(value: Any) -> int | Literal["auto"] | None:
@@ -123,12 +133,19 @@ def _header(value: Any) -> int | Literal["auto"] | None:
     if isinstance(value, Integral) and int(value) >= 0:
         return int(value)
     raise ValueError(
-        f"`header` must be the number of lines above the header, None or 'auto', not {value!r}."
+        Message(
+            Option("header"),
+            f" must be the number of lines above the header, None or 'auto', not {value!r}.",
+        )
     )
 
 
 def _separator(value: Any) -> str:
     mark = {"tab": "\t", r"\t": "\t", "space": " ", r"\s+": " "}.get(value, value)
     if not (isinstance(mark, str) and len(mark) == 1 and mark.isascii() and mark not in '"\r\n'):
-        raise ValueError(f"`separator` must be one character, 'tab' or 'space', not {value!r}.")
+        raise ValueError(
+            Message(
+                Option("separator"), f" must be one character, 'tab' or 'space', not {value!r}."
+            )
+        )
     return mark

@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
+from flashsom.messages import Message, Option
 from flashsom.readers.limits import MAX_LINE_CHARACTERS
 
 _UNPACKERS: dict[str, Callable[[Path, str], Any]] = {
@@ -42,8 +43,15 @@ def open_text(path: Path, encoding: str | None, errors: str = "strict") -> Itera
             yield stack.enter_context(io.TextIOWrapper(source, encoding or "utf-8", errors))
         except UnicodeError:
             raise ValueError(
-                f"it is not {encoding or 'UTF-8'} text. Name its `encoding`: often "
-                "`encoding='cp1252'` from Windows, or `encoding='utf-16'` for Excel's Unicode text."
+                Message(
+                    f"it is not {encoding or 'UTF-8'} text. Name its ",
+                    Option("encoding"),
+                    ": often ",
+                    Option("encoding", "cp1252"),
+                    " from Windows, or ",
+                    Option("encoding", "utf-16"),
+                    " for Excel's Unicode text.",
+                )
             ) from None
 
 
@@ -58,7 +66,13 @@ def lines(file: TextIO) -> Iterator[str]:
             )
         if "\0" in line:
             raise ValueError(
-                f"line {number} holds a NUL byte: the file is damaged, is not text, or needs "
-                "its `encoding` named, such as `encoding='utf-16-le'`."
+                Message(
+                    f"line {number} holds a NUL byte: the file is damaged, is not text, or needs "
+                    "its ",
+                    Option("encoding"),
+                    " named, such as ",
+                    Option("encoding", "utf-16-le"),
+                    ".",
+                )
             )
         yield line.removeprefix("\ufeff").replace(DOS_END, "")

@@ -2,12 +2,14 @@
 
 import re
 import warnings
+from ast import literal_eval
 from collections import defaultdict
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from flashsom.messages import Message, Option
 from flashsom.readers.columns import listed
 from flashsom.readers.options import Options
 
@@ -63,8 +65,12 @@ def warn_of_codes(X: NDArray[Any], names: list[str] | None) -> None:
                 suspects[code].append(names[j] if names else f"column {j + 1}")
     for code, columns in suspects.items():
         warnings.warn(
-            f"The value {code} repeats far from the rest in {listed(columns, 5)}. "
-            f"If it stands for no value, give `missing={code}`.",
+            Message(
+                f"The value {code} repeats far from the rest in {listed(columns, 5)}. "
+                "If it stands for no value, give ",
+                Option("missing", literal_eval(code)),
+                ".",
+            ),
             stacklevel=2,
         )
 

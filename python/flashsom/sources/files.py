@@ -7,6 +7,7 @@ from typing import Any
 
 from flashsom import readers
 from flashsom.dataset import CHANGING_VALUES, Dataset
+from flashsom.messages import Message, Option
 from flashsom.sources.schema import FeatureSchema
 
 
@@ -33,8 +34,11 @@ def later_rows(trained: FeatureSchema, X: Any) -> Any:
     for name in CHANGING_VALUES:
         if name in trained.options and name not in X.options:
             raise ValueError(
-                f"The map's files were read with `{name}={trained.options[name]}`, but this "
-                "Dataset was not. Read it with that option, or pass the path."
+                Message(
+                    "The map's files were read with ",
+                    Option(name, trained.options[name]),
+                    ", but this Dataset was not. Read it with that option, or pass the path.",
+                )
             )
     return X
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from flashsom._core import MAX_FEATURES
 from flashsom.dataset import Dataset
+from flashsom.messages import Message, Option
 from flashsom.readers.columns import Columns, listed
 from flashsom.readers.limits import check_archive, declared
 from flashsom.readers.options import Options
@@ -101,7 +102,11 @@ def read_npz(path: Path, options: Options) -> Iterator[FileArray | Table]:
     tables = [key for key, array in arrays.items() if array.ndim > 1] or list(arrays)
     key = options.array or (tables[0] if len(tables) == 1 else None)
     if key is None or key not in arrays:
-        raise ValueError(f"it holds {listed(arrays) or 'nothing'}. Name the data with `array`.")
+        raise ValueError(
+            Message(
+                f"it holds {listed(arrays) or 'nothing'}. Name the data with ", Option("array"), "."
+            )
+        )
     values = arrays.pop(key)
     if values.dtype.names or not values.ndim:
         yield _shaped(values)

@@ -3,7 +3,7 @@
 from array import array
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -93,7 +93,8 @@ class Sections:
         aside = {j: c if options.verbatim else _typed(c) for j, c in notes.items()}
         frame = pd.concat([frame, pd.DataFrame(aside)], axis=1)
         roles = {j: _ROLES[types[j]] for j in notes}
-        return self.table(frame[list(range(len(types)))], names, roles)
+        table = self.table(frame[list(range(len(types)))], names, roles)
+        return replace(table, key=types.index("9") if "9" in types else None)
 
 
 def _typed(cells: list[str]) -> "pd.Series[str] | pd.Series[int]":

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from flashsom.messages import Message, Option
 from flashsom.readers.limits import MAX_TABLE_COLUMNS, declared
 from flashsom.readers.options import Options
 from flashsom.readers.tables.table import Table
@@ -69,7 +70,10 @@ def _compensate(events: NDArray[Any], spillover: str, channels: list[str]) -> No
         usable = False
     if not usable:
         raise ValueError(
-            "its spillover matrix is damaged, singular or of other channels. "
-            "Give `compensate=False` to read the values as they were measured."
+            Message(
+                "its spillover matrix is damaged, singular or of other channels. Give ",
+                Option("compensate", False),
+                " to read the values as they were measured.",
+            )
         )
     events[:, which] = events[:, which] @ inverse

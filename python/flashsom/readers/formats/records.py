@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from flashsom.messages import Message, Option
 from flashsom.readers.options import Options
 from flashsom.readers.tables import numerals
 from flashsom.readers.text import lines, open_text
@@ -59,8 +60,14 @@ def _number(cell: str, number: int, column: int, options: Options) -> float:
     try:
         return float(numerals.with_e(cell)) if value is None else value
     except ValueError:
-        remedy = "`decimal=','`" if numerals.is_number(cell) else f"`missing={cell[:40]!r}`"
+        remedy = (
+            Option("decimal", ",") if numerals.is_number(cell) else Option("missing", cell[:40])
+        )
         raise ValueError(
-            f"line {number}, column {column}: {cell[:40]!r} is not a number. "
-            f"Mend it, or give {remedy}."
+            Message(
+                f"line {number}, column {column}: {cell[:40]!r} is not a number. ",
+                "Mend it, or give ",
+                remedy,
+                ".",
+            )
         ) from None

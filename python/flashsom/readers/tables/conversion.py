@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pandas.api.types import infer_dtype
 
 from flashsom.dataset import Dataset
+from flashsom.messages import Message, Option
 from flashsom.readers.columns import Columns
 from flashsom.readers.options import Options
 from flashsom.readers.tables import numerals
@@ -38,14 +39,22 @@ def to_dataset(table: Table, options: Options) -> Dataset:
         if reason == MIXED and options.columns is None:
             word = next(c for c in frame[j].dropna() if not numerals.is_number(str(c)))
             warnings.warn(
-                f"Column {columns.label(j)!r} is set aside: it has numbers, but also text such as "
-                f"{str(word)[:40]!r}. Mend it, or give `missing` or `exclude`.",
+                Message(
+                    f"Column {columns.label(j)!r} is set aside: it has numbers, but also text such as "
+                    f"{str(word)[:40]!r}. Mend it, or give ",
+                    Option("missing"),
+                    " or ",
+                    Option("exclude"),
+                    ".",
+                ),
                 stacklevel=2,
             )
     X = prepared(_features(frame, chosen, columns, table, options), options, copy=False)
     if (infinite := np.isinf(X)).any():
         col = int(infinite.any(axis=0).argmax())
-        problem = "the value is infinite. Give `missing='inf'` to leave such cells out."
+        problem = Message(
+            "the value is infinite. Give ", Option("missing", "inf"), " to leave such cells out."
+        )
         raise _refusal(
             frame[chosen[col]], infinite[:, col], columns.label(chosen[col]), table, problem
         )
@@ -68,6 +77,7 @@ def to_dataset(table: Table, options: Options) -> Dataset:
         annotations,
         options=options.kept(list(pinned) if pinned else None),
         set_aside={columns.label(j): reason for j, reason in aside.items()},
+        key=next((columns.label(j) for j in aside.keys() - excluded if j == table.key), None),
     )
 
 
@@ -111,9 +121,8 @@ def _decimal(text: dict[Any, "pd.Series[Any]"], columns: Columns, table: Table) 
 def _refusal(
     column: "pd.Series[Any]", where: Any, label: str, table: Table, problem: object
 ) -> ValueError:
-    return ValueError(
-        f"{table.place(column.index[int(np.argmax(where))])}, column {label!r}: {problem}"
-    )
+    place = table.place(column.index[int(np.argmax(where))])
+    return ValueError(Message(f"{place}, column {label!r}: ", problem))
 
 
 def _numbers(
@@ -133,11 +142,15 @@ def _numbers(
             values[position] = value
         elif cell.strip() not in missing and not numerals.is_missing(cell):
             remedy = (
-                f"Give `decimal` if the mark is not {decimal!r}"
+                Message("Give ", Option("decimal"), f" if the mark is not {decimal!r}")
                 if numerals.is_number(cell)
-                else f"Give `missing={cell.strip()[:40]!r}` if it stands for no value"
+                else Message(
+                    "Give ", Option("missing", cell.strip()[:40]), " if it stands for no value"
+                )
             )
-            problem = f"{cell[:40]!r} is not a number. {remedy}, or `exclude={label!r}`."
+            problem = Message(
+                f"{cell[:40]!r} is not a number. ", remedy, ", or ", Option("exclude", label), "."
+            )
             raise _refusal(column, codes == position, label, table, problem)
     return values[codes]
 

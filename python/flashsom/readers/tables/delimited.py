@@ -11,6 +11,7 @@ from typing import TextIO
 import numpy as np
 import pandas as pd
 
+from flashsom.messages import Message, Option
 from flashsom.readers.limits import MAX_LINE_CHARACTERS
 from flashsom.readers.options import Options
 from flashsom.readers.tables import blocks, numerals
@@ -76,7 +77,9 @@ def _check_thousands(header: TableHeader, mark: str) -> None:
         plain = [cell for cell in cells if len(cell) == 3 and cell.isdecimal()]
         if grouped and plain and len(grouped) + len(plain) == len(cells):
             problem = numerals.AmbiguousNumberError(grouped[0])
-            raise ValueError(f"line {cells[grouped[0]].above + 1}, column {j + 1}: {problem}")
+            raise ValueError(
+                Message(f"line {cells[grouped[0]].above + 1}, column {j + 1}: ", problem)
+            )
 
 
 @dataclass(frozen=True)
@@ -170,9 +173,17 @@ class _Body:
             ):
                 mark = {SPACES: "spaces", "\t": "tabs", NONE: "nothing"}.get(self.separator)
                 raise ValueError(
-                    f"line {row.above + 1} has {len(row.cells)} cells where the table has {width} "
-                    f"(split at {mark or repr(self.separator)}); it begins {row.cells[0][:40]!r}. "
-                    "Mend or remove the line, or give `separator`, `decimal` or `header`."
+                    Message(
+                        f"line {row.above + 1} has {len(row.cells)} cells where the table has {width} "
+                        f"(split at {mark or repr(self.separator)}); it begins {row.cells[0][:40]!r}. "
+                        "Mend or remove the line, or give ",
+                        Option("separator"),
+                        ", ",
+                        Option("decimal"),
+                        " or ",
+                        Option("header"),
+                        ".",
+                    )
                 )
         return longest
 

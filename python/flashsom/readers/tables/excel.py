@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from flashsom.messages import Message, Option
 from flashsom.readers.columns import listed
 from flashsom.readers.limits import check_archive
 from flashsom.readers.options import Options
@@ -61,10 +62,18 @@ def _choose(wanted: str | int | None, sheets: list[str], filled: list[str]) -> s
         if not filled:
             raise ValueError("it is empty.")
         if len(filled) > 1:
-            raise ValueError(f"it has several sheets: {listed(filled)}. Choose one with `sheet`.")
+            raise ValueError(
+                Message(
+                    f"it has several sheets: {listed(filled)}. Choose one with ",
+                    Option("sheet"),
+                    ".",
+                )
+            )
         return filled[0]
     if isinstance(wanted, int) and 0 <= wanted < len(sheets):
         return sheets[wanted]
     if wanted not in sheets:
-        raise ValueError(f"it has no `sheet` {wanted!r}, only {listed(sheets)}.")
+        raise ValueError(
+            Message("it has no ", Option("sheet"), f" {wanted!r}, only {listed(sheets)}.")
+        )
     return str(wanted)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median_low
 
+from flashsom.messages import Message, Option
 from flashsom.readers.limits import MAX_TABLE_COLUMNS, MAX_TITLE_LINES
 from flashsom.readers.options import Options
 from flashsom.readers.tables import numerals
@@ -50,7 +51,9 @@ def find_header(head: list[Row], options: Options, *, spaced: bool = False) -> T
     rows = [row for row in head if row.filled]
     if not rows:
         raise ValueError(
-            "it has nothing from `header` on." if options.lines_above else "it is empty."
+            Message("it has nothing from ", Option("header"), " on.")
+            if options.lines_above
+            else "it is empty."
         )
     if (width := max(len(row.cells) for row in rows)) > MAX_TABLE_COLUMNS:
         raise ValueError(f"it has {width:,} columns; the limit is {MAX_TABLE_COLUMNS:,}.")
@@ -62,7 +65,13 @@ def find_header(head: list[Row], options: Options, *, spaced: bool = False) -> T
     else:
         header = next((i for i, row in enumerate(rows) if row.above == options.header), None)
         if header is None:
-            raise ValueError(f"line {options.header + 1}, which `header` points to, holds nothing.")
+            raise ValueError(
+                Message(
+                    f"line {options.header + 1}, which ",
+                    Option("header"),
+                    " points to, holds nothing.",
+                )
+            )
         start = header + 1
         while start < len(rows) - 1 and shape.is_heading(start):
             start += 1
@@ -216,8 +225,13 @@ class _Shape:
         if above != below:
             return upper if above > below else lower
         raise ValueError(
-            f"line {top.above + 1} or line {bottom.above + 1} could be the header. "
-            f"Give `header={top.above}` or `header={bottom.above}`."
+            Message(
+                f"line {top.above + 1} or line {bottom.above + 1} could be the header. Give ",
+                Option("header", top.above),
+                " or ",
+                Option("header", bottom.above),
+                ".",
+            )
         )
 
     def _heads_keys(self, row: Row, rest: list[Row]) -> bool:
@@ -281,6 +295,11 @@ class _Shape:
             else:
                 return False
         raise ValueError(
-            f"line {row.above + 1} {doubt}. Give `header={row.above}` if it names the columns, "
-            "or `header=None` if it is data."
+            Message(
+                f"line {row.above + 1} {doubt}. Give ",
+                Option("header", row.above),
+                " if it names the columns, or ",
+                Option("header", None),
+                " if it is data.",
+            )
         )

@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 
+from flashsom.messages import Message, Option
+
 MISSING = frozenset(["", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>"])
 
 _MISSING_NUMBERS = frozenset([word.lower() for word in MISSING] + ["none", "-nan"])
@@ -105,5 +107,11 @@ class AmbiguousNumberError(ValueError):
         self.cell = cell
         point, comma = (parse(cell, mark) or math.nan for mark in ".,")
         super().__init__(
-            f"{cell!r} is {point:g} with `decimal='.'` and {comma:g} with `decimal=','`. Give one."
+            Message(
+                f"{cell!r} is {point:g} with ",
+                Option("decimal", "."),
+                f" and {comma:g} with ",
+                Option("decimal", ","),
+                ". Give one.",
+            )
         )

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from statistics import median_low
 
+from flashsom.messages import Message, Option
 from flashsom.readers.tables import numerals
 from flashsom.readers.tables.header import Row
 
@@ -94,8 +95,13 @@ def find_separator(head: list[str], decimal: str | None) -> str:
             return other if decimal == "," else ","
         row, cell = doubtful[0]
         raise ValueError(
-            f"line {row.above + 1}: {cell!r} is one number with `decimal=','`, "
-            "or holds a separator with `separator=','`. Give one."
+            Message(
+                f"line {row.above + 1}: {cell!r} is one number with ",
+                Option("decimal", ","),
+                ", or holds a separator with ",
+                Option("separator", ","),
+                ". Give one.",
+            )
         )
     if comma.numeric or (comma.headed and comma.even and not spaces.headed):
         return ","

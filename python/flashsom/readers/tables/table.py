@@ -13,6 +13,7 @@ class Table:
     Attributes:
         frame: the columns in order. `place` turns a value of its index into words for a message.
         roles: the columns that the format itself sets aside, each with the reason.
+        key: the column that the format declares to identify the rows.
         declared: whether the format says that all other columns are features.
         typed: whether the format gives each column a type, so that text of digits is still text.
         decimal: the decimal mark, when it is known; `usual_decimal` is the dialect's custom.
@@ -32,3 +33,4 @@ class Table:
     aliases: list[str] = field(default_factory=list)
     role_names: dict[int, str] = field(default_factory=dict)
     written: Callable[[list[int]], pd.DataFrame] | None = None
+    key: int | None = None

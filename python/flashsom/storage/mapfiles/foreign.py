@@ -7,6 +7,7 @@ import numpy as np
 from flashsom import _core
 from flashsom.dataset import CHANGING_VALUES
 from flashsom.fitted_map import FittedMap
+from flashsom.messages import Message, Option
 from flashsom.sources import FeatureSchema
 from flashsom.storage.mapfiles.plain import PlainMap
 from flashsom.storage.mapfiles.stored import StoredMap
@@ -16,7 +17,11 @@ from flashsom.training.start import checked_map
 def check_reading_fits(options: dict[str, Any], suffix: str) -> None:
     if lost := [name for name in CHANGING_VALUES if name in options]:
         raise ValueError(
-            f"A {suffix} file cannot hold `{lost[0]}={options[lost[0]]}`. Save this map as .som."
+            Message(
+                f"A {suffix} file cannot hold ",
+                Option(lost[0], options[lost[0]]),
+                ". Save this map as .som.",
+            )
         )
 
 

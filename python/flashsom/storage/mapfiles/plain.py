@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from flashsom.messages import Message, Option
+
 
 @dataclass(frozen=True, eq=False)
 class PlainMap:
@@ -25,8 +27,12 @@ class PlainMap:
         for key, values in allowed.items():
             if getattr(self, key) not in values:
                 raise ValueError(
-                    f"A {suffix} file cannot hold `{key}={getattr(self, key)!r}`, only "
-                    f"{' or '.join(values)}. Save the map as .som, which holds everything."
+                    Message(
+                        f"A {suffix} file cannot hold ",
+                        Option(key, getattr(self, key)),
+                        ", only "
+                        f"{' or '.join(values)}. Save the map as .som, which holds everything.",
+                    )
                 )
         for name in self.names or ():
             if not name.isprintable() or not name or name != name.strip():
