@@ -1,10 +1,11 @@
-"""Give every failure to read a file the file's name, and one of the usual types."""
+"""Put the file's name on each refusal to read it. Any other exception is a bug, and passes."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from flashsom.messages import Message
+from flashsom.storage.damage import DamagedFileError
 
 _EXTRAS = {"flowio": "fcs", "openpyxl": "excel", "pyarrow": "parquet"}
 
@@ -24,16 +25,9 @@ def reading(path: Path) -> Iterator[None]:
         raise MemoryError(
             f"{path}: {str(error) or 'there is not enough memory to read it.'}"
         ) from None
-    except Exception as error:
-        if isinstance(error, Warning) or (isinstance(error, OSError) and error.filename):
-            raise
-        if type(error) is ValueError:
-            raise ValueError(Message(f"{path}: ", error)) from None
-        # The libraries behind the binary formats meet damage with exceptions of every type.
+    except DamagedFileError as error:
         raise DamagedFileError(
-            f"{path}: it is damaged, or not what its suffix says ({type(error).__name__}: {error})."
+            f"{path}: it is damaged, or not what its suffix says ({error})."
         ) from error
-
-
-class DamagedFileError(ValueError):
-    pass
+    except ValueError as error:
+        raise ValueError(Message(f"{path}: ", error)) from error

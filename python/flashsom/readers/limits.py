@@ -3,6 +3,7 @@
 import zipfile
 from pathlib import Path
 
+from flashsom.storage.damage import parsing
 from flashsom.system.memory import require_memory
 
 # The first lines of a table are held as Python strings, and a table's columns as pandas objects.
@@ -21,6 +22,6 @@ def declared(text: str, what: str, limit: int) -> int:
 
 
 def check_archive(path: Path) -> None:
-    with zipfile.ZipFile(path) as archive:
+    with parsing(), zipfile.ZipFile(path) as archive:
         size = sum(member.file_size for member in archive.infolist())
     require_memory(size, "Unpacked, it", "A .npy or Parquet file is read a part at a time.")

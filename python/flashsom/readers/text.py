@@ -12,18 +12,34 @@ from typing import Any, TextIO
 
 from flashsom.messages import Message, Option
 from flashsom.readers.limits import MAX_LINE_CHARACTERS
+from flashsom.storage.damage import parsing
 
 _UNPACKERS: dict[str, Callable[[Path, str], Any]] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
 }
+_PACKED = (*_UNPACKERS, ".zip")
 DOS_END = "\x1a"
+
+
+class _Unpacking(io.RawIOBase):
+    """A compressed stream, whose damage shows only as it is read."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        with parsing():
+            return int(self._stream.readinto(buffer))
 
 
 def format_suffix(path: Path) -> str:
     """The suffix that names the format: `.csv` for `DATA.CSV.gz`."""
-    packed = path.suffix.lower() in (*_UNPACKERS, ".zip")
+    packed = path.suffix.lower() in _PACKED
     return (path.with_suffix("") if packed else path).suffix.lower()
 
 
@@ -32,13 +48,17 @@ def open_text(path: Path, encoding: str | None, errors: str = "strict") -> Itera
     """Every kind of line end comes out as a newline."""
     with ExitStack() as stack:
         if path.suffix.lower() == ".zip":
-            archive = stack.enter_context(zipfile.ZipFile(path))
-            names = [n for n in archive.namelist() if n[-1] != "/" and "__MACOSX/" not in n]
+            with parsing():
+                archive = stack.enter_context(zipfile.ZipFile(path))
+            names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX/" not in n]
             if len(names) != 1:
                 raise ValueError(f"the archive holds {len(names)} files, not one. Unpack it first.")
-            source: Any = archive.open(names[0])
+            with parsing():
+                source: Any = archive.open(names[0])
         else:
             source = _UNPACKERS.get(path.suffix.lower(), open)(path, "rb")
+        if path.suffix.lower() in _PACKED:
+            source = io.BufferedReader(_Unpacking(stack.enter_context(source)))
         try:
             yield stack.enter_context(io.TextIOWrapper(source, encoding or "utf-8", errors))
         except UnicodeError:

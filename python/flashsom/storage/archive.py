@@ -4,11 +4,9 @@ import json
 import math
 import os
 import zipfile
-import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from tokenize import TokenError
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,6 +14,7 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from flashsom.storage.atomic import replace_whole
+from flashsom.storage.damage import parsing
 from flashsom.system.memory import require_memory
 
 VERSION = 2
@@ -27,22 +26,6 @@ _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 
 FilePath: TypeAlias = str | os.PathLike[str]
 Arrays: TypeAlias = dict[str, NDArray[Any]]
-
-# What zipfile, NumPy, json and our own checks raise on meeting bytes that are not as written.
-_DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    TokenError,
-    ArithmeticError,
-    AttributeError,
-    EOFError,
-    LookupError,
-    OSError,
-    RuntimeError,
-    SyntaxError,
-    TypeError,
-    ValueError,
-)
 
 
 def write_archive(
@@ -61,23 +44,20 @@ def write_archive(
 
 @contextmanager
 def read_archive(path: FilePath, kind: str) -> Iterator[tuple[dict[str, Any], Arrays]]:
-    """Yields the record and the arrays. What the block finds wrong is reported as damage."""
+    """Yields the record and the arrays, which the block checks with the two functions below.
+
+    The block reports damage by raising `ValueError`. Any other exception is a bug, and passes.
+    """
     with Path(path).open("rb") as file:
         try:
-            with zipfile.ZipFile(file) as archive:
-                if any(member.compress_type not in _METHODS for member in archive.infolist()):
-                    raise ValueError("it uses a compression other than deflate")
-                sizes = [member.file_size for member in archive.infolist()]
-                _check_sizes(archive.getinfo(RECORD).file_size, sum(sizes))
-                require_memory(2 * sum(sizes), f"Opening {path}", "Use a larger machine.")
-                with archive.open(RECORD) as text:
-                    record = json.loads(text.read(archive.getinfo(RECORD).file_size))
-                if record["format"] != f"flashsom {kind}":
-                    raise ValueError(f"it is a {record['format']}")
-                if record["version"] <= VERSION:
-                    yield record, {name: _read_array(archive, name) for name in record["arrays"]}
-                    return
-        except _DAMAGE as error:
+            with parsing():
+                archive = zipfile.ZipFile(file)
+            record = _read_record(archive, path, kind)
+            if record["version"] <= VERSION:
+                require_fields(record, arrays=list)
+                yield record, {str(name): _read_array(archive, name) for name in record["arrays"]}
+                return
+        except ValueError as error:
             raise ValueError(f"{path} is damaged, or is not a flashsom {kind}: {error}") from error
     raise ValueError(
         f"{path} has format version {record['version']}, and this flashsom reads up to {VERSION}. "
@@ -85,10 +65,40 @@ def read_archive(path: FilePath, kind: str) -> Iterator[tuple[dict[str, Any], Ar
     )
 
 
+def require_fields(record: object, **types: Any) -> None:
+    """Refuse a record that lacks one of these fields, or has it with another type."""
+    for name, expected in types.items():
+        if not (isinstance(record, dict) and name in record and isinstance(record[name], expected)):
+            raise ValueError(f"its field {name!r} is missing, or of the wrong type")
+
+
+def require_arrays(arrays: Arrays, **dimensions: int) -> None:
+    """Refuse arrays unless these are among them, as numbers with so many dimensions."""
+    for name, count in dimensions.items():
+        array = arrays.get(name)
+        if array is None or array.ndim != count or array.dtype.kind not in "fiu":
+            raise ValueError(f"it lacks {name!r} as {count}-dimensional numbers")
+
+
+def _read_record(archive: zipfile.ZipFile, path: FilePath, kind: str) -> dict[str, Any]:
+    if any(member.compress_type not in _METHODS for member in archive.infolist()):
+        raise ValueError("it uses a compression other than deflate")
+    with parsing():
+        info = archive.getinfo(RECORD)
+    unpacked = sum(member.file_size for member in archive.infolist())
+    _check_sizes(info.file_size, unpacked)
+    require_memory(2 * unpacked, f"Opening {path}", "Use a larger machine.")
+    with parsing(), archive.open(info) as text:
+        record: dict[str, Any] = json.loads(text.read(info.file_size))
+    require_fields(record, format=str, version=int)
+    if record["format"] != f"flashsom {kind}":
+        raise ValueError(f"it is a {record['format']}")
+    return record
+
+
 def _read_array(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
     """Checks the declared shape against the member's size before NumPy allocates it."""
-    info = archive.getinfo(f"{name}.npy")
-    with archive.open(info) as member:
+    with parsing(), archive.open(info := archive.getinfo(f"{name}.npy")) as member:
         npy.read_magic(member)
         shape, _, dtype = npy.read_array_header_1_0(member)
         if math.prod(shape) * dtype.itemsize != info.file_size - member.tell():

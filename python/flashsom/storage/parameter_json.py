@@ -1,6 +1,6 @@
 """Parameters as JSON, with their arrays set aside. What JSON lacks is an object of one key."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,11 @@ _SCHEDULES = {
         schedules.Linear,
         schedules.Piecewise,
     )
+}
+_MAKERS: dict[str, Callable[..., Any]] = {
+    "tuple": lambda *items: items,
+    "dict": lambda *pairs: dict(pairs),
+    **_SCHEDULES,
 }
 
 
@@ -49,9 +54,12 @@ def decode(form: Any, arrays: Arrays) -> Any:
     if not isinstance(form, dict):
         return form
     ((kind, content),) = form.items()
-    if kind == "array":
+    if kind == "array" and isinstance(content, str) and content in arrays:
         return arrays[content]
+    if kind not in _MAKERS or not isinstance(content, list):
+        raise ValueError(f"it holds a parameter of an unknown form, {kind!r}")
     items = decode(content, arrays)
-    if kind in _SCHEDULES:
-        return _SCHEDULES[kind](*items)
-    return {"tuple": tuple, "dict": dict}[kind](items)
+    try:
+        return _MAKERS[kind](*items)
+    except TypeError as error:
+        raise ValueError(f"its {kind} has the wrong parts: {error}") from None

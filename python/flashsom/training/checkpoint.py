@@ -16,7 +16,14 @@ from flashsom.codebooks import Codebooks
 from flashsom.fitted_map import FittedMap
 from flashsom.sources import Chunk, Source
 from flashsom.spaces import plain_space
-from flashsom.storage.archive import Arrays, FilePath, read_archive, write_archive
+from flashsom.storage.archive import (
+    Arrays,
+    FilePath,
+    read_archive,
+    require_arrays,
+    require_fields,
+    write_archive,
+)
 from flashsom.storage.parameter_json import encode
 from flashsom.training.run import Run
 from flashsom.training.settings import Settings
@@ -54,6 +61,8 @@ class Checkpoint:
         if not self.path.exists() or self.path.stat().st_size == 0:
             return None
         with read_archive(self.path, "checkpoint") as (record, arrays):
+            require_fields(record, data=str, parameters=str, seed=int)
+            require_arrays(arrays, weights=3, factors=1, origin=1, moments=2, errors=2)
             other = [name for name, value in self.fingerprints.items() if record[name] != value]
             if not other and not self._has_moments(arrays["moments"]):
                 other = ["data"]

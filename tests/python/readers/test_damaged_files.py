@@ -69,12 +69,12 @@ def test_damage_gives_data_or_one_of_our_own_messages(tmp_path, name):
         except ValueError as error:
             refusal = error
         if refusal:
-            # Anything but a plain ValueError that we raise ourselves is a slip in a parser.
+            # Anything but a ValueError that we raise ourselves is a slip in a parser.
             cause = refusal.__context__ or refusal
             place = cause.__traceback__
             while place.tb_next:
                 place = place.tb_next
-            assert type(cause) is ValueError, (data, refusal)
+            assert isinstance(cause, ValueError), (data, refusal)
             assert place.tb_frame.f_globals["__name__"].startswith("flashsom."), (data, refusal)
             assert str(refusal).startswith(str(path)), (data, refusal)
         elif not loader:

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from flashsom import read
 from flashsom.readers import open_rows, read_chunks, stacked
+from flashsom.readers.by_suffix import FORMATS
 
 # Rows, features and annotations.
 SHAPES = {
@@ -225,3 +226,8 @@ def test_chunks_and_rows_on_disk_equal_the_whole(tmp_path, monkeypatch, held):
     assert max(map(len, chunks)) == 4
     assert_array_equal(np.vstack([chunk.X for chunk in chunks]), whole)
     assert_array_equal(data.X, whole)
+
+
+@pytest.mark.parametrize("file_format", FORMATS, ids=lambda each: each.reader)
+def test_every_listed_format_has_its_reader(file_format):
+    assert callable(file_format.load())

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import zipfile
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -210,6 +211,13 @@ def test_a_newer_version_asks_for_an_upgrade(path):
         {"labels": [1]},
         {"parameters": {}},
         {"stream": 4},
+        {"stream": {"steps": 1}},
+        {"metric": 4},
+        {"image_shape": ["a"]},
+        {"read_options": None},
+        {"arrays": ["weights"]},
+        {"arrays": 7},
+        {"version": "2"},
         {"format": "flashsom checkpoint"},
     ],
 )
@@ -232,6 +240,24 @@ def test_a_huge_shape_or_a_pickle_in_a_header_is_refused(path, old, new):
 def test_the_unpacked_size_is_limited(path, monkeypatch):
     monkeypatch.setattr(archive, "MAX_UNPACKED_BYTES", 1000)
     with pytest.raises(ValueError, match="past the limits"):
+        flashsom.load(path)
+
+
+@pytest.mark.parametrize(
+    "form", [{"array": "none"}, {"Linear": [1]}, {"set": []}, {"dict": [1]}, {}]
+)
+def test_a_parameter_of_no_known_form_is_refused(path, form):
+    with zipfile.ZipFile(path) as file:
+        parameters = json.loads(file.read("record.json"))["parameters"]
+    edit_record(path, parameters=parameters | {"sigma": form})
+    with pytest.raises(ValueError, match="is damaged"):
+        flashsom.load(path)
+
+
+@pytest.mark.parametrize("bug", [AttributeError, IndexError, KeyError, TypeError])
+@pytest.mark.parametrize("place", ["archive._check_sizes", "mapfiles.native.checked_labels"])
+def test_a_bug_of_ours_is_not_called_damage(path, place, bug):
+    with mock.patch(f"flashsom.storage.{place}", side_effect=bug), pytest.raises(bug):
         flashsom.load(path)
 
 

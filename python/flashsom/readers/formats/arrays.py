@@ -18,6 +18,7 @@ from flashsom.readers.limits import check_archive, declared
 from flashsom.readers.options import Options
 from flashsom.readers.tables.table import Table
 from flashsom.readers.values import changes_values, prepared
+from flashsom.storage.damage import parsing
 
 
 @dataclass(frozen=True)
@@ -83,13 +84,15 @@ def to_dataset(matrix: FileArray, options: Options) -> Dataset:
 
 
 def read_npy(path: Path, options: Options) -> Iterator[FileArray | Table]:
-    yield _shaped(np.lib.format.open_memmap(path, mode="r"))
+    with parsing():
+        values = np.lib.format.open_memmap(path, mode="r")
+    yield _shaped(values)
 
 
 def read_npz(path: Path, options: Options) -> Iterator[FileArray | Table]:
     """The one array of several dimensions is the data; vectors that fit it describe it."""
     check_archive(path)
-    with np.load(path) as archive:
+    with parsing(), np.load(path) as archive:
         if {"format", "data", "shape"} <= set(archive):
             from scipy import sparse
 

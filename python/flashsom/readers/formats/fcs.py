@@ -14,6 +14,7 @@ from flashsom.messages import Message, Option
 from flashsom.readers.limits import MAX_TABLE_COLUMNS, declared
 from flashsom.readers.options import Options
 from flashsom.readers.tables.table import Table
+from flashsom.storage.damage import parsing
 
 
 def read_fcs(path: Path, options: Options) -> Iterator[Table]:
@@ -25,7 +26,8 @@ def read_fcs(path: Path, options: Options) -> Iterator[Table]:
         # Many instruments put the end of the data one byte late; the count of events is checked.
         warnings.filterwarnings("ignore", "FCS file .* reported incorrect data offset")
         warnings.filterwarnings("ignore", "unsupported byte order|Non-standard bit width")
-        data = flowio.FlowData(file, ignore_offset_error=True, nextdata_offset=0)
+        with parsing():
+            data = flowio.FlowData(file, ignore_offset_error=True, nextdata_offset=0)
     if data.events is None or data.text["byteord"] not in ("1,2,3,4", "1,2", "4,3,2,1", "2,1"):
         raise ValueError("its byte order or its bits per value are of a kind that is not read.")
     width = declared(str(data.channel_count), "channels", MAX_TABLE_COLUMNS)
@@ -40,7 +42,8 @@ def read_fcs(path: Path, options: Options) -> Iterator[Table]:
         warnings.warn(f"{path.name} holds several data sets; the first is read.", stacklevel=2)
     channels = [name.strip() for name in data.pnn_labels]
     with np.errstate(all="ignore"):
-        events = data.as_array()
+        with parsing():
+            events = data.as_array()
         spillover = data.text.get("spillover", data.text.get("spill", "")).strip()
         if options.compensate and spillover not in ("", "0"):
             _compensate(events, spillover, channels)

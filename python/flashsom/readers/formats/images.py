@@ -10,6 +10,7 @@ from PIL import Image, ImageOps
 
 from flashsom.readers.formats.arrays import FileArray
 from flashsom.readers.options import Options
+from flashsom.storage.damage import parsing
 from flashsom.system.memory import require_memory
 
 SUFFIXES = {
@@ -57,11 +58,11 @@ def read_images(folder: Path, options: Options) -> Iterator[FileArray]:
 def _pixels(folder: Path, file: Path) -> NDArray[Any]:
     """Grey values or RGB, upright; what is transparent lies on white."""
     try:
-        with Image.open(folder / file) as opened:
+        with parsing(), Image.open(folder / file) as opened:
             if opened.format != "MPO" and getattr(opened, "n_frames", 1) > 1:
                 raise ValueError("it has several frames; save each as an image of its own.")
             image = ImageOps.exif_transpose(opened)
-    except (OSError, ValueError, Image.DecompressionBombError) as error:
+    except (OSError, ValueError) as error:
         raise ValueError(f"{file}: {error}") from None
     if image.mode.startswith(("I", "F")):
         return np.asarray(image)

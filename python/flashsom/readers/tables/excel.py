@@ -15,6 +15,7 @@ from flashsom.readers.options import Options
 from flashsom.readers.tables import numerals
 from flashsom.readers.tables.header import HEAD_ROWS, Row, find_header
 from flashsom.readers.tables.table import Table
+from flashsom.storage.damage import parsing
 
 
 def read_excel(path: Path, options: Options) -> Iterator[Table]:
@@ -24,10 +25,13 @@ def read_excel(path: Path, options: Options) -> Iterator[Table]:
     with warnings.catch_warnings():
         # openpyxl remarks on styles and extensions, which hold no data.
         warnings.filterwarnings("ignore", module="openpyxl")
-        with pd.ExcelFile(path, engine="openpyxl") as book:
+        with parsing():
+            book = pd.ExcelFile(path, engine="openpyxl")
+        with book:
             sheets = [str(name) for name in book.sheet_names]
             name = _choose(options.sheet, sheets, _filled_sheets(book.book))
-            cells = pd.read_excel(book, name, header=None, dtype=object, keep_default_na=False)
+            with parsing():
+                cells = pd.read_excel(book, name, header=None, dtype=object, keep_default_na=False)
     head = cells.iloc[options.lines_above :].head(HEAD_ROWS).fillna("#N/A").to_numpy()
     header = find_header(
         [Row(i, [str(c).strip() for c in row]) for i, row in enumerate(head, options.lines_above)],
@@ -50,8 +54,9 @@ def _filled_sheets(book: Any) -> list[str]:
     heads = {}
     for sheet in book.worksheets:
         if sheet.sheet_state == "visible":
-            sheet.reset_dimensions()
-            rows = sheet.iter_rows(max_row=HEAD_ROWS, values_only=True)
+            with parsing():
+                sheet.reset_dimensions()
+                rows = list(sheet.iter_rows(max_row=HEAD_ROWS, values_only=True))
             heads[sheet.title] = [str(cell) for row in rows for cell in row if cell is not None]
     numeric = [name for name, cells in heads.items() if any(map(numerals.is_number, cells))]
     return numeric or [name for name, cells in heads.items() if cells]

@@ -1,7 +1,7 @@
 """flashsom's own map file. `docs/map-file.md` gives the layout."""
 
 from dataclasses import asdict, fields
-from typing import Any
+from typing import Any, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,14 @@ from flashsom import _core
 from flashsom.analysis.unit_graph import components
 from flashsom.fitted_map import ClusterTree, FittedMap
 from flashsom.sources import FeatureSchema
-from flashsom.storage.archive import Arrays, FilePath, read_archive, write_archive
+from flashsom.storage.archive import (
+    Arrays,
+    FilePath,
+    read_archive,
+    require_arrays,
+    require_fields,
+    write_archive,
+)
 from flashsom.storage.mapfiles.stored import StoredMap, checked_labels
 from flashsom.storage.parameter_json import decode, encode
 from flashsom.training.online import StreamPosition
@@ -54,6 +61,7 @@ def write_native(path: FilePath, stored: StoredMap) -> None:
 
 def read_native(path: FilePath) -> StoredMap:
     with read_archive(path, "map") as (record, arrays):
+        _check_contents(record, arrays)
         if record["version"] == 1:
             record["parameters"]["subsample"] = "auto"
             arrays["history_rows"] = np.full(len(arrays["history_sigma"]), np.nan)
@@ -79,16 +87,35 @@ def read_native(path: FilePath) -> StoredMap:
         )
 
 
+def _check_contents(record: dict[str, Any], arrays: Arrays) -> None:
+    """That all which the file's version holds is there, and of its type."""
+    require_fields(record, lattice=str, boundary=str, metric=str)
+    require_fields(record, read_options=dict, stream=dict, parameters=dict)
+    require_fields(record, feature_names=list | None, image_shape=list | None, labels=list | None)
+    if not all(type(side) is int for side in record["image_shape"] or ()):
+        raise ValueError("its image shape is not whole numbers")
+    require_fields(record["stream"], **get_type_hints(StreamPosition))
+    if len(record["stream"]) > len(fields(StreamPosition)):
+        raise ValueError("its stream has unknown fields")
+    later = {"subsample", "rows"} if record["version"] == 1 else set()
+    require_fields(record["parameters"], **dict.fromkeys(_KEPT - later, object))
+    history = {f"history_{name}": 1 for name in HISTORY if name not in later}
+    require_arrays(arrays, weights=3, factors=1, origin=1, **history)
+
+
 def _read_clustering(
     record: dict[str, Any], arrays: Arrays, units: int
 ) -> tuple[NDArray[np.float64] | None, ClusterTree | None]:
     if "hits" not in arrays:
         return None, None
+    require_arrays(arrays, hits=1)
     hits = arrays["hits"].astype(np.float64).reshape(units)
     if not (hits.any() and (hits >= 0).all() and np.isfinite(hits).all()):
         raise ValueError("its hits are not counts of rows")
     if "cluster_links" not in arrays:
         return hits, None
+    require_arrays(arrays, cluster_links=2)
+    require_fields(record, n_clusters=int)
     nodes, count = int(np.count_nonzero(hits)), int(record["n_clusters"])
     links = arrays["cluster_links"].astype(np.intp).reshape(2, nodes - 1)
     if components(links, nodes).any() or not 1 <= count <= nodes:
