@@ -1,7 +1,7 @@
-"""Draw the README's two pictures into the current folder, which is docs/images to renew them."""
+"""Draw the README's picture into the current folder, which is docs/images to renew it."""
 
 import matplotlib.pyplot as plt
-from sklearn.datasets import load_digits, load_wine
+from sklearn.datasets import load_digits
 
 import flashsom
 
@@ -18,11 +18,6 @@ def main() -> None:
     flashsom.plot.images(som, cmap="gray_r", ax=weights).set_title("Weights")
     figure.get_layout_engine().set(w_pad=0.12)
     figure.savefig("digits.png", dpi=120)
-
-    wines = load_wine(as_frame=True).data
-    som = flashsom.SOM((8, 11), lattice="hexagonal", scale="std", random_state=0).fit(wines)
-    features = ["alcohol", "flavanoids", "color_intensity", "proline"]
-    flashsom.plot.components(som, features, ncols=4, borders=3).savefig("wines.png", dpi=110)
 
 
 if __name__ == "__main__":

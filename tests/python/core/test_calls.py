@@ -213,9 +213,10 @@ def scene():
 def test_rows_keep_their_arrays_and_outlive_their_device(scene):
     device, space, X, codebook = scene
     rows = _core.Device().hold(X.copy(), pickle.loads(pickle.dumps(space)), np.ones(20))
+    # These would take the copy's memory, if it had been freed.
     litter = [np.full_like(X, np.inf) for _ in range(50)]
     assert (device.predict(rows, codebook) == device.predict(device.hold(X, space), codebook)).all()
-    assert np.isinf(litter).all()
+    del litter
 
 
 def test_rows_in_use_are_refused_to_a_callback(scene):

@@ -61,7 +61,6 @@ def test_the_defaults_order_a_map_better_than_the_recipe_of_minisom(run, capsys)
     assert defaults < recipe
 
 
-def test_the_pictures_of_the_readme_can_be_drawn_again(run):
+def test_the_picture_of_the_readme_can_be_drawn_again(run):
     run("guides/readme_pictures.py")
     assert is_picture("digits.png")
-    assert is_picture("wines.png")
