@@ -23,7 +23,7 @@ _PACKED = (*_UNPACKERS, ".zip")
 DOS_END = "\x1a"
 
 
-class _Unpacking(io.RawIOBase):
+class _Unpacking(io.BufferedIOBase):
     """A compressed stream, whose damage shows only as it is read."""
 
     def __init__(self, stream: Any) -> None:
@@ -32,9 +32,12 @@ class _Unpacking(io.RawIOBase):
     def readable(self) -> bool:
         return True
 
-    def readinto(self, buffer: Any) -> int:
+    def read(self, size: int | None = -1) -> bytes:
         with parsing():
-            return int(self._stream.readinto(buffer))
+            data: bytes = self._stream.read(size)
+        return data
+
+    read1 = read
 
 
 def format_suffix(path: Path) -> str:
@@ -58,7 +61,7 @@ def open_text(path: Path, encoding: str | None, errors: str = "strict") -> Itera
         else:
             source = _UNPACKERS.get(path.suffix.lower(), open)(path, "rb")
         if path.suffix.lower() in _PACKED:
-            source = io.BufferedReader(_Unpacking(stack.enter_context(source)))
+            source = _Unpacking(stack.enter_context(source))
         try:
             yield stack.enter_context(io.TextIOWrapper(source, encoding or "utf-8", errors))
         except UnicodeError:

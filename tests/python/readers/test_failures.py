@@ -72,3 +72,17 @@ def test_a_bug_while_unpacked_text_is_read_is_not_called_damage(tmp_path):
     broken = mock.patch("flashsom.readers.tables.blocks.parse", side_effect=EOFError)
     with broken, pytest.raises(EOFError):
         read(tmp_path / "rows.csv.gz")
+
+
+@pytest.mark.parametrize("row", ["{},3", "3,{}"])
+def test_a_whole_number_past_float64_is_refused_in_its_place(tmp_path, row):
+    (tmp_path / "rows.csv").write_text("a,b\n" + "1,2\n" * 300 + row.format("9" * 400))
+    with pytest.raises(ValueError, match=r"line 302.*infinite"):
+        read(tmp_path / "rows.csv")
+
+
+def test_a_parquet_file_with_fewer_rows_than_it_declares_is_refused(tmp_path):
+    WRITERS["parquet"](tmp_path / "rows.parquet")
+    lost = mock.patch("pyarrow.parquet.ParquetFile.iter_batches", return_value=[])
+    with lost, pytest.raises(ValueError, match="declares 30 rows, but holds 0"):
+        read(tmp_path / "rows.parquet")

@@ -32,6 +32,8 @@ def read_parquet(path: Path, options: Options) -> Iterator[Table]:
         for frame in _frames(file, max(1, CELLS_PER_CHUNK // len(names))):
             frame.index = pd.RangeIndex(start, start := start + len(frame))
             yield Table(frame, names, lambda row: f"row {row + 1}", roles, typed=True)
+        if start != rows:
+            raise ValueError(f"it declares {rows:,} rows, but holds {start:,}.")
 
 
 def _frames(file: Any, rows: int) -> Iterator[pd.DataFrame]:

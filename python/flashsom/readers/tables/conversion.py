@@ -40,7 +40,8 @@ def to_dataset(table: Table, options: Options) -> Dataset:
             word = next(c for c in frame[j].dropna() if not numerals.is_number(str(c)))
             warnings.warn(
                 Message(
-                    f"Column {columns.label(j)!r} is set aside: it has numbers, but also text such as "
+                    f"Column {columns.label(j)!r} is set aside: it has numbers, but also text "
+                    "such as "
                     f"{str(word)[:40]!r}. Mend it, or give ",
                     Option("missing"),
                     " or ",
@@ -136,7 +137,7 @@ def _numbers(
     # The last entry serves the code -1 of an empty cell.
     values = np.full(len(cells) + 1, np.nan)
     for position, cell in enumerate(cells):
-        if isinstance(cell, int | float | np.number):
+        if isinstance(cell, float | np.number) or (isinstance(cell, int) and abs(cell) < 1e308):
             values[position] = cell
         elif (value := numerals.parse(cell := str(cell), decimal)) is not None:
             values[position] = value

@@ -174,8 +174,10 @@ class _Body:
                 mark = {SPACES: "spaces", "\t": "tabs", NONE: "nothing"}.get(self.separator)
                 raise ValueError(
                     Message(
-                        f"line {row.above + 1} has {len(row.cells)} cells where the table has {width} "
-                        f"(split at {mark or repr(self.separator)}); it begins {row.cells[0][:40]!r}. "
+                        f"line {row.above + 1} has {len(row.cells)} cells where the table has "
+                        f"{width} "
+                        f"(split at {mark or repr(self.separator)}); it begins "
+                        f"{row.cells[0][:40]!r}. "
                         "Mend or remove the line, or give ",
                         Option("separator"),
                         ", ",

@@ -127,7 +127,9 @@ def _keys(frame: pd.DataFrame, numeric: list[int], names: list[str] | None) -> d
         if names and not names[first] and any(names):
             keys[first] = "an unnamed index"
         elif _is_whole(column):
-            values = pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
+            # As text, a whole number past float64 is infinite, where an int would overflow.
+            cells = column.astype(str) if column.dtype == object else column
+            values = pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)
             counts = bool((np.diff(values) == 1).all())
             padded = column.dtype.kind == "O" and column.is_unique
             if names and _ROW_NUMBER_NAME.fullmatch(names[first]):
