@@ -1,14 +1,14 @@
 """How a map's rows lie in the plane, as the core places them."""
 
-import numpy as np
-from numpy.typing import NDArray
+from functools import cache
 
 from flashsom._core import Grid
 
 
-def row_step(grid: Grid) -> tuple[float, float]:
+@cache
+def row_step(lattice: str) -> tuple[float, float]:
     """How far an odd row lies to the right of the row above it, and how far below."""
-    shift, height = Grid(2, 1, grid.lattice).positions()[1, 0].tolist()
+    shift, height = Grid(2, 1, lattice).positions()[1, 0].tolist()
     return shift, height
 
 
@@ -17,7 +17,7 @@ def wraps(grid: Grid) -> tuple[bool, bool]:
     return grid.boundary == "torus", grid.boundary != "planar"
 
 
-def period(grid: Grid) -> NDArray[np.float64]:
+def period(grid: Grid) -> tuple[float, float]:
     """The x, y step from a unit to its next copies, on a map that wraps."""
     rows, cols = grid.shape
-    return np.array([cols, rows * row_step(grid)[1]])
+    return cols, rows * row_step(grid.lattice)[1]

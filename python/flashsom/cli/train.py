@@ -113,7 +113,8 @@ def _summarize(data: Dataset, paths: list[Path]) -> None:
         complain(
             "note",
             Message(
-                f"Whole numbers with few values: {columns}. If that is a year or a class rather than "
+                f"Whole numbers with few values: {columns}. If that is a year or a class "
+                "rather than "
                 "a measurement, leave it out with ",
                 Option("exclude", first),
                 ".",

@@ -35,7 +35,7 @@ KINDS = {
     "trajectory": "rows",
     "history": "progress",
 }
-__all__ = list(KINDS)
+__all__ = sorted(KINDS)
 
 
 def __getattr__(name: str) -> Any:

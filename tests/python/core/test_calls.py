@@ -50,7 +50,7 @@ def valid_calls(rng):
     factors = np.ones(d)
     factors[rng.random(d) < 0.1] = 0
     factors[0] = pick(rng, [1.0] * 12 + positive)
-    measure = (pick(rng, _core.METRICS + ["euclidean"] * 3), factors, rng.normal(size=d))
+    measure = (pick(rng, _core.METRICS + ("euclidean",) * 3), factors, rng.normal(size=d))
     space = _core.Space(*measure)
 
     X = values(rng, (n, d), pick(rng, [[*finite, np.nan]] * 5 + [EXTREMES]))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from flashsom._core import Grid
+from flashsom.lattice import period, wraps
 from flashsom.plot.drawing.geometry import CellGeometry, FineCellGeometry
 
 LATTICES = ["rectangular", "hexagonal"]
@@ -41,13 +42,16 @@ def test_borders_lie_between_the_touching_cells_of_different_groups(geometry):
     grid = Grid(*geometry)
     groups = np.random.default_rng(0).integers(3, size=grid.units)
     geometry, positions = CellGeometry(grid), grid.positions().reshape(-1, 2)
-    down, across = ([-1, 0, 1] if wraps else [0] for wraps in geometry.wraps)
+    down, across = ([-1, 0, 1] if side else [0] for side in wraps(geometry.grid))
     expected = [
         (positions[a] + twin) / 2
         for a, b, shift in product(range(grid.units), range(grid.units), product(across, down))
         if groups[a] != groups[b]
         and np.isclose(
-            np.linalg.norm((twin := positions[b] + shift * geometry.period) - positions[a]), 1
+            np.linalg.norm(
+                (twin := positions[b] + np.multiply(shift, period(geometry.grid))) - positions[a]
+            ),
+            1,
         )
     ]
     middles = geometry.borders(groups).mean(axis=1)

@@ -27,13 +27,13 @@ class CellGeometry:
         if self.tile and self.grid.boundary == "planar":
             raise ValueError("tile=True needs a map whose boundary is 'torus' or 'cylinder'.")
 
-    @cached_property
+    @property
     def row_shift(self) -> float:
-        return lattice.row_step(self.grid)[0]
+        return lattice.row_step(self.grid.lattice)[0]
 
-    @cached_property
+    @property
     def row_height(self) -> float:
-        return lattice.row_step(self.grid)[1]
+        return lattice.row_step(self.grid.lattice)[1]
 
     @property
     def corners(self) -> Floats:
@@ -75,7 +75,7 @@ class CellGeometry:
     def repeat(self, points: Floats) -> Floats:
         """Points (n, ..., 2) on the map, once for each copy of it."""
         steps = [(across, down) for down, across in np.ndindex(self.copies)]
-        shifts = steps * lattice.period(self.grid)
+        shifts = np.multiply(steps, lattice.period(self.grid))
         return np.concatenate([points + shift for shift in shifts])
 
     def borders(self, groups: NDArray[Any], corners: Floats | None = None) -> Floats:

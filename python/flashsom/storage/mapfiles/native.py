@@ -1,7 +1,7 @@
 """flashsom's own map file. `docs/map-file.md` gives the layout."""
 
 from dataclasses import asdict, fields
-from typing import Any, get_type_hints
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -94,8 +94,10 @@ def _check_contents(record: dict[str, Any], arrays: Arrays) -> None:
     require_fields(record, feature_names=list | None, image_shape=list | None, labels=list | None)
     if not all(type(side) is int for side in record["image_shape"] or ()):
         raise ValueError("its image shape is not whole numbers")
-    require_fields(record["stream"], **get_type_hints(StreamPosition))
-    if len(record["stream"]) > len(fields(StreamPosition)):
+    # A field that an earlier version lacks takes its default.
+    stream, types = vars(StreamPosition()) | record["stream"], StreamPosition.__annotations__
+    require_fields(stream, **types)
+    if stream.keys() != types.keys():
         raise ValueError("its stream has unknown fields")
     later = {"subsample", "rows"} if record["version"] == 1 else set()
     require_fields(record["parameters"], **dict.fromkeys(_KEPT - later, object))
