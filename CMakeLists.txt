@@ -28,7 +28,7 @@ endif()
 
 find_package(Threads REQUIRED)
 file(GLOB core_sources CONFIGURE_DEPENDS
-  cpp/map/*.cpp cpp/device/*.cpp cpp/init/*.cpp cpp/cpu/*.cpp cpp/cpu/threads/*.cpp)
+  cpp/map/*.cpp cpp/device/*.cpp cpp/init/*.cpp cpp/init/pca/*.cpp cpp/cpu/*.cpp cpp/cpu/threads/*.cpp)
 add_library(flashsom_core STATIC ${core_sources})
 target_include_directories(flashsom_core PUBLIC cpp)
 target_link_libraries(flashsom_core PUBLIC Threads::Threads)

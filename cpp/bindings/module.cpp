@@ -51,6 +51,14 @@ std::shared_ptr<Device> open_device(const std::string& name, int threads, bool p
   throw std::invalid_argument("A device is 'cpu', 'cuda' or 'cuda:N', but got '" + name + "'.");
 }
 
+py::tuple metrics_where(bool (*holds)(Metric)) {
+  py::list names;
+  for (const char* name : kMetrics.names) {
+    if (holds(kMetrics.parse(name))) names.append(name);
+  }
+  return {names};
+}
+
 void bind_all(py::module_& module) {
   main_thread =
       py::module_::import("threading").attr("main_thread")().attr("ident").cast<unsigned long>();
@@ -59,6 +67,8 @@ void bind_all(py::module_& module) {
   module.attr("MAX_FEATURES") = kMaxFeatures;
   module.attr("MAX_HELD_ROWS") = kMaxHeldRows;
   module.attr("METRICS") = py::tuple(py::cast(kMetrics.names));
+  module.attr("ANGULAR_METRICS") = metrics_where(is_angular);
+  module.attr("CENTERED_METRICS") = metrics_where(is_centred);
   module.attr("LATTICES") = py::tuple(py::cast(kLattices.names));
   module.attr("BOUNDARIES") = py::tuple(py::cast(kBoundaries.names));
   module.attr("NEIGHBORHOODS") = py::tuple(py::cast(kNeighborhoods.names));

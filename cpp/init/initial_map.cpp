@@ -10,7 +10,7 @@
 #include "device/random.hpp"
 #include "init/corners.hpp"
 #include "init/imputed_rows.hpp"
-#include "init/principal_axes.hpp"
+#include "init/pca/principal_axes.hpp"
 #include "init/sampling.hpp"
 #include "init/ties.hpp"
 

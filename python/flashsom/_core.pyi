@@ -14,6 +14,8 @@ MAX_FEATURES: int
 MAX_HELD_ROWS: int
 CUDA_BUILD: str | None
 METRICS: tuple[str, ...]
+ANGULAR_METRICS: tuple[str, ...]
+CENTERED_METRICS: tuple[str, ...]
 LATTICES: tuple[str, ...]
 BOUNDARIES: tuple[str, ...]
 NEIGHBORHOODS: tuple[str, ...]

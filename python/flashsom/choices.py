@@ -12,5 +12,5 @@ CHOICES = {
     "scale": ("std", "range"),
 }
 # The metrics that compare rows as directions, and those of them that first subtract a row's mean.
-ANGULAR = ("cosine", "correlation")
-CENTERED = ("correlation",)
+ANGULAR = _core.ANGULAR_METRICS
+CENTERED = _core.CENTERED_METRICS

@@ -7,7 +7,7 @@
 
 #include "conformance/fixture.hpp"
 #include "device/random.hpp"
-#include "init/symmetric_eigen.hpp"
+#include "init/pca/symmetric_eigen.hpp"
 
 namespace flashsom {
 namespace {

@@ -4,8 +4,8 @@
 #include <numbers>
 #include <numeric>
 
-#include "init/leading_eigen.hpp"
-#include "init/symmetric_eigen.hpp"
+#include "init/pca/leading_eigen.hpp"
+#include "init/pca/symmetric_eigen.hpp"
 
 namespace flashsom {
 namespace {

@@ -1,6 +1,6 @@
 // Block Lanczos with full orthogonalisation and thick restarts. A matrix that fits in the basis is
 // multiplied by the identity, and is done in one pass.
-#include "init/leading_eigen.hpp"
+#include "init/pca/leading_eigen.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "init/symmetric_eigen.hpp"
+#include "init/pca/symmetric_eigen.hpp"
 
 namespace flashsom {
 

@@ -1,10 +1,10 @@
-#include "init/principal_axes.hpp"
+#include "init/pca/principal_axes.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <memory>
 
-#include "init/leading_eigen.hpp"
+#include "init/pca/leading_eigen.hpp"
 #include "init/sampling.hpp"
 #include "init/ties.hpp"
 
