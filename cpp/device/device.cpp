@@ -2,15 +2,12 @@
 #include "device/device.hpp"
 
 namespace flashsom {
-namespace {
 
 struct CopiedRows {
   std::vector<char> values;
-  std::vector<std::int64_t> starts{0};
+  std::vector<std::int64_t> starts;
   std::vector<std::int32_t> columns;
 };
-
-}  // namespace
 
 std::shared_ptr<Rows> Device::hold_again(Rows& rows, const double* weights,
                                          std::shared_ptr<const Space> space) {
@@ -22,8 +19,14 @@ std::shared_ptr<Rows> Device::hold_again(Rows& rows, const double* weights,
 std::shared_ptr<Rows> Device::hold_some(Rows& rows, std::span<const Index> which) {
   const RowView& all = rows.view;
   const auto* values = static_cast<const char*>(all.values);
-  const auto copy = std::make_shared<CopiedRows>();
-  if (!all.sparse()) copy->values.reserve(which.size() * all.features * all.cell_bytes());
+  // Each epoch's sample is a little larger than the last, and fresh pages cost more than the copy.
+  if (rows.last_copy.use_count() != 1) rows.last_copy = std::make_shared<CopiedRows>();
+  const std::shared_ptr<CopiedRows> copy = rows.last_copy;
+  copy->values.clear();
+  copy->columns.clear();
+  copy->starts.assign(1, 0);
+  const std::size_t bytes = all.sparse() ? 0 : which.size() * all.features * all.cell_bytes();
+  if (bytes > copy->values.capacity()) copy->values.reserve(2 * bytes);
   for (const Index row : which) {
     const Index begin = all.sparse() ? all.starts[row] : row * all.stride;
     const Index end = all.sparse() ? all.starts[row + 1] : begin + all.features;

@@ -42,6 +42,8 @@ Own& handle_as(Any& handle) {
   return *own;
 }
 
+struct CopiedRows;
+
 // Rows that a device holds, with whatever it remembers of them between epochs. That memory changes
 // speed, never results. One thread uses a Rows at a time.
 class Rows : public Handle {
@@ -50,7 +52,8 @@ class Rows : public Handle {
 
   const RowView view;
   const std::shared_ptr<const Space> space;
-  std::shared_ptr<const void> storage;  // what the view points into, where that is a copy
+  std::shared_ptr<const void> storage;    // what the view points into, where that is a copy
+  std::shared_ptr<CopiedRows> last_copy;  // of some of these rows, on the host
 };
 
 // A map's weights on a device. Immutable, so any number of threads may search it.

@@ -19,7 +19,8 @@ from flashsom.training.sample_weights import row_count
 # Rising row numbers, among which a row may be drawn several times. `None` is every row.
 Sample: TypeAlias = NDArray[np.int64] | None
 
-# The rows in each unit's average. Their mean is then within a tenth of their spread.
+# The rows in each unit's average. Their mean is then within a tenth of their spread. Half as many
+# give the same errors, but find a rare population a little less often.
 ROWS_PER_AVERAGE = 100
 LEAST_ROWS = 2000
 
