@@ -37,6 +37,6 @@ inline constexpr Names<Metric, kMetricCount> kMetrics{
     std::apply([](auto... types) { return std::array{decltype(types)::kName...}; }, MetricTypes())};
 inline constexpr Names<Init, 7> kInits{
     "init", {"pca", "corners", "uniform", "gaussian", "samples", "trials", "grid"}};
-inline constexpr Names<OnlineForm, 3> kOnlineForms{"form", {"cheapest", "direct", "table"}};
+inline constexpr Names<TrainerKind, 3> kTrainers{"trainer", {"cheapest", "direct", "table"}};
 
 }  // namespace flashsom

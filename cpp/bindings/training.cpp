@@ -65,7 +65,7 @@ std::shared_ptr<Codebook> smooth(Device& device, const Sums& sums, const Codeboo
 py::tuple train_online(Device& device, HeldRows& held, const Codebook& start,
                        const std::string& neighborhood, const Array<Index>& ends,
                        const Array<double>& sigmas, const Array<double>& rates, bool shuffle,
-                       std::uint64_t seed, Index first_epoch, const std::string& form,
+                       std::uint64_t seed, Index first_epoch, const std::string& trainer,
                        const py::object& on_epoch, const py::object& on_progress) {
   check_search(held, start);
   require(held.rows->view.count > 0, "Online training needs at least one row.");
@@ -77,7 +77,7 @@ py::tuple train_online(Device& device, HeldRows& held, const Codebook& start,
   plan.shuffle = shuffle;
   plan.seed = seed;
   plan.first_epoch = first_epoch;
-  plan.form = kOnlineForms.parse(form);
+  plan.trainer = kTrainers.parse(trainer);
   check_plan(plan);
   if (!on_epoch.is_none()) {
     plan.on_epoch = [&](Index epoch, const double* weights) {
@@ -129,7 +129,7 @@ void bind_training(py::module_& module, DeviceClass& device) {
       .def("smooth", smooth, "sums"_a, "previous"_a, "neighborhood"_a, "sigma"_a)
       .def("train_online", train_online, "rows"_a, "start"_a, "neighborhood"_a, "ends"_a,
            "sigmas"_a, "rates"_a, py::kw_only(), "shuffle"_a = true, "seed"_a = 0,
-           "first_epoch"_a = 0, "form"_a = "cheapest", "on_epoch"_a = py::none(),
+           "first_epoch"_a = 0, "trainer"_a = "cheapest", "on_epoch"_a = py::none(),
            "on_progress"_a = py::none());
 }
 

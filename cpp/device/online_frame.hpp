@@ -14,8 +14,8 @@ struct OnlineFrame {
   double scale = 1;                 // a power of two; 1 under an angular metric, whose centre is 0
   bool gaps = false;                // some row that takes part has a missing cell
   double heaviest = 1;              // the largest sample weight
-  // Which arithmetic resolves this data's updates and winners. The direct form in float64 is
-  // always allowed; the table form only for the Euclidean metric on complete rows.
+  // Which arithmetic resolves this data's updates and winners. The direct trainer in float64 is
+  // always allowed; the table trainer only for the Euclidean metric on complete rows.
   bool direct_in_float32 = false;
   bool table_in_float32 = false;
   bool table_in_float64 = false;

@@ -10,7 +10,7 @@
 
 namespace flashsom {
 
-enum class OnlineForm : std::uint8_t { kCheapest, kDirect, kTable };
+enum class TrainerKind : std::uint8_t { kCheapest, kDirect, kTable };
 
 // Step s takes row epoch_order(s / n)[s % n], and the σ and rate of the first stage whose end is
 // above s. A row that takes no part, or has no weight, uses its step and changes nothing.
@@ -21,8 +21,8 @@ struct OnlinePlan {
   std::vector<double> rates;
   bool shuffle = true;
   std::uint64_t seed = 0;
-  Index first_epoch = 0;                    // the number of this run's first epoch
-  OnlineForm form = OnlineForm::kCheapest;  // kTable is a wish: it is not right for all data
+  Index first_epoch = 0;                         // the number of this run's first epoch
+  TrainerKind trainer = TrainerKind::kCheapest;  // kTable is a wish: it is not right for all data
   // Both are optional, are called on the calling thread, and have no effect on the result.
   std::function<void(Index epoch, const double* weights)> on_epoch;  // also after a part epoch
   std::function<void(Index steps_done)> on_progress;                 // a few times a second

@@ -15,13 +15,13 @@ constexpr Index kBudgetCells = 1U << 21U;
 constexpr Index kMinBudgetRows = 64;
 
 // Hops to the farthest row for as long as that lengthens the hop. The earlier end comes first.
-std::pair<Sweep, Sweep> hop_outwards(const ImputedRows& data, Index start) {
-  Sweep from(data, start);
-  Sweep to(data, first_largest(from.reach));
+std::pair<Reach, Reach> hop_outwards(const ImputedRows& data, Index start) {
+  Reach from(data, start);
+  Reach to(data, first_largest(from.reach));
   for (int hop = 0; hop < kMaxHops; ++hop) {
     const Index next = first_largest(to.reach);
     if (to.reach[next] <= to.reach[from.row] * (1 + kTie)) break;
-    from = std::exchange(to, Sweep(data, next));
+    from = std::exchange(to, Reach(data, next));
   }
   if (to.row < from.row) std::swap(from, to);
   return {std::move(from), std::move(to)};
@@ -31,7 +31,7 @@ std::pair<Sweep, Sweep> hop_outwards(const ImputedRows& data, Index start) {
 // radius for it both about the mean, which is the tighter bound with many features, and about the
 // middle of `good`, which is with few. Later twins of its ends add nothing.
 std::vector<Index> rivals(const ImputedRows& data, const std::vector<double>& radii,
-                          const std::pair<Sweep, Sweep>& ends, const RowPair& good) {
+                          const std::pair<Reach, Reach>& ends, const RowPair& good) {
   const std::vector<double>& a = ends.first.reach;
   const std::vector<double>& b = ends.second.reach;
   const auto about_middle = [&](Index row) { return a[row] / 2 + b[row] / 2 - good.squared / 4; };
@@ -70,7 +70,7 @@ std::vector<Index> rivals(const ImputedRows& data, const std::vector<double>& ra
 
 }  // namespace
 
-std::pair<Sweep, Sweep> farthest_pair(const ImputedRows& data) {
+std::pair<Reach, Reach> farthest_pair(const ImputedRows& data) {
   const std::vector<double> radii = data.squared_reach(data.mean);
   auto ends = hop_outwards(data, first_largest(radii));
   const RowPair good{ends.first.row, ends.second.row, ends.first.reach[ends.second.row]};

@@ -9,8 +9,8 @@
 namespace flashsom {
 
 // A row, and every row's squared distance to it.
-struct Sweep {
-  Sweep(const ImputedRows& data, Index from)
+struct Reach {
+  Reach(const ImputedRows& data, Index from)
       : row(from), point(data.points({&row, 1})), reach(data.squared_reach(point)) {}
 
   Index row;
@@ -19,6 +19,6 @@ struct Sweep {
 };
 
 // The earlier row comes first. Exact up to 5,000 rows, and within a work budget above that.
-std::pair<Sweep, Sweep> farthest_pair(const ImputedRows& data);
+std::pair<Reach, Reach> farthest_pair(const ImputedRows& data);
 
 }  // namespace flashsom

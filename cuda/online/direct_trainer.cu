@@ -1,6 +1,7 @@
-// The direct form, as one persistent kernel. Each weight belongs to one thread for a whole window,
-// and one pass applies a step and measures the next row, so a step needs only the barrier at which
-// the winner is agreed: one in the block, and one across the grid if the map takes several blocks.
+// The direct trainer, as one persistent kernel. Each weight belongs to one thread for a whole
+// window, and one pass applies a step and measures the next row, so a step needs only the barrier
+// at which the winner is agreed: one in the block, and one across the grid if the map takes several
+// blocks.
 #include <cooperative_groups.h>
 
 #include <algorithm>

@@ -62,9 +62,9 @@ bool table_is_cheaper(const OnlineRun& run, const OnlinePlan& plan) {
 std::unique_ptr<OnlineTrainer> choose_trainer(const OnlineRun& run, const OnlinePlan& plan,
                                               const OnlineFrame& frame,
                                               const std::vector<double>& weights) {
-  if (frame.table_in_float64 && plan.form != OnlineForm::kDirect &&
+  if (frame.table_in_float64 && plan.trainer != TrainerKind::kDirect &&
       run.rows.view.count <= kMostTableRows && run.grid.units() <= kMostTableUnits &&
-      (plan.form == OnlineForm::kTable || table_is_cheaper(run, plan))) {
+      (plan.trainer == TrainerKind::kTable || table_is_cheaper(run, plan))) {
     return make_table_trainer(run, weights);
   }
   return make_direct_trainer(run, weights,

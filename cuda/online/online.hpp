@@ -1,4 +1,4 @@
-// Online training: the choice of form, and the loop over windows of steps.
+// Online training: the choice of trainer, and the loop over windows of steps.
 #pragma once
 
 #include "rows/gpu_rows.hpp"

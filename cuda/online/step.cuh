@@ -1,4 +1,4 @@
-// What both forms of online training share: the size of a block, and how far a unit moves.
+// What both online trainers share: the size of a block, and how far a unit moves.
 #pragma once
 
 #include "rows/nearest_unit.cuh"

@@ -1,4 +1,4 @@
-// The table form, for a few wide rows. When w moves a share h towards x, then for any row y
+// The table trainer, for a few wide rows. When w moves a share h towards x, then for any row y
 //   ‖w' - y‖² = (1 - h) ‖w - y‖² + h ‖x - y‖² - h (1 - h) ‖w - x‖²
 // so one block keeps the distances from every unit to every row without touching a feature. Each
 // unit is kept as coefficients of the rows and of its first self.

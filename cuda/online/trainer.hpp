@@ -1,4 +1,4 @@
-// The two forms of online training, as the loop over windows of steps sees them.
+// The two online trainers, as the loop over windows of steps sees them.
 #pragma once
 
 #include "batch/pulls.hpp"

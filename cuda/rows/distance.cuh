@@ -1,5 +1,5 @@
-// The float64 definitions of map/metrics.hpp, each worked by a group of lanes. Every search settles
-// by these.
+// The float64 definitions of map/metrics.hpp, each worked by a group of lanes. Every search is
+// decided by these.
 #pragma once
 
 #include "rows/matrix.hpp"

@@ -238,7 +238,7 @@ __global__ void find_kth_least(const unsigned* least, Index rows, int groups, in
 }
 
 // Of a stretch of this many units: room for the runs that were once the best, for each further
-// winner, and for one run in 32. Past that, settling every unit is not much slower.
+// winner, and for one run in 32. Past that, reranking every unit is not much slower.
 int list_capacity(Index units, int k) {
   const Index runs = divide_up(units, kRun);
   return static_cast<int>(round_up(std::min(runs, 16 + 16 * k + runs / 32), 4));

@@ -11,7 +11,7 @@ enum class Filter : std::uint8_t {
   kAngles,       // float32: angular with gaps
   kEveryUnit,
 };
-inline constexpr int kFilters = 3;
+inline constexpr int kFilterCount = 3;
 
 // The most winners that a filter serves. The kth least score is bounded by the kth least of the
 // least scores of groups of units, and there are 8 groups on the tensor cores and 64 otherwise.

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "device/random.hpp"
-#include "search/settle.hpp"
+#include "search/rerank.hpp"
 
 namespace flashsom::gpu {
 namespace {
@@ -19,7 +19,8 @@ struct Trial {
   int features = 19;  // a whole step and a half step
 };
 
-constexpr std::array<const char*, kFilters> kFilterNames{"tensor-core", "difference", "angular"};
+constexpr std::array<const char*, kFilterCount> kFilterNames{"tensor-core", "difference",
+                                                             "angular"};
 
 // One for each kind of kernel: the tensor cores on narrow and on wide rows, and every metric.
 std::vector<Trial> trials() {
@@ -78,7 +79,7 @@ bool answers_rightly(const Job& job, const Trial& trial, Filter filter) {
   for (int k = 1; k <= kCheckWinners; ++k) {
     const Winners winners(job.gpu, kCheckRows, k, true);
     const Candidates found = find_candidates(job.gpu, filter, chunk.matrix, *codebook, k);
-    settle(job.gpu, chunk.matrix, codebook->matrix, found.lists, winners.nearest);
+    rerank(job.gpu, chunk.matrix, codebook->matrix, found.lists, winners.results);
     if (filter != Filter::kEveryUnit && found.tally.download()[0] > kCheckRows * kCheckUnits / 8) {
       return false;
     }
@@ -123,7 +124,7 @@ Trusted trusted_filters(Gpu& gpu) {
 std::string failed_filters(int ordinal) {
   const std::lock_guard lock(checking);
   std::string names;
-  for (int filter = 0; filter < kFilters && verdicts.contains(ordinal); ++filter) {
+  for (int filter = 0; filter < kFilterCount && verdicts.contains(ordinal); ++filter) {
     if (verdicts[ordinal][filter]) continue;
     names += std::string(names.empty() ? "" : ", ") + kFilterNames[filter];
   }

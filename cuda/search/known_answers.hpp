@@ -9,7 +9,7 @@
 namespace flashsom::gpu {
 
 // A bit for each Filter that gave the known answers.
-using Trusted = std::bitset<kFilters>;
+using Trusted = std::bitset<kFilterCount>;
 
 // Runs the check the first time that it is asked about a GPU. Throws std::runtime_error if the
 // float64 kernel fails, which leaves nothing to fall back on.

@@ -45,9 +45,9 @@ struct alignas(16) Axis {
 struct Extent {
   static constexpr int kClasses = 4;
 
-  double length;  // of the longest centred unit, before scaling
-  float longest;  // the same, as packed
-  float slip;     // the largest rounding error of a unit, as a share of its length
+  double length;         // of the longest centred unit, before scaling
+  float longest;         // the same, as packed
+  float relative_error;  // the largest rounding error of a unit, as a share of its length
   // The inverted bits of the least packed length among the units of each index modulo kClasses.
   unsigned shortest[kClasses];
 };
@@ -55,7 +55,7 @@ struct Extent {
 // Upper bounds for a packed row.
 struct alignas(8) RowRounding {
   float length;  // negative for a row that takes no part, or only fills the last tile
-  float slip;    // the length of what rounding to float16 took away
+  float error;   // the length of what rounding to float16 took away
 };
 
 struct PackedUnits {
@@ -81,7 +81,7 @@ FLASHSOM_HOST_DEVICE inline float sum_error(int width) {
 }
 
 // What float16's smallest numbers can take from a packed unit, beside the extent's share.
-__device__ inline float least_slip(int width) {
+__device__ inline float least_error(int width) {
   return 0x1p-26F * sqrtf(static_cast<float>(width));
 }
 

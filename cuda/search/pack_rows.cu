@@ -37,9 +37,9 @@ struct RowPacking {
   __device__ void describe(Index row, float squares, float lost) const {
     const float upwards = 1 + sum_error(width);
     const float length = sqrtf(Lanes::sum(squares)) * upwards;
-    const float slip = sqrtf(Lanes::sum(lost)) * upwards + 0x1p-23F * length + least_slip(width);
+    const float error = sqrtf(Lanes::sum(lost)) * upwards + 0x1p-23F * length + least_error(width);
     if (Lanes::lane() != 0) return;
-    roundings[row] = {row < rows.count && rows.takes_part(row) ? length : -1, slip};
+    roundings[row] = {row < rows.count && rows.takes_part(row) ? length : -1, error};
   }
 };
 

@@ -103,7 +103,7 @@ __global__ void write_units(UnitPacking job, char* out, float* biases) {
   });
   squares = Warp::sum(squares);
   const double length = sqrt(squares);
-  const double slip = sqrt(Warp::sum(lost));
+  const double error = sqrt(Warp::sum(lost));
 
   for (int f = Warp::lane(); unit == 0 && f < job.width; f += kWarp) {
     const bool used = f < job.units.features && !job.units.left_out(f);
@@ -121,7 +121,7 @@ __global__ void write_units(UnitPacking job, char* out, float* biases) {
   }
   if (unit >= job.units.count) return;
   raise_to(&job.extent->longest, length);
-  if (slip > least_slip(job.width)) raise_to(&job.extent->slip, slip / length);
+  if (error > least_error(job.width)) raise_to(&job.extent->relative_error, error / length);
   atomicMax(&job.extent->shortest[unit % Extent::kClasses],
             ~__float_as_uint(__double2float_ru(length)));
 }

@@ -2,7 +2,7 @@
 
 #include "rows/distance.cuh"
 #include "rows/nearest_unit.cuh"
-#include "search/settle.hpp"
+#include "search/rerank.hpp"
 
 namespace flashsom::gpu {
 namespace {
@@ -101,11 +101,11 @@ class CandidateReader {
   unsigned word_ = 0;
 };
 
-struct Settling {
+struct Reranking {
   Matrix rows;
   Matrix units;
   CandidateLists lists;
-  Nearest out;
+  Results out;
   Index most;
 
   __device__ bool skips(Index row) const {
@@ -119,14 +119,14 @@ struct Deferred {
   int* rows;
 };
 
-__device__ void write_winner(const Nearest& out, Index row, NearestUnit<double> winner) {
+__device__ void write_winner(const Results& out, Index row, NearestUnit<double> winner) {
   out.units[row] = winner.unit;
   if (out.distances != nullptr) out.distances[row] = winner.distance;
 }
 
 // A lane group to each row. A single candidate is measured only if its distance is wanted.
 template <class Lanes, bool kPlain>
-__global__ void settle_winner(Settling job, Deferred deferred) {
+__global__ void rerank_winner(Reranking job, Deferred deferred) {
   const Index row = Lanes::item();
   if (job.skips(row)) return;
   NearestUnit<double> best{NAN, -1};
@@ -152,7 +152,7 @@ constexpr int kDeferredThreads = 512;
 // The blocks take the deferred rows in turn, and a block's lane groups take the units in turn.
 template <class Lanes, bool kPlain>
 __global__ void __launch_bounds__(kDeferredThreads, 1)
-    settle_deferred(Settling job, Deferred deferred, int blocks) {
+    rerank_deferred(Reranking job, Deferred deferred, int blocks) {
   auto* warp_bests = static_cast<NearestUnit<double>*>(shared_memory());
   for (int at = static_cast<int>(blockIdx.x); at < *deferred.count; at += blocks) {
     const int row = deferred.rows[at];
@@ -170,7 +170,7 @@ __global__ void __launch_bounds__(kDeferredThreads, 1)
 
 // A lane group to each row. Its first lane keeps the heap, in the row's part of the result.
 template <class Lanes, bool kPlain>
-__global__ void settle_several(Settling job) {
+__global__ void rerank_several(Reranking job) {
   const Index row = Lanes::item();
   if (job.skips(row)) return;
   const int k = job.out.k;
@@ -216,23 +216,23 @@ void for_these_rows(const Matrix& rows, const Launch& launch_with) {
 
 }  // namespace
 
-void settle(Gpu& gpu, const Matrix& rows, const Matrix& units, const CandidateLists& lists,
-            const Nearest& out, Index most) {
-  const Settling job{rows, units, lists, out, most};
+void rerank(Gpu& gpu, const Matrix& rows, const Matrix& units, const CandidateLists& lists,
+            const Results& out, Index most) {
+  const Reranking job{rows, units, lists, out, most};
   for_these_rows(rows, [&]<class Lanes, bool kPlain>() {
     const LaunchShape shape = groups_for<Lanes>(rows.count);
-    if (out.k > 1) return launch(gpu, shape, settle_several<Lanes, kPlain>, job);
+    if (out.k > 1) return launch(gpu, shape, rerank_several<Lanes, kPlain>, job);
     // A small map has too few units to share among a block.
     if (units.count <= 2 * kTile) {
-      return launch(gpu, shape, settle_winner<Lanes, kPlain>, job, Deferred{});
+      return launch(gpu, shape, rerank_winner<Lanes, kPlain>, job, Deferred{});
     }
     const Buffer<int> count(gpu, 1), numbers(gpu, rows.count);
     const Deferred deferred{count.data(), numbers.data()};
     const int blocks = std::min(rows.count, 2 * gpu.multiprocessors);
     count.set_bytes(0);
-    launch(gpu, shape, settle_winner<Lanes, kPlain>, job, deferred);
+    launch(gpu, shape, rerank_winner<Lanes, kPlain>, job, deferred);
     launch(gpu, {blocks, kDeferredThreads, kWarp * sizeof(NearestUnit<double>)},
-           settle_deferred<Lanes, kPlain>, job, deferred, blocks);
+           rerank_deferred<Lanes, kPlain>, job, deferred, blocks);
   });
 }
 

@@ -230,6 +230,7 @@ struct AngleScorer : FloatScorer<AngleScorer, 4> {
       observed[i / 8] = sums[i / 8][i % 8] = squares[i / 8][i % 8] = 0;
     }
   }
+  // These are AngleSums, with the gaps as a multiplier so that w² is shared among the rows.
   __device__ void add(int r, float x, float seen, const Four<float> (&weights)[2]) {
     observed[r] += seen;
     FLASHSOM_UNROLL

@@ -35,7 +35,7 @@ Index rows_per_batch(const Job& job, const Matrix& units, Filter filter, int k) 
   return std::max(step, most / step * step);
 }
 
-// With more candidates than this, scoring again in float32 is quicker than settling. A candidate
+// With more candidates than this, scoring again in float32 is quicker than reranking. A candidate
 // costs twice the GPU's float64 ratio in scorings, or 16 where memory sets the pace. The tally also
 // counts a few for each list that are out of date.
 Index crowd_size(const Gpu& gpu, const Matrix& rows, const Matrix& units,
@@ -46,7 +46,7 @@ Index crowd_size(const Gpu& gpu, const Matrix& rows, const Matrix& units,
 
 // False, with nothing written, if the tensor cores found a crowd of candidates.
 bool search_batch(const Job& job, const Matrix& rows, const GpuCodebook& codebook, Filter filter,
-                  const Nearest& out) {
+                  const Results& out) {
   const Matrix& units = codebook.matrix;
   const Index per_pause = kExactWorkPerPause / std::max(units.features, kHalfStep);
   const Candidates found = find_candidates(job.gpu, filter, rows, codebook, out.k);
@@ -56,7 +56,7 @@ bool search_batch(const Job& job, const Matrix& rows, const GpuCodebook& codeboo
         filter == Filter::kTensor ? crowd_size(job.gpu, rows, units, lists, out.k) : INT64_MAX;
     // Nearly always there are few, so the GPU goes on without waiting to hear how many.
     const Index few = std::min(crowd, per_pause);
-    settle(job.gpu, rows, units, lists, out, few);
+    rerank(job.gpu, rows, units, lists, out, few);
     const auto tally = static_cast<Index>(found.tally.download()[0]);
     job.poll();
     if (tally <= few) return true;
@@ -65,7 +65,7 @@ bool search_batch(const Job& job, const Matrix& rows, const GpuCodebook& codeboo
   // Any row may have every unit as a candidate, as on a collapsed map.
   const Index slice = std::max<Index>(1, per_pause / units.count);
   for (Index done = 0; done < rows.count; done += slice) {
-    settle(job.gpu, rows.slice(done, std::min(slice, rows.count - done)), units,
+    rerank(job.gpu, rows.slice(done, std::min(slice, rows.count - done)), units,
            lists.from_row(done), out.from_row(done));
     job.pause();
   }
@@ -95,7 +95,7 @@ Winners find_winners(const Job& job, const Matrix& rows, bool gaps, const GpuCod
     const Filter filter = choose_filter(job, codebook.matrix, gaps, k, tensor);
     const Index size = std::min(rows.count - done, rows_per_batch(job, codebook.matrix, filter, k));
     if (search_batch(job, rows.slice(done, size), codebook, filter,
-                     winners.nearest.from_row(done))) {
+                     winners.results.from_row(done))) {
       done += size;
     } else {
       tensor = false;

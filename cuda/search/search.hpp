@@ -2,7 +2,7 @@
 #pragma once
 
 #include "rows/gpu_rows.hpp"
-#include "search/settle.hpp"
+#include "search/rerank.hpp"
 
 namespace flashsom::gpu {
 

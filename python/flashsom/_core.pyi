@@ -182,14 +182,14 @@ class Device:
         shuffle: bool = True,
         seed: int = 0,
         first_epoch: int = 0,
-        form: str = "cheapest",
+        trainer: str = "cheapest",
         on_epoch: Callable[[int, NDArray[np.float64]], object] | None = None,
         on_progress: Callable[[int], object] | None = None,
     ) -> tuple[Codebook, NDArray[np.float64]]:
         """Run `ends[-1]` steps; those below `ends[i]` that are left use `sigmas[i]`, `rates[i]`.
 
         Also gives (epochs, 2): each epoch's sum of weight * distance, and sum of weight.
-        `form` is "cheapest", "direct" or "table". Epochs count from `first_epoch`.
+        `trainer` is "cheapest", "direct" or "table". Epochs count from `first_epoch`.
         """
 
 def epoch_order(count: int, seed: int, epoch: int) -> NDArray[np.int32]:

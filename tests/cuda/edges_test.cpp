@@ -74,7 +74,7 @@ TEST_P(GpuEdges, FindsAsManyWinnersAsEachFilterServesAndOneMore) {
 }
 
 // The units lie in a ball so small that rounding, not distance, orders their cheap scores.
-TEST_P(GpuEdges, SettlesUnitsThatDifferByLessThanTheRounding) {
+TEST_P(GpuEdges, ReranksUnitsThatDifferByLessThanTheRounding) {
   for (const Recipe& kind : kKinds) {
     for (const double ball : {1e-3, 1e-5, 1e-8}) {
       Recipe recipe = shaped(kind, 12, 20);
@@ -92,7 +92,7 @@ TEST_P(GpuEdges, SettlesUnitsThatDifferByLessThanTheRounding) {
 }
 
 // Enough rows that the units are one stretch, whose list has no room for all the twins.
-TEST_P(GpuEdges, SettlesEveryUnitOfARowWhoseListOverflows) {
+TEST_P(GpuEdges, ReranksEveryUnitOfARowWhoseListOverflows) {
   for (const Recipe& kind : {kKinds[0], kKinds[2]}) {
     const Problem problem(shaped(kind, sized(70000, 830), 3));
     Table units = problem.scattered_units(sized(600, 450));
@@ -107,7 +107,7 @@ TEST_P(GpuEdges, SettlesEveryUnitOfARowWhoseListOverflows) {
 
 // Neighbours on a large smooth map are all within float16's rounding, however far off the rows are
 // and whether or not one unit is.
-TEST_P(GpuEdges, SettlesNeighboursOnAShrunkenSheet) {
+TEST_P(GpuEdges, ReranksNeighboursOnAShrunkenSheet) {
   for (const Index features : {3, 20, 70}) {
     for (const double shrunk : {1.0, 1e-2, 1e-4}) {
       const Problem problem({.rows = sized(3000, 16), .features = features});
@@ -182,11 +182,11 @@ TEST_P(GpuEdges, TrainsOnlineAroundEachWarpAndBlock) {
   const std::pair<int, Index> shapes[] = {{1, 1},  {2, 2},   {1, 31},  {1, 32},  {2, 33}, {31, 1},
                                           {33, 1}, {17, 40}, {511, 2}, {512, 2}, {513, 2}};
   for (const auto& [count, features] : shapes) {
-    for (const OnlineForm form : {OnlineForm::kDirect, OnlineForm::kTable}) {
+    for (const TrainerKind trainer : {TrainerKind::kDirect, TrainerKind::kTable}) {
       const Problem problem({.rows = 5, .features = features});
       const Table units = problem.scattered_units(count);
       OnlinePlan plan = cooling_plan(8);
-      plan.form = form;
+      plan.trainer = trainer;
       const auto result = device->train_online(*problem.hold(*device),
                                                *problem.upload(*device, {1, count}, units), plan);
       const auto expected = reference::train_online(problem, {1, count}, units, plan);

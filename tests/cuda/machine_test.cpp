@@ -143,7 +143,7 @@ TEST(EmulatedMachine, OnlineTrainingNeedsNoMoreLaunchesForMoreSteps) {
   const auto launches = [&](Index steps) {
     const std::size_t before = machine().gpus[0].launches;
     OnlinePlan plan = cooling_plan(steps);
-    plan.form = OnlineForm::kDirect;
+    plan.trainer = TrainerKind::kDirect;
     device->train_online(*problem.hold(*device),
                          *problem.upload(*device, {2, 2}, problem.scattered_units(4)), plan);
     return machine().gpus[0].launches - before;
@@ -156,7 +156,7 @@ TEST(EmulatedMachine, TrainsOnlineWithMoreBlocksThanLanesOrWithNoCooperativeLaun
   const Problem problem({.rows = 8, .features = 2});
   const Table units = problem.sheet_units(grid);
   OnlinePlan plan = cooling_plan(8);
-  plan.form = OnlineForm::kDirect;
+  plan.trainer = TrainerKind::kDirect;
   const auto expected = reference::train_online(problem, grid, units, plan);
   for (const bool cooperative : {true, false}) {
     const auto device =

@@ -90,11 +90,11 @@ TEST_P(GpuSeams, AnInfinityInALaterChunkIsNamedByItsOwnRow) {
 
 TEST_P(GpuSeams, OnlineWindowsAndStreamingChangeNothing) {
   const Grid grid{3, 3};
-  for (const OnlineForm form : {OnlineForm::kDirect, OnlineForm::kTable}) {
+  for (const TrainerKind trainer : {TrainerKind::kDirect, TrainerKind::kTable}) {
     const Problem problem(
-        {.rows = 75, .features = 3, .weighted = true, .sparse = form == OnlineForm::kTable});
+        {.rows = 75, .features = 3, .weighted = true, .sparse = trainer == TrainerKind::kTable});
     OnlinePlan plan = cooling_plan(90);
-    plan.form = form;
+    plan.trainer = trainer;
     const auto train = [&](const CudaLimits& limits) {
       const auto own = make_cuda_device(0, {}, limits);
       const OnlineResult result = own->train_online(
@@ -108,12 +108,13 @@ TEST_P(GpuSeams, OnlineWindowsAndStreamingChangeNothing) {
   }
 }
 
-// One block does all of the table form's work, and a display's driver ends a kernel that runs long.
+// One block does all of the table trainer's work, and a display's driver ends a kernel that runs
+// long.
 TEST_P(GpuSeams, ALargeTableTakesFewStepsInALaunch) {
   const Grid grid{32, 64};
   const Problem problem({.rows = 64, .features = 2});
   OnlinePlan plan;
-  plan.form = OnlineForm::kTable;
+  plan.trainer = TrainerKind::kTable;
   plan.ends = {1100};
   plan.sigmas = plan.rates = {0.1};
   std::vector<Index> done;
@@ -133,7 +134,7 @@ TEST_P(GpuSeams, OnlineTrainingSpreadsOverBlocksAndIntoGlobalMemory) {
         {.rows = 11, .features = 6, .metric = metric, .gaps = !plain, .weighted = !plain});
     const Table units = problem.scattered_units(grid.units());
     OnlinePlan plan = cooling_plan(24);
-    plan.form = OnlineForm::kDirect;
+    plan.trainer = TrainerKind::kDirect;
     const auto expected = reference::train_online(problem, grid, units, plan);
     for (const Index shared_bytes : {1100, 0}) {
       device = make_cuda_device(0, {}, {.shared_bytes = shared_bytes});

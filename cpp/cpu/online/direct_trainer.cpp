@@ -1,4 +1,4 @@
-// The direct form: one pass over the units applies a step and measures the next step's row.
+// The direct trainer: one pass over the units applies a step and measures the next step's row.
 #include "cpu/online/thread_scratch.hpp"
 #include "cpu/online/trainer.hpp"
 

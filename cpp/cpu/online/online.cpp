@@ -1,4 +1,4 @@
-// An online run: chooses the form, and feeds it the plan's rows in order.
+// An online run: chooses the trainer, and feeds it the plan's rows in order.
 #include <chrono>
 
 #include "cpu/device/operations.hpp"
@@ -12,12 +12,13 @@ namespace {
 std::unique_ptr<OnlineTrainer> cheapest_trainer(const OnlineJob& job) {
   const OnlineFrame& frame = job.frame;
   const Precision direct_in = frame.direct_in_float32 ? Precision::kFloat32 : Precision::kFloat64;
-  if (job.plan.form == OnlineForm::kDirect || !frame.table_in_float64)
+  if (job.plan.trainer == TrainerKind::kDirect || !frame.table_in_float64)
     return direct_trainer(job, direct_in);
   const auto features = static_cast<double>(job.rows.view.features);
   const auto rows = static_cast<double>(job.rows.view.count);
   const double units = job.start.grid.units();
-  // The direct form reads and writes the whole map at each step, soon from beyond the first cache.
+  // The direct trainer reads and writes the whole map at each step, soon from beyond the first
+  // cache.
   const double direct =
       (units * features > 8192 ? 4.5 : 3.5) * features * (frame.direct_in_float32 ? 1 : 2);
 
@@ -28,7 +29,7 @@ std::unique_ptr<OnlineTrainer> cheapest_trainer(const OnlineJob& job) {
   const double setup =
       2 * rows * features * (2 + rows / units) / static_cast<double>(job.plan.steps());
   const double whole = 2 * (2 * rows + 24) + setup;
-  if (job.plan.form == OnlineForm::kCheapest && direct <= std::min(streamed, whole)) {
+  if (job.plan.trainer == TrainerKind::kCheapest && direct <= std::min(streamed, whole)) {
     return direct_trainer(job, direct_in);
   }
   if (whole < streamed) return whole_table_trainer(job, 12);

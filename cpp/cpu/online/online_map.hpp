@@ -1,4 +1,4 @@
-// What both forms of online training work on: rows and units in an OnlineFrame, with the units in
+// What both online trainers work on: rows and units in an OnlineFrame, with the units in
 // the lanes. A group is the kLanes<T> units of one Lanes.
 #pragma once
 

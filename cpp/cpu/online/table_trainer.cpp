@@ -1,4 +1,5 @@
-// The table form. A step w' = w + h·(x - w) changes the product with any row y, and the length, by
+// The table trainer. A step w' = w + h·(x - w) changes the product with any row y, and the length,
+// by
 //   w'·y = (1 - h)·w·y + h·x·y        ‖w'‖² = (1 - h)²·‖w‖² + 2h(1 - h)·w·x + h²·‖x‖²
 // So a block's steps need only a table of products, mended as they go. One GEMM fills the table,
 // and another moves the units once the block is over.

@@ -3,6 +3,3 @@
 from flashsom.clustering.som_clustering import SOMClustering
 
 __all__ = ["SOMClustering"]
-
-# Pickles name the public path, so that they outlast a move of the file.
-SOMClustering.__module__ = __name__

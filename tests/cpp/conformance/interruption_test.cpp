@@ -38,7 +38,7 @@ TEST_P(Interruption, StopsALongPassAndLeavesItsHandlesWhole) {
 TEST_P(Interruption, StopsALongOnlineRunAndLeavesItsStartWhole) {
   bool armed = false;
   device = interruptible(GetParam(), armed);
-  for (const OnlineForm form : {OnlineForm::kDirect, OnlineForm::kTable}) {
+  for (const TrainerKind trainer : {TrainerKind::kDirect, TrainerKind::kTable}) {
     const Problem problem({.rows = sized(2000, 20), .features = 8});
     const Table units = problem.scattered_units(64);
     const auto rows = problem.hold(*device);
@@ -47,7 +47,7 @@ TEST_P(Interruption, StopsALongOnlineRunAndLeavesItsStartWhole) {
     plan.ends = {sized(50'000'000, 2000)};
     plan.sigmas = {1};
     plan.rates = {0.1};
-    plan.form = form;
+    plan.trainer = trainer;
     plan.on_epoch = [&](Index /*epoch*/, const double* /*weights*/) { armed = true; };
     EXPECT_THROW(device->train_online(*rows, *start, plan), Interrupted);
     armed = false;

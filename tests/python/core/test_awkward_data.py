@@ -18,10 +18,12 @@ def held(X, weights, metric="euclidean", sample_weight=None, geometry=(), **opti
     return device, device.hold(X, space, sample_weight), codebook
 
 
-def one_pass(X, weights, sigma, rate, form="cheapest", **options):
+def one_pass(X, weights, sigma, rate, trainer="cheapest", **options):
     device, rows, codebook = held(X, weights, **options)
     stages = [len(X)], [sigma], [rate]
-    trained, _ = device.train_online(rows, codebook, "gaussian", *stages, shuffle=False, form=form)
+    trained, _ = device.train_online(
+        rows, codebook, "gaussian", *stages, shuffle=False, trainer=trainer
+    )
     return trained.download()
 
 
@@ -53,7 +55,7 @@ def test_small_pieces_from_far_clusters_lose_no_update(features, size):
 
 
 def test_complete_columns_carry_exactly_the_total_weight():
-    """Online training reads any shortfall as a gap, which rules out the table form."""
+    """Online training reads any shortfall as a gap, which rules out the table trainer."""
     rng = np.random.default_rng(0)
     X = rng.normal(size=(100, 3))
     for sample_weight in rng.random((50, len(X))):
@@ -63,7 +65,7 @@ def test_complete_columns_carry_exactly_the_total_weight():
 
 
 @pytest.mark.parametrize(
-    ("form", "count", "features"),
+    ("trainer", "count", "features"),
     [("direct", 60, 30), ("table", 60, 50), ("table", 6, 120)],
     ids=["direct", "streamed table", "whole table"],
 )
@@ -76,7 +78,7 @@ def test_complete_columns_carry_exactly_the_total_weight():
     ],
 )
 def test_a_map_shared_among_threads_follows_the_sequential_rule(
-    shape, lattice, boundary, form, count, features
+    shape, lattice, boundary, trainer, count, features
 ):
     rng = np.random.default_rng(0)
     X, weights = rng.normal(size=(count, features)), rng.normal(size=(*shape, features))
@@ -88,7 +90,7 @@ def test_a_map_shared_among_threads_follows_the_sequential_rule(
             X, weights, sample_weight=sample_weight, geometry=(lattice, boundary), threads=threads
         )
         trained, errors = device.train_online(
-            rows, codebook, "gaussian", [steps], [sigma], [rate], shuffle=False, form=form
+            rows, codebook, "gaussian", [steps], [sigma], [rate], shuffle=False, trainer=trainer
         )
         results.append((trained.download(), errors))
     np.testing.assert_equal(*results)
@@ -125,24 +127,21 @@ FLAWS = {
 
 @pytest.mark.parametrize("flaw", FLAWS)
 @pytest.mark.parametrize("metric", ["euclidean", "correlation"])
-@pytest.mark.parametrize("features", [5, 100], ids=["balls", "subspace"])
-def test_pruning_keeps_the_winners_of_rows_midway_between_units(features, metric, flaw):
+@pytest.mark.parametrize(("features", "forced"), [(5, "ball_tree"), (100, "projection")])
+def test_pruning_keeps_the_winners_of_rows_midway_between_units(features, forced, metric, flaw):
     rng = np.random.default_rng(0)
     units = FLAWS[flaw](sheet(rng, features))
     first = rng.integers(len(units) - 1, size=1100)
     X = (units[first] + units[first + 1]) / 2 + 1e-7 * rng.normal(size=(len(first), features))
     weights = units.reshape(20, 21, features)
-    device, rows, codebook = held(X, weights, metric)
+    device, rows, codebook = held(X, weights, metric, filter=forced)
     # Last winners that point to the wrong side of the map.
     device.sum_by_winner(rows, held(X, weights[::-1], metric)[2])
     distances, winners = device.winners(rows, codebook, 2)
     np.testing.assert_array_equal(device.predict(rows, codebook), winners[:, 0])
 
-    # Past 64 ranks no nominator is used: every distance is computed in float64.
-    every_distance, every_unit = device.winners(held(X[:200], weights, metric)[1], codebook, 65)
-    np.testing.assert_equal(
-        (distances[:200], winners[:200]), (every_distance[:, :2], every_unit[:, :2])
-    )
+    exact, *handles = held(X[:200], weights, metric, filter="exact_scan")
+    np.testing.assert_equal((distances[:200], winners[:200]), exact.winners(*handles, 2))
     expected = reference.winners(X[:5], weights, 2, metric)[0]
     np.testing.assert_allclose(distances[:5], expected, rtol=1e-6, atol=1e-14)
 
@@ -210,3 +209,8 @@ def test_sparse_rows_with_a_column_far_from_zero_give_the_dense_map(metric):
     found, expected = som.winners(sparse.csr_array(X), 2), som.winners(X, 2)
     np.testing.assert_allclose(found[0], expected[0], rtol=1e-9)
     np.testing.assert_array_equal(found[1][5:], expected[1][5:])
+
+
+def test_an_unknown_filter_is_refused():
+    with pytest.raises(ValueError, match="no candidate filter called .unknown."):
+        _core.Device(filter="unknown")

@@ -71,7 +71,7 @@ def valid_calls(rng):
         summary = device.summarize(device.hold(np.eye(3, d), space))
     a, b = rng.integers(grid.units, size=(2, 4))
     kind, sigma = pick(rng, _core.NEIGHBORHOODS), pick(rng, [0.0, 0.7, 2.0, *positive])
-    form = pick(rng, ["cheapest", "direct", "table"])
+    trainer = pick(rng, ["cheapest", "direct", "table"])
 
     def train_online(*arguments):
         *stages, seed, first_epoch, callback = arguments
@@ -79,7 +79,7 @@ def valid_calls(rng):
             *stages,
             seed=seed,
             first_epoch=first_epoch,
-            form=form,
+            trainer=trainer,
             on_epoch=callback,
             on_progress=callback,
         )

@@ -70,14 +70,14 @@ def test_a_pickle_predicts_the_same_and_the_input_is_unchanged(form, algorithm, 
 LASTING_PATHS = {
     "flashsom._core.Grid",
     "flashsom._core.Space",
-    "flashsom.clustering.SOMClustering",
+    "flashsom.clustering.som_clustering.SOMClustering",
     "flashsom.dataset.Dataset",
     "flashsom.fitted_map.ClusterTree",
     "flashsom.fitted_map.FittedMap",
     "flashsom.schedules.Linear",
     "flashsom.som.SOM",
-    "flashsom.supervised.SOMClassifier",
-    "flashsom.supervised.SOMRegressor",
+    "flashsom.supervised.som_classifier.SOMClassifier",
+    "flashsom.supervised.som_regressor.SOMRegressor",
     "flashsom.training.online.StreamPosition",
 }
 

@@ -26,12 +26,13 @@ Table whole_fit(Device& device, const Problem& problem, const Grid& grid) {
   const Found found = search(device, *rows, *codebook, 2);
   results.emplace_back(found.units.begin(), found.units.end());
   results.push_back(found.distances);
-  for (const OnlineForm form : {OnlineForm::kCheapest, OnlineForm::kDirect, OnlineForm::kTable}) {
+  for (const TrainerKind trainer :
+       {TrainerKind::kCheapest, TrainerKind::kDirect, TrainerKind::kTable}) {
     OnlinePlan plan;
     plan.ends = {150};
     plan.sigmas = {2};
     plan.rates = {0.2};
-    plan.form = form;
+    plan.trainer = trainer;
     const OnlineResult online = device.train_online(*rows, *codebook, plan);
     results.push_back({online.errors[0].distance});
     results.push_back(download(*online.codebook));
