@@ -39,6 +39,9 @@ struct Targets {
 
 struct ScoredMap;
 struct Panel;
+struct Box;
+struct ByteProductPanel;
+struct ByteDifferencePanel;
 struct BallTree;
 struct SparseMap;
 
@@ -60,6 +63,9 @@ struct CpuCodebook : Codebook {
   Lazy<Buffer<Doubles>> lazy_panels;
   Lazy<ScoredMap> scored;
   std::array<Lazy<Panel>, 3> whole_panels;  // by Score
+  Lazy<Box> box;
+  Lazy<ByteProductPanel> byte_products;
+  Lazy<ByteDifferencePanel> byte_differences;
   Lazy<BallTree> tree;
   Lazy<SparseMap> sparse;
 };

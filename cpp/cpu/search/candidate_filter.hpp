@@ -43,8 +43,9 @@ class CandidateFilter : public Handle {
 
   // Whether it is right for this metric, map and kind of rows. It may still pass single rows on.
   virtual bool serves() const = 0;
-  // The time for a row, in float32 multiply-adds. It may try a few rows to find out.
-  virtual double cost() = 0;
+  // The time for a row, in float32 multiply-adds. It may try a few rows to find out, and need not
+  // be exact once it is past `to_beat`, the cost of the next filter.
+  virtual double cost(double to_beat) = 0;
   // Builds what the threads share, while they are all free to help.
   virtual void prepare() {}
   // Called by several threads at once, each with rows of its own.

@@ -10,6 +10,8 @@ FLASHSOM_BEGIN_TARGET
 
 using FilterPointer = std::unique_ptr<CandidateFilter>;
 
+FilterPointer make_byte_product_scan(const SearchJob& job);
+FilterPointer make_byte_difference_scan(const SearchJob& job);
 FilterPointer make_ball_tree_filter(const SearchJob& job);
 FilterPointer make_projection_filter(const SearchJob& job);
 FilterPointer make_sparse_filter(const SearchJob& job);
@@ -26,6 +28,8 @@ struct FilterKind {
 
 // From the most special to the most general. The last one serves every row.
 inline constexpr std::array kFilters{
+    FilterKind{"byte_product_scan", make_byte_product_scan, true},
+    FilterKind{"byte_difference_scan", make_byte_difference_scan, true},
     FilterKind{"ball_tree", make_ball_tree_filter, true},
     FilterKind{"projection", make_projection_filter, true},
     FilterKind{"sparse", make_sparse_filter},

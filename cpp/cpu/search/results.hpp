@@ -32,6 +32,13 @@ struct Results {
     put_unit(row, rank, unit);
     if (distances != nullptr) distances[row * k + rank] = distance;
   }
+  void copy(Index from, Index to) const {
+    if (winners != nullptr) winners[to] = winners[from];
+    for (int rank = 0; rank < k; ++rank) {
+      if (units != nullptr) units[to * k + rank] = units[from * k + rank];
+      if (distances != nullptr) distances[to * k + rank] = distances[from * k + rank];
+    }
+  }
   void put_nothing(Index row) const {
     for (int rank = 0; rank < k; ++rank) put(row, rank, -1, NAN);
   }

@@ -4,6 +4,7 @@
 #include "cpu/device/operations.hpp"
 #include "cpu/kernel_sets.hpp"
 #include "cpu/search/filters.hpp"
+#include "cpu/search/repeats.hpp"
 #include "cpu/search/tiles/tile.hpp"
 
 FLASHSOM_BEGIN_TARGET
@@ -12,6 +13,12 @@ namespace {
 
 // Keeping the k best in lanes costs k steps a unit, so past this every key is simply computed.
 constexpr int kMostRanksInLanes = 64;
+
+// A map keeps its centre for later searches, so a few rows have no say in it.
+constexpr Index kLeastRowsToCentreOn = 1024;
+
+// Looking a row up among the repeats takes about as long as a full scan of this cost.
+constexpr double kRepeatCost = 4096;
 
 struct Link {
   std::string_view name;
@@ -41,8 +48,9 @@ std::vector<Link> choose_chain(const SearchJob& job, const DeviceOptions& option
     if (kind.prunes && !options.prune && !forced) continue;
     FilterPointer filter = kind.make(job);
     if (!filter->serves()) continue;
-    const double cost = forced ? 0 : filter->cost();
-    if (forced || chain.empty() || cost < chain.back().cost) {
+    const double to_beat = chain.empty() ? kInfinity<double> : chain.back().cost;
+    const double cost = forced ? 0 : filter->cost(to_beat);
+    if (forced || cost < to_beat) {
       chain.push_back({kind.name, std::move(filter), cost});
     }
   }
@@ -85,6 +93,7 @@ void search(const CpuRows& rows, const CpuCodebook& codebook, const Results& res
   const std::int32_t* last_winners = rows.winners_among == units ? rows.winners.data() : nullptr;
   const SearchJob job{rows, codebook, results, pool, last_winners, !options.filter.empty()};
   codebook.targets(pool);
+  if (!rows.view.sparse() && count >= kLeastRowsToCentreOn) scored_map(codebook, pool, &rows);
   const std::vector<Link> chain = choose_chain(job, options);
   const Link& first = chain.front();
   first.filter->prepare();
@@ -96,11 +105,19 @@ void search(const CpuRows& rows, const CpuCodebook& codebook, const Results& res
   const Index chunks = round_up(std::max<Index>(1, count / first.filter->rows_per_call()), threads);
   const Index size = round_up(divide_up(count, chunks), kTileRows);
   std::array<std::atomic<Index>, kFilters.size()> finished{};
+  const bool skips_repeats =
+      options.prune && !job.forced && scan_cost > kRepeatCost && Repeats::are_common(rows.view);
+  std::atomic<Index> repeated = 0;
   pool.run(divide_up(count, size), threads, [&](Index chunk) {
     std::vector<std::int32_t> which(std::min(size, count - chunk * size));
     std::iota(which.begin(), which.end(), static_cast<std::int32_t>(chunk * size));
+    Repeats repeats;
+    if (skips_repeats) repeats.take_out(rows.view, which);
     run_chain(job, chain, std::move(which), finished);
+    repeats.copy_results(results);
+    repeated += repeats.count();
   });
+  if (options.on_filtered && repeated > 0) options.on_filtered("repeats", repeated);
   for (std::size_t at = 0; options.on_filtered && at < chain.size(); ++at) {
     if (finished[at] > 0) options.on_filtered(chain[at].name, finished[at]);
   }

@@ -200,6 +200,19 @@ FLASHSOM_INLINE bool any(const Lanes<W>& mask) {
   return vector_bits<W>(mask.low | mask.high) != 0;
 }
 
+// The inverse of bits().
+FLASHSOM_INLINE Ints lane_mask(LaneBits lanes) {
+  const Vector<std::int32_t> own = (Vector<std::int32_t>{} + 1) << lane_numbers<std::int32_t>().low;
+  return {(own & static_cast<std::int32_t>(lanes)) != 0,
+          (own & static_cast<std::int32_t>(lanes >> kPerVector<std::int32_t>)) != 0};
+}
+
+// Between types of one size, as static_cast does it.
+template <class To, class From>
+FLASHSOM_INLINE Lanes<To> convert(const Lanes<From>& a) {
+  return {__builtin_convertvector(a.low, Vector<To>), __builtin_convertvector(a.high, Vector<To>)};
+}
+
 template <int kStep, class V, std::size_t... kLane>
 FLASHSOM_INLINE V swap_lanes(V value, std::index_sequence<kLane...> /*lanes*/) {
   return __builtin_shufflevector(value, value, (kLane ^ kStep)...);

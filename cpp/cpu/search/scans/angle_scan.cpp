@@ -34,7 +34,7 @@ class AngleScan : public CandidateFilter {
 
   bool serves() const override { return is_angular(job_.metric()); }
   // Four operations in float64 for each feature.
-  double cost() override {
+  double cost(double /*to_beat*/) override {
     return 8.0 * job_.units() * static_cast<double>(job_.rows.view.features + 4);
   }
 

@@ -22,7 +22,7 @@ void scan(const SearchJob& job, RowList rows, FilterOutput& out) {
     const LaneBits idle = unfit | at.unused;
     if (idle == kAllLanes) continue;
     shortlist.start_differences<M>(tile, idle);
-    shortlist.scan<M>(panel, tile.cells(), panel.blocks(), Every());
+    shortlist.scan(PanelScorer<M>(panel, tile.cells()), panel.ids.data(), panel.blocks(), Every());
     shortlist.deliver(at.rows, out);
   }
 }
@@ -33,7 +33,7 @@ class DifferenceScan : public CandidateFilter {
 
   bool serves() const override { return !is_angular(job_.metric()); }
   // A subtraction and a mask come before each multiply-add.
-  double cost() override { return 3 * cost_of_work(scan_work(job_)); }
+  double cost(double /*to_beat*/) override { return 3 * cost_of_work(scan_work(job_)); }
   void prepare() override { scored_map(job_.codebook, job_.pool); }
   void find_candidates(RowList rows, FilterOutput& out) const override {
     with_metric(job_.metric(), [&]<class M>(M) {

@@ -12,7 +12,7 @@ class ExactScan : public CandidateFilter {
   using CandidateFilter::CandidateFilter;
 
   bool serves() const override { return true; }
-  double cost() override {
+  double cost(double /*to_beat*/) override {
     return 8.0 * job_.units() * static_cast<double>(job_.rows.padded.width + 32);
   }
   void find_candidates(RowList rows, FilterOutput& out) const override {

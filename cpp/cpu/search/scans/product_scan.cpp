@@ -1,5 +1,5 @@
 // Scores every unit by ‖w‖² - 2 x·w, a matrix product. It passes on rows that are beyond float32,
-// and rows with gaps under an angular metric.
+// and under an angular metric those whose gaps cannot be filled.
 
 #include "cpu/search/filters.hpp"
 #include "cpu/search/tiles/shortlist.hpp"
@@ -14,11 +14,11 @@ class Scanner {
   Scanner(const SearchJob& job, const ScoredMap& map, FilterOutput& out)
       : shortlist_(job, map),
         tile_(job.rows.view, job.rows.padded, map, job.rows.gains.data()),
+        gaps_(job, map),
         job_(job),
         out_(out) {}
 
   void scan_all(RowList rows) {
-    const bool takes_gaps = !is_angular(job_.metric());
     // The hardware fetches consecutive rows by itself.
     const bool scattered = rows.back() - rows.front() + 1 != std::ssize(rows);
     // Rows with gaps cost twice as much, so they wait to share tiles with their like.
@@ -26,24 +26,26 @@ class Scanner {
     for (TileCursor at(job_, rows); at.next();) {
       const LaneBits unfit = tile_.pack(at.rows) & ~at.unused;
       if (scattered) tile_.expect(at.ahead());
-      if (takes_gaps && std::popcount(unfit) > kTileRows / 2) {
-        scan_with_gaps(at);
+      if (std::popcount(unfit) > kTileRows / 2) {
+        scan_with_gaps(at, unfit);
       } else {
-        at.append(unfit, takes_gaps ? with_gaps : out_.passed_on);
+        at.append(unfit, with_gaps);
         scan(Score::kProduct, at, unfit);
       }
     }
     for (TileCursor at(job_, with_gaps); at.next();) {
-      tile_.pack(at.rows);
-      scan_with_gaps(at);
+      scan_with_gaps(at, tile_.pack(at.rows));
     }
   }
 
  private:
-  void scan_with_gaps(const TileCursor& at) {
-    const LaneBits unfit = tile_.mask_gaps(Score::kGapProduct);
+  // Masks cost the same however many gaps there are, but cannot give a unit's length.
+  void scan_with_gaps(const TileCursor& at, LaneBits unfit) {
+    const bool fills = is_angular(job_.metric());
+    unfit = fills ? gaps_.fill(tile_, unfit) : tile_.mask_gaps(Score::kGapProduct);
     at.append(unfit, out_.passed_on);
-    scan(Score::kGapProduct, at, unfit);
+    scan(fills ? Score::kProduct : Score::kGapProduct, at, unfit);
+    gaps_.clear();
   }
 
   void scan(Score score, const TileCursor& at, LaneBits unfit) {
@@ -52,12 +54,14 @@ class Scanner {
     const Panel*& panel = panels_[static_cast<int>(score)];
     if (panel == nullptr) panel = &whole_panel(job_.codebook, score, job_.pool);
     shortlist_.start_products(tile_, panel->depth, idle);
-    shortlist_.scan<Products>(*panel, tile_.cells(), panel->blocks(), Every());
+    shortlist_.allow_for(gaps_);
+    shortlist_.scan(*panel, tile_, gaps_, panel->blocks(), Every());
     shortlist_.deliver(at.rows, out_);
   }
 
   Shortlist shortlist_;
   Tile tile_;
+  Gaps gaps_;
   const SearchJob& job_;
   FilterOutput& out_;
   std::array<const Panel*, 2> panels_{};  // by Score, as they are first needed
@@ -68,7 +72,7 @@ class ProductScan : public CandidateFilter {
   using CandidateFilter::CandidateFilter;
 
   bool serves() const override { return sums_squares(job_.metric()); }
-  double cost() override { return cost_of_work(scan_work(job_)); }
+  double cost(double /*to_beat*/) override { return cost_of_work(scan_work(job_)); }
   void prepare() override { scored_map(job_.codebook, job_.pool); }
   void find_candidates(RowList rows, FilterOutput& out) const override {
     Scanner(job_, scored_map(job_.codebook, job_.pool), out).scan_all(rows);

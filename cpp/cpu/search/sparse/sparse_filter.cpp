@@ -125,7 +125,7 @@ class SparseFilter : public CandidateFilter {
 
   bool serves() const override { return job_.rows.view.sparse(); }
   // It keeps only the rows that are sparse enough to gain, so it always pays.
-  double cost() override { return 0; }
+  double cost(double /*to_beat*/) override { return 0; }
   void prepare() override { sparse_map(job_.codebook, job_.pool); }
   void find_candidates(RowList rows, FilterOutput& out) const override {
     with_metric(job_.metric(), [&](auto type) { find<decltype(type)>(rows, out); });

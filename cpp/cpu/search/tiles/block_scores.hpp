@@ -104,4 +104,19 @@ FLASHSOM_INLINE Block<float> score_block(const float* block, Index depth, const 
   return scores;
 }
 
+// Scores the blocks of a panel by their numbers.
+template <class M = Products>
+struct PanelScorer {
+  FLASHSOM_INLINE PanelScorer(const Panel& panel, const Floats* tile_cells)
+      : values(panel.values.data()), depth(panel.depth), cells(tile_cells) {}
+
+  FLASHSOM_INLINE Block<float> operator()(Index at) const {
+    return score_block<M>(values + at * (depth + 1) * kBlock, depth, cells);
+  }
+
+  const float* values;
+  Index depth;
+  const Floats* cells;
+};
+
 FLASHSOM_END_TARGET

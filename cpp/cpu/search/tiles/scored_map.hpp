@@ -19,10 +19,13 @@ inline float rounding(Index depth) {
   return 1.1F * 0x1p-24F * static_cast<float>(roundings);
 }
 
+// How long a vector of length 1 is among the points, under an angular metric.
+inline constexpr float kUnitLength = 0x1p16F;
+
 // Points are (value - centre) * multiplier. The centre is among the units and the multiplier brings
 // the farthest of them to about 2¹⁶, so offsets and magnitudes are gone before float32 sees them.
 struct ScoredMap {
-  ScoredMap(const CpuCodebook& codebook, ThreadPool& pool);
+  ScoredMap(const CpuCodebook& codebook, ThreadPool& pool, const CpuRows* rows);
 
   const float* point(Index unit) const { return &points[unit * width]; }
   // The k-th least length of a point, which bounds how far a row's k-th winner can be.
@@ -40,6 +43,14 @@ struct ScoredMap {
   float zero_norm_penalty = 0;
   float shortest = 0;
   float longest = 0;
+};
+
+// The range of the points in each feature: within `half` of `middle`.
+struct Box {
+  explicit Box(const ScoredMap& map);
+
+  Buffer<float> middle;
+  Buffer<float> half;
 };
 
 // What a tile of rows is scored by.
@@ -64,7 +75,12 @@ struct Panel {
   Buffer<float> values;
 };
 
-const ScoredMap& scored_map(const CpuCodebook& codebook, ThreadPool& pool);
+// The call that makes the map may give dense rows, to which the centre then keeps near.
+const ScoredMap& scored_map(const CpuCodebook& codebook, ThreadPool& pool,
+                            const CpuRows* rows = nullptr);
+const Box& box(const CpuCodebook& codebook, ThreadPool& pool);
+// Every unit in blocks of six, as a Panel's members.
+std::vector<int> scattered_members(int units);
 // Every unit, for complete rows or for rows with gaps.
 const Panel& whole_panel(const CpuCodebook& codebook, Score score, ThreadPool& pool);
 

@@ -14,8 +14,7 @@ Shortlist::Shortlist(const SearchJob& job, const ScoredMap& map)
       kept_(divide_up(units_, kBlock / 2) + 3),
       members_(kept_.size()),
       near_(kept_.size()),
-      listed_units_(kept_.size() * kBlock),
-      candidates_(kept_.size() * kBlock) {}
+      listed_units_(kept_.size() * kBlock) {}
 
 // Returns how many candidates each lane has. A lane with one has it in `sole`.
 FLASHSOM_INLINE Ints Shortlist::close(Ints& sole) {
@@ -39,54 +38,75 @@ FLASHSOM_INLINE Ints Shortlist::close(Ints& sole) {
     }
   }
   sole = total;
-  listed_ = -1;
   return found;
 }
 
-void Shortlist::list_units() {
+Ints Shortlist::count_candidates() {
+  Ints sole;
+  return close(sole);
+}
+
+// After close(), writes the candidates of these lanes one lane after another.
+void Shortlist::list_candidates(LaneBits wanted, const Ints& counts) {
   const Floats limit = this->limit();
+  Listed* units = listed_units_.data();
   Index listed = 0;
   for (Index i = 0; i < count_; ++i) {
+    const Block<float>& scores = kept_[near_[i]].scores;
+    const int* members = members_[near_[i]];
     for (int slot = 0; slot < kBlock; ++slot) {
-      const LaneBits lanes = bits(kept_[near_[i]].scores[slot] <= limit);
-      listed_units_[listed] = {members_[near_[i]][slot], lanes};
+      const LaneBits lanes = bits(scores[slot] <= limit) & wanted;
+      units[listed] = {members[slot], lanes};
       listed += static_cast<int>(lanes != 0);
     }
   }
-  listed_ = listed;
-}
-
-// One lane's candidates, after close().
-std::span<const int> Shortlist::candidates(int lane) {
-  if (listed_ < 0) list_units();
-  int* out = candidates_.data();
-  Index count = 0;
-  for (Index at = 0; at < listed_; ++at) {
-    out[count] = listed_units_[at].unit;
-    count += listed_units_[at].lanes >> lane & 1;
+  std::array<Index, kTileRows> ends;
+  Index total = 0;
+  for (LaneBits lanes = wanted; lanes != 0; lanes &= lanes - 1) {
+    ends[std::countr_zero(lanes)] = total;
+    total += counts[std::countr_zero(lanes)];
   }
-  return {out, static_cast<std::size_t>(count)};
+  if (candidates_.size() < total) candidates_ = Buffer<int>(2 * total);
+  int* out = candidates_.data();
+  // Each round takes one lane off every unit, so that no branch depends on how many it has.
+  while (listed > 0) {
+    for (Index at = 0, end = std::exchange(listed, 0); at < end; ++at) {
+      const auto [unit, lanes] = units[at];
+      out[ends[std::countr_zero(lanes)]++] = unit;
+      units[listed] = {unit, lanes & (lanes - 1)};
+      listed += static_cast<int>((lanes & (lanes - 1)) != 0);
+    }
+  }
 }
 
-void Shortlist::deliver(const TileRows& rows, FilterOutput& out) {
+Index Shortlist::deliver(const TileRows& rows, Reranker& reranker, int most,
+                         std::vector<std::int32_t>& left) {
   Ints sole;
   const Ints counts = close(sole);
   const LaneBits open = bits(counts > 1);
-  const Results& results = out.reranker.results();
+  const Results& results = reranker.results();
   if ((open | idle_) == 0 && results.distances == nullptr) {
     results.put_units(rows, sole);
-    return;
+    return 0;
   }
+  const LaneBits wanted = open & bits(counts <= most);
+  if (wanted != 0) list_candidates(wanted, counts);
+  Index reranked = 0;
   for (int lane = 0; lane < kTileRows; ++lane) {
     if ((idle_ >> lane & 1) != 0) continue;
-    if (counts[lane] > most_to_rerank_) {
-      out.crowded.push_back(rows[lane]);
+    if (counts[lane] > most) {
+      left.push_back(rows[lane]);
       continue;
     }
     const int unit = sole[lane];
-    out.reranker.rerank(rows[lane],
-                        (open >> lane & 1) != 0 ? candidates(lane) : std::span(&unit, 1));
+    if ((open >> lane & 1) == 0) {
+      reranker.rerank(rows[lane], std::span(&unit, 1));
+      continue;
+    }
+    reranker.rerank(rows[lane], std::span(&candidates_[reranked], counts[lane]));
+    reranked += counts[lane];
   }
+  return reranked;
 }
 
 FLASHSOM_END_TARGET

@@ -4,6 +4,7 @@
 
 #include <span>
 
+#include "cpu/search/tiles/gaps.hpp"
 #include "cpu/search/tiles/tile_cursor.hpp"
 
 FLASHSOM_BEGIN_TARGET
@@ -35,15 +36,20 @@ class Shortlist {
     most_to_rerank_ = units_;
   }
 
+  // Allows for a further error in the difference of two scores.
+  FLASHSOM_INLINE void widen(const Floats& tolerance) { tolerance_ = tolerance_ + tolerance; }
+  FLASHSOM_INLINE void allow_for(const Gaps& gaps) {
+    if (gaps.lanes() == 0) return;
+    widen(gaps.error(rounding(map_.features) + rounding_of_squares(map_.features)) * 2.0F);
+  }
+
   // A unit that scores above this is out. It is NaN in idle lanes, so nothing passes there.
   FLASHSOM_INLINE Floats limit() const { return best_[k_ - 1] + tolerance_; }
 
-  // Scores the panel's blocks which[0] to which[blocks - 1], none of them for the second time.
-  template <class M, class Which>
-  void scan(const Panel& panel, const Floats* cells, Index blocks, Which which) {
-    const Index depth = panel.depth;
-    const float* values = panel.values.data();
-    const int* ids = panel.ids.data();
+  // Scores the blocks which[0] to which[blocks - 1], none of them for the second time. `ids` has
+  // the six units of each block.
+  template <class Scorer, class Which>
+  FLASHSOM_INLINE void scan(Scorer score, const int* ids, Index blocks, Which which) {
     Kept* kept = kept_.data();
     const int** members = members_.data();
     Floats* best = best_.data();
@@ -51,7 +57,7 @@ class Shortlist {
     const bool single = k_ == 1;
     for (Index i = 0; i < blocks; ++i) {
       const Index at = which[i];
-      const Block<float> scores = score_block<M>(values + at * (depth + 1) * kBlock, depth, cells);
+      const Block<float> scores = score(at);
       // The block is written down in any case and kept by counting it, which needs no branch.
       scores.write(kept[count].scores.sums);
       members[count] = ids + at * kBlock;
@@ -68,8 +74,26 @@ class Shortlist {
     count_ = count;
   }
 
-  // Ends the scan, and hands over the rows that are not idle.
-  void deliver(const TileRows& rows, FilterOutput& out);
+  // The same by products, for a tile whose gaps are filled.
+  template <class Which>
+  FLASHSOM_INLINE void scan(const Panel& panel, const Tile& tile, const Gaps& gaps, Index blocks,
+                            Which which) {
+    if (gaps.lanes() == 0) {
+      scan(PanelScorer(panel, tile.cells()), panel.ids.data(), blocks, which);
+    } else {
+      scan_with_gaps(GapScorer{panel, tile.cells(), gaps}, blocks, which);
+    }
+  }
+
+  // Ends the scan, and returns how many candidates each lane has.
+  Ints count_candidates();
+  // Ends the scan, and hands over the rows that are not idle. Those with more than `most`
+  // candidates go to `left`. Returns how many candidates the reranker had to choose among.
+  Index deliver(const TileRows& rows, Reranker& reranker, int most,
+                std::vector<std::int32_t>& left);
+  void deliver(const TileRows& rows, FilterOutput& out) {
+    deliver(rows, out.reranker, most_to_rerank_, out.crowded);
+  }
 
  private:
   struct Kept {
@@ -80,6 +104,12 @@ class Shortlist {
     int unit;
     LaneBits lanes;
   };
+
+  // Kept apart, so that complete rows do not pay for its registers.
+  template <class Which>
+  [[gnu::noinline]] void scan_with_gaps(const GapScorer& score, Index blocks, Which which) {
+    scan(score, score.panel.ids.data(), blocks, which);
+  }
 
   void insert(const Block<float>& scores) {
     Floats* best = best_.data();
@@ -106,8 +136,7 @@ class Shortlist {
   }
 
   Ints close(Ints& sole);
-  std::span<const int> candidates(int lane);
-  void list_units();
+  void list_candidates(LaneBits wanted, const Ints& counts);
 
   Floats tolerance_;
   const ScoredMap& map_;
@@ -118,7 +147,6 @@ class Shortlist {
   LaneBits idle_ = 0;
   int most_to_rerank_ = 0;
   Index count_ = 0;
-  Index listed_ = 0;
   Buffer<Floats> best_;  // the k least scores so far, rising
   Buffer<Kept> kept_;
   Buffer<const int*> members_;

@@ -80,10 +80,11 @@ void Tile::transpose_in(Source source) {
 }
 
 template <class T>
-void Tile::pack_in_float64(const std::array<const T*, kTileRows>& values, const TileRows& rows) {
+void Tile::pack_in_float64(const std::array<const T*, kTileRows>& values, const TileRows& rows,
+                           const double* row_gains) {
   std::array<double, kTileRows> gains{};
   for (int lane = 0; lane < kTileRows; ++lane)
-    gains[lane] = gains_ != nullptr ? gains_[rows[lane]] : 1;
+    gains[lane] = row_gains != nullptr ? row_gains[rows[lane]] : 1;
   transpose_in(
       InFloat64<T>{values.data(), gains.data(), map_.centre.data(), map_.multipliers.data()});
 }
@@ -100,11 +101,15 @@ void Tile::pack_in_place(const TileRows& rows) {
       return;
     }
   }
-  pack_in_float64(pointers, rows);
+  pack_in_float64(pointers, rows, gains_);
+}
+
+bool Tile::has_gains(const TileRows& rows) const {
+  return std::ranges::none_of(rows, [&](std::int32_t row) { return std::isnan(gains_[row]); });
 }
 
 LaneBits Tile::pack(const TileRows& rows) {
-  if (!in_place_) {
+  if (!in_place_ || (gains_ != nullptr && !has_gains(rows))) {
     std::array<const double*, kTileRows> pointers{};
     for (int lane = 0; lane < kTileRows; ++lane) {
       double* row = &spare_[lane * map_.width];
@@ -117,7 +122,7 @@ LaneBits Tile::pack(const TileRows& rows) {
       }
       pointers[lane] = row;
     }
-    pack_in_float64(pointers, rows);
+    pack_in_float64(pointers, rows, nullptr);
   } else if (view_.precision == Precision::kFloat32) {
     pack_in_place<float>(rows);
   } else {
@@ -143,6 +148,24 @@ LaneBits Tile::mask_gaps(Score score) {
   }
   squares_ = squares;
   return unscorable() | bits(missing == static_cast<int>(reader_.space().live));
+}
+
+void Tile::fill(Index feature, LaneBits lanes, float value) {
+  cells_[feature] = select(lane_mask(lanes), splat(value), cells_[feature]);
+  for (; points_.size() > 0 && lanes != 0; lanes &= lanes - 1) {
+    points_[std::countr_zero(lanes) * map_.width + feature] = value;
+  }
+}
+
+LaneBits Tile::measure() {
+  squares_ = splat(0.0F);
+  for (Index f = 0; f < map_.width; f += kSide) {
+    Floats part = splat(0.0F);
+    FLASHSOM_UNROLL
+    for (int at = 0; at < kSide; ++at) part = part + cells_[f + at] * cells_[f + at];
+    squares_ = squares_ + part;
+  }
+  return unscorable();
 }
 
 LaneBits Tile::unscorable() const { return bits(squares_ < kLargestKey) ^ kAllLanes; }

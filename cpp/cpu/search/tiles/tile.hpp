@@ -29,6 +29,10 @@ class Tile {
   // Zeroes the missing cells and appends the masks that `score` expects. Returns the lanes that
   // still cannot be scored.
   LaneBits mask_gaps(Score score);
+  // Sets a feature of the rows in these lanes. measure() then returns the lanes that still cannot
+  // be scored.
+  void fill(Index feature, LaneBits lanes, float value);
+  LaneBits measure();
   // Starts on the rows of the next tile, which stay valid until it is packed. Long rows are fetched
   // further by advancing lookahead().
   FLASHSOM_INLINE void expect(std::span<const std::int32_t> rows) {
@@ -50,7 +54,9 @@ class Tile {
   template <class T>
   void pack_in_place(const TileRows& rows);
   template <class T>
-  void pack_in_float64(const std::array<const T*, kTileRows>& values, const TileRows& rows);
+  void pack_in_float64(const std::array<const T*, kTileRows>& values, const TileRows& rows,
+                       const double* row_gains);
+  bool has_gains(const TileRows& rows) const;
   template <class Source>
   void transpose_in(Source source);
   LaneBits unscorable() const;

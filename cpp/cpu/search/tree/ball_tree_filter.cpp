@@ -20,6 +20,9 @@ class LeafScan : public LeafSearch {
  private:
   void enqueue(int leaf, bool wanted = true);
   void score_queue();
+  FLASHSOM_INLINE Floats squared_reach() const {
+    return walk_.gaps().squared_reach(shortlist_.limit() + tile_.squares());
+  }
   void enqueue_hints(const TileRows& hints);
   void enqueue_most_promising(std::span<const BallWalk::Reached> reached);
 
@@ -49,9 +52,9 @@ FLASHSOM_INLINE void LeafScan::enqueue(int leaf, bool wanted) {
              static_cast<int>(wanted);
 }
 
-void LeafScan::score_queue() {
-  shortlist_.scan<Products>(tree_.leaves, tile_.cells(), queued_, queue_.data());
-  walk_.work += std::exchange(queued_, 0) * block_cost(tree_.depth);
+FLASHSOM_INLINE void LeafScan::score_queue() {
+  shortlist_.scan(tree_.leaves, tile_, walk_.gaps(), queued_, queue_.data());
+  walk_.work += std::exchange(queued_, 0) * (block_cost(tree_.depth) + walk_.gaps().cost_of_keys());
 }
 
 FLASHSOM_INLINE void LeafScan::enqueue_hints(const TileRows& hints) {
@@ -73,16 +76,17 @@ FLASHSOM_INLINE void LeafScan::enqueue_most_promising(std::span<const BallWalk::
 
 Index LeafScan::search(const TileRows* hints, LaneBits idle) {
   shortlist_.start_products(tile_, tree_.depth, idle);
+  shortlist_.allow_for(walk_.gaps());
   ++tile_number_;
   walk_.enter(tile_);
   enqueue_hints(*hints);
   score_queue();
-  const auto reached = walk_.descend(shortlist_.limit() + tile_.squares());
+  const auto reached = walk_.descend(squared_reach());
   // Each row's best-looking leaf goes first, since it may tighten what the others have to beat.
   if (reached.size() > 8) enqueue_most_promising(reached);
   if (queued_ > 0) {
     score_queue();
-    const Floats radius = walk_.radius(shortlist_.limit() + tile_.squares());
+    const Floats radius = walk_.radius(squared_reach());
     for (const BallWalk::Reached& ball : reached) enqueue(ball.leaf, walk_.reaches(ball, radius));
   } else {
     for (const BallWalk::Reached& ball : reached) enqueue(ball.leaf);

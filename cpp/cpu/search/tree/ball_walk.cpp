@@ -2,12 +2,13 @@
 
 FLASHSOM_BEGIN_TARGET
 
-BallWalk::BallWalk(const BallTree& tree, const ScoredMap& map, int k)
+BallWalk::BallWalk(const BallTree& tree, const ScoredMap& map, const Gaps& gaps, int k)
     : squares_(splat(0.0F)),
       span_(splat(0.0F)),
       slack_(splat(0.0F)),
       tree_(tree),
       map_(map),
+      gaps_(gaps),
       kth_length_(map.kth_length(k)),
       images_(tree.depth + 1),
       scores_(std::ssize(tree.levels.back().ids)),
@@ -22,6 +23,8 @@ void BallWalk::enter(Tile& tile) {
   // its radius of that.
   const Floats length = sqrt(tile.squares());
   span_ = length * 3.0F + (kth_length_ + 1e-6F);
+  // Gaps double the rounding.
+  if (gaps_.lanes() != 0) span_ = max(span_, gaps_.span() * 1.5F);
   slack_ = tile.squares() * (2 * rounding_of_squares(map_.features)) +
            span_ * span_ * (4 * rounding(tree_.depth));
   if (!tree_.subspace) return;
@@ -32,16 +35,26 @@ void BallWalk::enter(Tile& tile) {
   work = tree_.depth / kBlock * block_cost(map_.features);
 }
 
-Ints BallWalk::nearest_landmarks() const {
+// Leaving features out shrinks every distance, so a ball still holds its units.
+template <bool kGaps>
+FLASHSOM_INLINE Block<float> BallWalk::score(const Panel& panel, Index at) const {
+  Block<float> scores = score_block(panel.block(at), panel.depth, cells_);
+  if constexpr (kGaps) gaps_.leave_out(scores, panel.block(at));
+  return scores;
+}
+
+template <bool kGaps>
+Ints BallWalk::find_nearest_landmarks() const {
   const Panel& panel = tree_.landmarks;
   Nearest nearest;
   for (Index at = 0; at < panel.blocks(); ++at) {
-    nearest.offer(score_block(panel.block(at), panel.depth, cells_), &panel.ids[at * kBlock]);
+    nearest.offer(score<kGaps>(panel, at), &panel.ids[at * kBlock]);
   }
   return nearest.ids;
 }
 
-std::span<const BallWalk::Reached> BallWalk::descend(const Floats& squared) {
+template <bool kGaps>
+std::span<const BallWalk::Reached> BallWalk::find_leaves(const Floats& squared) {
   cells_[tree_.depth] = radius(squared);
   const Floats limit = cells_[tree_.depth] * cells_[tree_.depth] - squares_;
   Reached* reached = reached_.data();
@@ -53,7 +66,7 @@ std::span<const BallWalk::Reached> BallWalk::descend(const Floats& squared) {
     const Index blocks = std::exchange(count, 0);
     const bool keep_scores = &balls == &tree_.levels.back() && !tree_.subspace;
     for (Index at = 0; at < blocks; ++at) {
-      const Block<float> scores = score_block(balls.block(parents[at].leaf), balls.depth, cells_);
+      const Block<float> scores = score<kGaps>(balls, parents[at].leaf);
       const int* ids = &balls.ids[Index{parents[at].leaf} * kBlock];
       if (keep_scores) scores.write(&scores_[at * kBlock]);
       FLASHSOM_UNROLL
@@ -62,9 +75,17 @@ std::span<const BallWalk::Reached> BallWalk::descend(const Floats& squared) {
         count += static_cast<int>(any(scores[slot] <= limit));
       }
     }
-    work += blocks * block_cost(balls.depth + 1);
+    work += blocks * (block_cost(balls.depth + 1) + (kGaps ? gaps_.cost() : 0));
   }
   return {reached, static_cast<std::size_t>(count)};
+}
+
+Ints BallWalk::nearest_landmarks() const {
+  return leaves_gaps_out() ? find_nearest_landmarks<true>() : find_nearest_landmarks<false>();
+}
+
+std::span<const BallWalk::Reached> BallWalk::descend(const Floats& squared) {
+  return leaves_gaps_out() ? find_leaves<true>(squared) : find_leaves<false>(squared);
 }
 
 FLASHSOM_END_TARGET

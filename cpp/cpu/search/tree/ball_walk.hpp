@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "cpu/search/tiles/gaps.hpp"
 #include "cpu/search/tree/ball_tree.hpp"
 
 FLASHSOM_BEGIN_TARGET
@@ -14,14 +15,14 @@ class BallWalk {
     int place;  // of its ball among the last level's scores
   };
 
-  BallWalk(const BallTree& tree, const ScoredMap& map, int k);
+  BallWalk(const BallTree& tree, const ScoredMap& map, const Gaps& gaps, int k);
 
   // Takes a tile's rows into the balls' space.
   void enter(Tile& tile);
   // For each row, a unit near it.
   Ints nearest_landmarks() const;
   // The leaves that may hold a unit whose squared distance from a row is at most `squared`. A lane
-  // of NaN reaches nothing.
+  // of NaN reaches nothing. In a subspace that distance includes the gaps' terms.
   std::span<const Reached> descend(const Floats& squared);
 
   // The distance in the balls' space that such a unit is within, and the score there of that.
@@ -40,6 +41,7 @@ class BallWalk {
   }
 
   const BallTree& tree() const { return tree_; }
+  const Gaps& gaps() const { return gaps_; }
   const Floats* cells() const { return cells_; }
   // The most that a row's length and its k-th winner's add up to.
   const Floats& span() const { return span_; }
@@ -47,11 +49,21 @@ class BallWalk {
   Index work = 0;  // since enter(), as block_cost counts it
 
  private:
+  // Whether the gaps' terms are taken off the scores, which a subspace does not allow.
+  bool leaves_gaps_out() const { return gaps_.lanes() != 0 && !tree_.subspace; }
+  template <bool kGaps>
+  Block<float> score(const Panel& panel, Index at) const;
+  template <bool kGaps>
+  Ints find_nearest_landmarks() const;
+  template <bool kGaps>
+  std::span<const Reached> find_leaves(const Floats& squared);
+
   Floats squares_;  // of the rows in the balls' space
   Floats span_;
   Floats slack_;  // covers every rounding in a squared distance there
   const BallTree& tree_;
   const ScoredMap& map_;
+  const Gaps& gaps_;
   const float kth_length_;
   Floats* cells_ = nullptr;
   Buffer<Floats> images_;

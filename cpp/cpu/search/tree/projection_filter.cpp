@@ -27,6 +27,11 @@ class ImageSearch : public LeafSearch {
     const int* units;
   };
 
+  bool has_gaps(int lane) const { return (gaps_.lanes() >> lane & 1) != 0; }
+  // The most that a unit within the bounds can be from a row, squared, with its gaps filled.
+  FLASHSOM_INLINE Floats squared_reach() const {
+    return gaps_.squared_reach(bounds_) + gaps_.most_terms();
+  }
   void start(LaneBits idle);
   void enqueue(int lane, int unit);
   void measure_queue(int lane);
@@ -34,9 +39,11 @@ class ImageSearch : public LeafSearch {
   void measure_around(int lane, int hint);
   Index pass_images(std::span<const BallWalk::Reached> reached, Nearest& nearest);
 
-  Floats bounds_;  // a unit whose squared distance measures above this is out; NaN in idle lanes
+  Floats bounds_;  // a unit whose key measures above this is out; NaN in idle lanes
+  Floats gap_errors_;
   Tile& tile_;
   BallWalk& walk_;
+  const Gaps& gaps_;
   const BallTree& tree_;
   const ScoredMap& map_;
   const Targets& targets_;
@@ -55,8 +62,10 @@ class ImageSearch : public LeafSearch {
 
 ImageSearch::ImageSearch(const SearchJob& job, Tile& tile, BallWalk& walk)
     : bounds_(splat(0.0F)),
+      gap_errors_(splat(0.0F)),
       tile_(tile),
       walk_(walk),
+      gaps_(walk.gaps()),
       tree_(walk.tree()),
       map_(scored_map(job.codebook, job.pool)),
       targets_(job.codebook.targets(job.pool)),
@@ -69,6 +78,7 @@ ImageSearch::ImageSearch(const SearchJob& job, Tile& tile, BallWalk& walk)
 }
 
 void ImageSearch::start(LaneBits idle) {
+  gap_errors_ = gaps_.error(2 * error_);
   for (int lane = 0; lane < kTileRows; ++lane) {
     for (const Measured& one : measured_[lane]) measured_for_[one.unit] = 0;
     measured_[lane].clear();
@@ -94,6 +104,7 @@ void ImageSearch::measure_queue(int lane) {
   if (count == 3) squared_distances<3>(row, points.data(), map_.width, squares.data());
   if (count == 4) squared_distances<4>(row, points.data(), map_.width, squares.data());
   for (int i = 0; i < count; ++i) {
+    if (has_gaps(lane)) squares[i] = gaps_.key(lane, points[i], squares[i]);
     note(lane, queue_[i],
          squares[i] + (targets_.has_zero_norm(queue_[i]) ? map_.zero_norm_penalty : 0));
   }
@@ -109,7 +120,7 @@ FLASHSOM_INLINE void ImageSearch::note(int lane, int unit, float squared) {
   // Making points moved the row and each of two units by a few roundings of their lengths.
   const float bound =
       std::sqrt(least.back()) * (1 + error_) + walk_.span()[lane] * 0x1p-21F + 1e-9F;
-  bounds_.set(lane, bound * bound);
+  bounds_.set(lane, bound * bound + 2 * gap_errors_[lane]);
 }
 
 void ImageSearch::measure_around(int lane, int hint) {
@@ -125,7 +136,7 @@ void ImageSearch::measure_around(int lane, int hint) {
 
 Index ImageSearch::pass_images(std::span<const BallWalk::Reached> reached, Nearest& nearest) {
   const Panel& images = tree_.leaves;
-  const Floats limit = walk_.limit(bounds_);
+  const Floats limit = walk_.limit(squared_reach());
   Index count = 0;
   for (const BallWalk::Reached& ball : reached) {
     const Block<float> scores = score_block(images.block(ball.leaf), images.depth, walk_.cells());
@@ -147,13 +158,14 @@ Index ImageSearch::search(const TileRows* hints, LaneBits idle) {
     measure_around(std::countr_zero(lanes), (*hints)[std::countr_zero(lanes)]);
   }
   Nearest nearest;
-  const Index count = pass_images(hints != nullptr ? walk_.descend(bounds_) : every_leaf_, nearest);
+  const Index count =
+      pass_images(hints != nullptr ? walk_.descend(squared_reach()) : every_leaf_, nearest);
   // Each row's best-looking unit goes first, since it tightens what the others have to beat.
   for (LaneBits lanes = active; lanes != 0; lanes &= lanes - 1) {
     measure_around(std::countr_zero(lanes), nearest.ids[std::countr_zero(lanes)]);
   }
   // Row by row, so that each stays in the first cache while its units go by.
-  const Floats limit = walk_.limit(bounds_);
+  const Floats limit = walk_.limit(squared_reach());
   for (const Passed& passed : std::span(passed_.data(), count)) {
     if (!any(passed.scores.least() <= limit)) continue;
     for (int slot = 0; slot < kBlock; ++slot) {
@@ -165,17 +177,26 @@ Index ImageSearch::search(const TileRows* hints, LaneBits idle) {
   }
   const Floats to_limit = walk_.limit(splat(0.0F));
   for (int lane = 0; lane < kTileRows; ++lane) {
+    float reach = gaps_.squared_reach(bounds_)[lane] + to_limit[lane];
+    if (has_gaps(lane)) {
+      for (Measured& one : waiting_[lane]) one.squared -= gaps_.terms(lane, map_.point(one.unit));
+      walk_.work += 2 * std::ssize(waiting_[lane]);
+    }
     for (const Measured& one : waiting_[lane]) {
-      if (one.squared <= bounds_[lane] + to_limit[lane]) enqueue(lane, one.unit);
-      if (queued_ == kAtOnce) measure_queue(lane);
+      if (one.squared <= reach) enqueue(lane, one.unit);
+      if (queued_ < kAtOnce) continue;
+      measure_queue(lane);
+      reach = gaps_.squared_reach(bounds_)[lane] + to_limit[lane];
     }
     if (queued_ > 0) measure_queue(lane);
     waiting_[lane].clear();
   }
   Index measures = 0;
   for (const std::vector<Measured>& own : measured_) measures += std::ssize(own);
-  // A block takes a step for each feature, in which one measure gets through five vectors.
-  return walk_.work + measures * (map_.width / (Index{5} * kPerVector<float>)+6);
+  // A block takes a step for each feature, in which one measure gets through five vectors, or the
+  // two lines that the second cache delivers.
+  constexpr Index kPerStep = std::min(5 * kPerVector<float>, 32);
+  return walk_.work + measures * (map_.width / kPerStep + 6);
 }
 
 void ImageSearch::deliver(const TileRows& rows, LaneBits idle, FilterOutput& out) {

@@ -69,11 +69,18 @@ Subspace::Subspace(const ScoredMap& map, int rank, ThreadPool& pool)
   const Index width = map.width;
   const Index stride = round_up(width, kBlock);
   const Index units = std::ssize(map.squares);
+  // Units that an outlier has dragged away are shortened, or their direction would drown the rest.
+  const float longest = 8 * map.kth_length(static_cast<int>(divide_up(units, 16)));
   Random random(0);
   Buffer<float> sample = Buffer<float>::zeros(kSampleUnits * stride);
   for (Index row = 0; row < kSampleUnits; ++row) {
-    std::copy_n(map.point((row * units + random.below(units)) / kSampleUnits), width,
-                &sample[row * stride]);
+    const Index unit = (row * units + random.below(units)) / kSampleUnits;
+    const float gain = std::min(1.0F, longest / (std::sqrt(map.squares[unit]) + 1e-15F));
+    const float* point = map.point(unit);
+    float* out = &sample[row * stride];
+    for (Index f = 0; f < width; f += kPerVector<float>) {
+      store_vector(out + f, load_vector(point + f) * gain);
+    }
   }
   Buffer<double> vectors(rank * width);
   for (Index i = 0; i < rank; ++i) {

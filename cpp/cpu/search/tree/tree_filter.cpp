@@ -37,8 +37,12 @@ struct TreeFilter::Searcher {
   Searcher(const TreeFilter& filter, const SearchJob& job)
       : tile(job.rows.view, job.rows.padded, scored_map(job.codebook, job.pool),
              job.rows.gains.data()),
-        walk(filter.tree(), scored_map(job.codebook, job.pool), job.results.k),
+        gaps(job, scored_map(job.codebook, job.pool)),
+        walk(filter.tree(), scored_map(job.codebook, job.pool), gaps, job.results.k),
         leaves(filter.make_leaf_search(tile, walk)) {}
+
+  // Returns the lanes that cannot be scored.
+  FLASHSOM_INLINE LaneBits pack(const TileRows& rows) { return gaps.fill(tile, tile.pack(rows)); }
 
   // For the rows in the tile.
   FLASHSOM_INLINE Ints nearest_landmarks() {
@@ -47,6 +51,7 @@ struct TreeFilter::Searcher {
   }
 
   Tile tile;
+  Gaps gaps;
   BallWalk walk;
   std::unique_ptr<LeafSearch> leaves;
 };
@@ -63,7 +68,7 @@ bool TreeFilter::serves() const {
 }
 
 // Tries a few rows, which also shows whether the last winners are still good hints.
-double TreeFilter::cost() {
+double TreeFilter::cost(double /*to_beat*/) {
   constexpr Index kTrials = 8;
   const RowView& view = job_.rows.view;
   if (view.count < kLeastRows) return kInfinity<double>;
@@ -75,13 +80,15 @@ double TreeFilter::cost() {
     const Index row = (2 * trial + 1) * view.count / (2 * kTrials);
     TileRows rows{};
     rows.fill(static_cast<std::int32_t>(row));
-    if (searcher.tile.pack(rows) != 0) {
+    if (searcher.pack(rows) != 0) {
       work += scan_work(job_);
       continue;
     }
     TileRows hints{};
     hints.fill(searcher.nearest_landmarks()[0]);
-    work += searcher.leaves->search(&hints, 0);
+    // The cost to beat is that of complete rows, and a scan takes twice as long over the others.
+    const bool halved = projects_ && searcher.gaps.lanes() != 0;
+    work += searcher.leaves->search(&hints, 0) / (halved ? 2 : 1);
     // In a subspace, mending a poor hint costs less than the projection that a landmark needs.
     if (projects_ || last_winners_ == nullptr || last_winners_[row] < 0) continue;
     exact.read(row);
@@ -101,7 +108,7 @@ std::vector<std::int32_t> TreeFilter::find_hints(RowList rows, Searcher& searche
   } else {
     for (TileCursor at(job_, rows); at.next();) {
       if (projects_) searcher.tile.expect(at.ahead());
-      searcher.tile.pack(at.rows);
+      searcher.pack(at.rows);
       store(&hints[at.first], searcher.nearest_landmarks());
     }
   }
@@ -125,11 +132,13 @@ void TreeFilter::find_candidates(RowList rows, FilterOutput& out) const {
       credit += full_scan / 64;
       continue;
     }
-    const LaneBits idle = searcher.tile.pack(at.rows) | at.unused;
+    const LaneBits idle = searcher.pack(at.rows) | at.unused;
     searcher.tile.expect(at.ahead());
     at.append(idle, out.passed_on);
     if (idle == kAllLanes) continue;
     const TileRows hints = hinted ? tile_at(sorted.hints, at.first) : TileRows();
+    // A scan takes at least twice as long over a row with gaps.
+    credit += full_scan * std::popcount(searcher.gaps.lanes()) / kTileRows;
     credit += full_scan - searcher.leaves->search(hinted ? &hints : nullptr, idle);
     searcher.leaves->deliver(at.rows, idle, out);
   }

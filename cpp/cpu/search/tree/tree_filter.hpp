@@ -1,6 +1,6 @@
 // What the filters on a BallTree share. Each row gets a *hint*: a unit that is probably near it,
 // and costs only time if it is not. Rows are sorted by hint, so those of a tile reach the same
-// leaves. Rows with gaps, or beyond float32, are passed on.
+// leaves. Rows with gaps that cannot be filled, or beyond float32, are passed on.
 #pragma once
 
 #include "cpu/search/filters.hpp"
@@ -20,7 +20,7 @@ class LeafSearch : public Handle {
 class TreeFilter : public CandidateFilter {
  public:
   bool serves() const override;
-  double cost() override;
+  double cost(double to_beat) override;
   void prepare() override { tree(); }
   void find_candidates(RowList rows, FilterOutput& out) const override;
   // Each call sorts its own rows, so it needs a tile's worth of them for each unit.
