@@ -33,7 +33,9 @@ class DifferenceScan : public CandidateFilter {
 
   bool serves() const override { return !is_angular(job_.metric()); }
   // A subtraction and a mask come before each multiply-add.
-  double cost(double /*to_beat*/) override { return 3 * cost_of_work(scan_work(job_)); }
+  double cost(double /*to_beat*/) override {
+    return cost_of_work(divide_up(job_.units(), kBlock) * block_cost(3 * job_.rows.view.features));
+  }
   void prepare() override { scored_map(job_.codebook, job_.pool); }
   void find_candidates(RowList rows, FilterOutput& out) const override {
     with_metric(job_.metric(), [&]<class M>(M) {

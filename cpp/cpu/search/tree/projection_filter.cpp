@@ -175,12 +175,13 @@ Index ImageSearch::search(const TileRows* hints, LaneBits idle) {
       }
     }
   }
+  Index by_row = 0;
   const Floats to_limit = walk_.limit(splat(0.0F));
   for (int lane = 0; lane < kTileRows; ++lane) {
     float reach = gaps_.squared_reach(bounds_)[lane] + to_limit[lane];
     if (has_gaps(lane)) {
       for (Measured& one : waiting_[lane]) one.squared -= gaps_.terms(lane, map_.point(one.unit));
-      walk_.work += 2 * std::ssize(waiting_[lane]);
+      by_row += 2 * std::ssize(waiting_[lane]);
     }
     for (const Measured& one : waiting_[lane]) {
       if (one.squared <= reach) enqueue(lane, one.unit);
@@ -196,7 +197,8 @@ Index ImageSearch::search(const TileRows* hints, LaneBits idle) {
   // A block takes a step for each feature, in which one measure gets through five vectors, or the
   // two lines that the second cache delivers.
   constexpr Index kPerStep = std::min(5 * kPerVector<float>, 32);
-  return walk_.work + measures * (map_.width / kPerStep + 6);
+  by_row += measures * (map_.width / kPerStep + 6);
+  return walk_.work + by_row * kTileRows / std::popcount(active);
 }
 
 void ImageSearch::deliver(const TileRows& rows, LaneBits idle, FilterOutput& out) {

@@ -39,10 +39,14 @@ struct TreeFilter::Searcher {
              job.rows.gains.data()),
         gaps(job, scored_map(job.codebook, job.pool)),
         walk(filter.tree(), scored_map(job.codebook, job.pool), gaps, job.results.k),
-        leaves(filter.make_leaf_search(tile, walk)) {}
+        leaves(filter.make_leaf_search(tile, walk)),
+        fills_gaps(filter.fills_gaps_) {}
 
   // Returns the lanes that cannot be scored.
-  FLASHSOM_INLINE LaneBits pack(const TileRows& rows) { return gaps.fill(tile, tile.pack(rows)); }
+  FLASHSOM_INLINE LaneBits pack(const TileRows& rows) {
+    const LaneBits unfit = tile.pack(rows);
+    return fills_gaps ? gaps.fill(tile, unfit) : unfit;
+  }
 
   // For the rows in the tile.
   FLASHSOM_INLINE Ints nearest_landmarks() {
@@ -54,6 +58,7 @@ struct TreeFilter::Searcher {
   Gaps gaps;
   BallWalk walk;
   std::unique_ptr<LeafSearch> leaves;
+  const bool fills_gaps;
 };
 
 const BallTree& TreeFilter::tree() const {
@@ -75,6 +80,7 @@ double TreeFilter::cost(double /*to_beat*/) {
   Searcher searcher(*this, job_);
   ExactRow exact(view, job_.rows.padded, job_.codebook.targets(job_.pool));
   Index work = 0;
+  Index with_gaps = 0;
   Index stale = 0;  // rows whose last winner has moved farther off than a landmark is
   for (Index trial = 0; trial < kTrials; ++trial) {
     const Index row = (2 * trial + 1) * view.count / (2 * kTrials);
@@ -86,9 +92,8 @@ double TreeFilter::cost(double /*to_beat*/) {
     }
     TileRows hints{};
     hints.fill(searcher.nearest_landmarks()[0]);
-    // The cost to beat is that of complete rows, and a scan takes twice as long over the others.
-    const bool halved = projects_ && searcher.gaps.lanes() != 0;
-    work += searcher.leaves->search(&hints, 0) / (halved ? 2 : 1);
+    work += searcher.leaves->search(&hints, kAllLanes - 1);
+    with_gaps += static_cast<int>(searcher.gaps.lanes() != 0);
     // In a subspace, mending a poor hint costs less than the projection that a landmark needs.
     if (projects_ || last_winners_ == nullptr || last_winners_[row] < 0) continue;
     exact.read(row);
@@ -96,8 +101,13 @@ double TreeFilter::cost(double /*to_beat*/) {
   }
   if (2 * stale >= kTrials) last_winners_ = nullptr;
   // Sorting and gathering the rows cost a tile about three blocks.
-  return tile_factor_ * cost_of_work(work / kTrials) +
-         cost_of_work(2 * block_cost(view.features) + 40);
+  const double total = tile_factor_ * cost_of_work(work / kTrials) +
+                       cost_of_work(2 * block_cost(view.features) + 40);
+  // Among balls, a gap that few rows share adds about four steps to each block for the whole tile.
+  // Passing its row on costs two scans of that row.
+  const double filled = 4 * total * kTileRows / static_cast<double>(block_cost(view.features));
+  fills_gaps_ = projects_ || 2 * with_gaps > kTrials || filled < 2 * cost_of_work(scan_work(job_));
+  return total;
 }
 
 std::vector<std::int32_t> TreeFilter::find_hints(RowList rows, Searcher& searcher) const {

@@ -1,6 +1,6 @@
 // What the filters on a BallTree share. Each row gets a *hint*: a unit that is probably near it,
 // and costs only time if it is not. Rows are sorted by hint, so those of a tile reach the same
-// leaves. Rows with gaps that cannot be filled, or beyond float32, are passed on.
+// leaves. Rows with gaps that are not filled, or beyond float32, are passed on.
 #pragma once
 
 #include "cpu/search/filters.hpp"
@@ -12,7 +12,8 @@ FLASHSOM_BEGIN_TARGET
 // One thread's search of the leaves, for the rows that are packed in its tile.
 class LeafSearch : public Handle {
  public:
-  // `hints` is null only on a tree with a subspace. Returns the work done, as block_cost counts it.
+  // `hints` is null only on a tree with a subspace. Returns the work for a whole tile of rows like
+  // those that are not idle, as block_cost counts it.
   virtual Index search(const TileRows* hints, LaneBits idle) = 0;
   virtual void deliver(const TileRows& rows, LaneBits idle, FilterOutput& out) = 0;
 };
@@ -47,6 +48,7 @@ class TreeFilter : public CandidateFilter {
 
   const bool projects_;
   const double tile_factor_;
+  bool fills_gaps_ = true;
   const std::int32_t* last_winners_;  // null where landmarks make better hints
 };
 
