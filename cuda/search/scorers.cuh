@@ -25,15 +25,17 @@ struct Operands {
 using Words = Four<std::uint32_t>;
 
 // What the tensor-core scorers share: ‖w‖² - 2 x·w from one float16 product, whose sum starts at
-// ‖w‖². A warp takes kDown products' rows and kStrips strips of units.
-template <int kDown, int kStrips>
+// ‖w‖². A warp takes a tile of rows, which is kDown products, and kStrips strips of units.
+template <int kStrips>
 struct TensorScorer {
   using Margin = ProductMargin;
   static constexpr Packing kPacking = Packing::kHalves;
+  static constexpr int kDown = kTile / kProductRows;
   static constexpr int kAcross = 4, kRows = 2 * kDown, kRuns = kStrips, kGroupsPerLane = 2;
   static constexpr int kWarpRows = kDown * kProductRows, kUnits = kStrips * kStrip;
 
   __device__ static int row(int down, int r) { return 8 * r + down; }
+
   __device__ TensorScorer(const Operands& operands, Index first_row, int lane, int step_count)
       : steps(step_count),
         rows(reinterpret_cast<const Words*>(operands.rows) +
@@ -82,69 +84,67 @@ struct TensorScorer {
 };
 
 // For rows of up to 8 · kHalfSteps features, which stay in registers for the whole sweep.
-template <int kHalfSteps, int kDown = 4, int kStrips = 1, int kT = 128>
-struct NarrowTensorScorer : TensorScorer<kDown, kStrips> {
-  static constexpr int kThreads = kT, kLeastStretches = 1;
+template <int kHalfSteps>
+struct NarrowTensorScorer : TensorScorer<1> {
+  static constexpr int kThreads = kBlock, kLeastStretches = 1;
   static constexpr int kSteps = (kHalfSteps + 1) / 2;
 
   __device__ NarrowTensorScorer(const Operands& operands, Index first_row, int lane)
-      : TensorScorer<kDown, kStrips>(operands, first_row, lane, kSteps) {
+      : TensorScorer(operands, first_row, lane, kSteps) {
     FLASHSOM_UNROLL
-    for (int step = 0; step < kSteps; ++step) this->load_rows(step, a[step]);
+    for (int step = 0; step < kSteps; ++step) load_rows(step, a[step]);
   }
 
   __device__ void select(int tile) {
-    this->load_biases(tile, bias);
+    load_biases(tile, bias);
     FLASHSOM_UNROLL
-    for (int step = 0; step < kSteps; ++step) this->load_units(tile, step, b[step]);
+    for (int step = 0; step < kSteps; ++step) load_units(tile, step, b[step]);
   }
   __device__ void compute() {
     FLASHSOM_UNROLL
     for (int step = 0; step < kSteps; ++step) {
-      this->multiply(a[step], b[step], step == 0 ? bias : nullptr, 2 * step + 1 == kHalfSteps);
+      multiply(a[step], b[step], step == 0 ? bias : nullptr, 2 * step + 1 == kHalfSteps);
     }
   }
 
   Words a[kSteps][kDown];
-  Words b[kSteps][2 * kStrips];
-  Four<float> bias[4 * kStrips];
+  Words b[kSteps][2 * kRuns];
+  Four<float> bias[4 * kRuns];
 };
 
 // For any width. Each step is loaded while the one before is multiplied. The warps of a block share
 // rows as well as units, which keeps the rows in use within the L2 cache.
-template <int kDown = 4, int kStrips = 2, int kT = 256, int kS = 4>
-struct WideScorer : TensorScorer<kDown, kStrips> {
-  static constexpr int kThreads = kT, kLeastStretches = kS;
+struct WideTensorScorer : TensorScorer<2> {
+  static constexpr int kThreads = 256, kLeastStretches = 4;
 
-  __device__ WideScorer(const Operands& operands, Index first_row, int lane)
-      : TensorScorer<kDown, kStrips>(operands, first_row, lane, operands.width / kHalfStep) {}
+  __device__ WideTensorScorer(const Operands& operands, Index first_row, int lane)
+      : TensorScorer(operands, first_row, lane, operands.width / kHalfStep) {}
 
   __device__ void select(int next) { tile = next; }
   __device__ void compute() {
-    const int last = this->steps - 1;
+    const int last = steps - 1;
     Words a[2][kDown];
-    Words b[2][2 * kStrips];
+    Words b[2][2 * kRuns];
     const auto load = [&](int step, int side) {
-      this->load_rows(std::min(step, last), a[side]);
-      this->load_units(tile, std::min(step, last), b[side]);
+      load_rows(std::min(step, last), a[side]);
+      load_units(tile, std::min(step, last), b[side]);
     };
-    Four<float> bias[4 * kStrips];
-    this->load_biases(tile, bias);
+    Four<float> bias[4 * kRuns];
+    load_biases(tile, bias);
     load(0, 0);
     load(1, 1);
-    this->multiply(a[0], b[0], bias);
+    multiply(a[0], b[0], bias);
     for (int step = 1; step < last; step += 2) {
       load(step + 1, 0);
-      this->multiply(a[1], b[1]);
+      multiply(a[1], b[1]);
       load(step + 2, 1);
-      this->multiply(a[0], b[0]);
+      multiply(a[0], b[0]);
     }
-    if (last % 2 == 1) this->multiply(a[1], b[1]);
+    if (last % 2 == 1) multiply(a[1], b[1]);
   }
 
   int tile = 0;
 };
-using WideTensorScorer = WideScorer<>;
 
 // What the float32 scorers share. Self::add takes one feature of a row and eight units.
 template <class Self, int kOwnRows>

@@ -1,4 +1,4 @@
-// The GEMM-shaped step that searching, smoothing, PCA and the table form are built from.
+// The GEMM-shaped step that searching, smoothing, PCA and the table trainer are built from.
 #pragma once
 
 #include "cpu/simd/lanes.hpp"
