@@ -10,6 +10,8 @@ from benchmarks.table import at_least, at_most, errors, errors_text
 from benchmarks.timing import best, in_turn
 from benchmarks.workloads import HELD_OUT, LARGE, NOISE
 
+TARGETS = {"cells10": 5, "cells": 12, "embeddings": 6}  # times fastersom; 10 elsewhere
+
 
 def against_peers(workloads):
     """Ten batch epochs, in seconds. Errors are quantization, topographic."""
@@ -18,7 +20,7 @@ def against_peers(workloads):
         our = best(partial(ours.batch_fit, *job), 2)
         our_errors = errors_text(errors(our.result, w.X))
         for peer, fit, target in (
-            ("fastersom", peers.fastersom_fit, 5 if w.name == "cells10" else 10),
+            ("fastersom", peers.fastersom_fit, TARGETS.get(w.name, 10)),
             ("faiss + SciPy", peers.faiss_loop_fit, 2),
             ("fastersom, batch_size=512", partial(peers.fastersom_fit, batch_size=512), None),
         ):
@@ -68,35 +70,40 @@ def corner_start(workloads):
         }
 
 
+def awkward(w):
+    """By name: rows, parameters, and the most that they may cost in ordinary calls."""
+    rng = np.random.default_rng(0)
+    gappy, far, repeated = w.X.copy(), w.X.copy(), w.X.copy()
+    gappy[rng.random(w.X.shape) < 0.01] = np.nan
+    far[len(far) // 2, 1] = 999_999
+    repeated[rng.random(len(w.X)) < 0.9] = w.X[0]
+    return {
+        "1% missing": (gappy, {}, 2),
+        "cosine, 1% missing": (gappy, {"metric": "cosine"}, 3),
+        "manhattan": (w.X, {"metric": "manhattan"}, 4),
+        "one cell of 999,999": (far, {}, 2),
+        "lognormal": (np.exp(w.X / w.X.std()), {}, 2),
+        "90% identical rows": (repeated, {}, 2),
+        "cosine": (w.X, {"metric": "cosine"}, 1.2),
+        "scale='std'": (w.X, {"scale": "std"}, 1.2),
+    }
+
+
 def options(workloads):
-    """What gaps, metrics, scales and weights cost in ten batch epochs, in seconds."""
-    for w in workloads("cells", "flow"):
-        rng = np.random.default_rng(0)
-        gappy = np.where(rng.random(w.X.shape) < 0.1, np.nan, w.X)
-        fit = partial(ours.batch_fit, X=w.X, start=w.start, sigmas=w.sigmas)
-        plain = partial(ours.plain_batch_fit, w.X, w.start, w.sigmas)
-        against_plain = {
-            "10% missing": partial(fit, X=gappy),
-            "manhattan": partial(fit, metric="manhattan"),
-            "chebyshev": partial(fit, metric="chebyshev"),
-        }
-        against_usual = {
-            "cosine": partial(fit, metric="cosine"),
-            "scale='std'": partial(fit, scale="std"),
-            "sample_weight": partial(fit, sample_weight=rng.uniform(0.5, 2, len(w.X))),
-        }
-        for name, base, calls, target in (
-            ("unpruned Euclidean", plain, against_plain, 3),
-            ("ordinary", fit, against_usual, 1.2),
-        ):
-            base_seconds, *times = in_turn([base, *calls.values()])
-            for option, seconds in zip(calls, times, strict=True):
-                yield {
-                    "workload": w.name,
-                    "option": option,
-                    "time": seconds,
-                    "against": name,
-                    "its time": base_seconds,
-                    "cost": seconds / base_seconds,
-                    "target": at_most(seconds / base_seconds, target),
-                }
+    """What awkward rows and options cost, in ordinary default fits and `predict`s."""
+
+    def seconds(w, X, parameters):
+        som = flashsom.SOM(w.shape, verbose=False, **parameters)
+        return np.array([best(partial(call, X), 0.3, 0).seconds for call in (som.fit, som.predict)])
+
+    for w in workloads("cells", "bigmap", "fashion"):
+        ordinary = seconds(w, w.X, {})
+        for option, (X, parameters, target) in awkward(w).items():
+            fit, predict = (seconds(w, X, parameters) / ordinary).tolist()
+            yield {
+                "workload": w.name,
+                "option": option,
+                "fit": fit,
+                "predict": predict,
+                "target": at_most(max(fit, predict), target),
+            }

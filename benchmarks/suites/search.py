@@ -10,6 +10,8 @@ from benchmarks.table import at_least, at_most
 from benchmarks.timing import best, sgemm_rate
 from benchmarks.workloads import HELD_OUT, LARGE
 
+TARGETS = {"cells10": 4, "cells": 4, "embeddings": 3}  # times the fastest peer; 2 elsewhere
+
 
 def against_peers(workloads):
     """Winners of all rows, in seconds, against the fastest of faiss, scikit-learn and fastersom."""
@@ -29,7 +31,7 @@ def against_peers(workloads):
             "ours": our.seconds,
             "theirs": their.seconds,
             "ratio": their.seconds / our.seconds,
-            "target": at_least(their.seconds / our.seconds, 2),
+            "target": at_least(their.seconds / our.seconds, TARGETS.get(w.name, 2)),
             "same winners": f"{np.mean(our.result == their.result):.3%}",
             f"2nKd per second over SGEMM's {rate / 1e9:.0f} GFLOP/s": share,
             "its target": at_least(share, 0.7) if w.name in ("cells", "bigmap", "fashion") else "",
