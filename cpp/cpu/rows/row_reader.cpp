@@ -123,7 +123,8 @@ bool RowReader::normalise() {
   for (Index f = 0, width = space_.width; f < width; f += kStep) {
     store(values + f, (centred ? load(&spare_[f]) * load(scales + f) : load(values + f)) * gain);
   }
-  return true;
+  // A square that is not normal has few digits, which leaves the length only near one.
+  return std::isnormal(squared) || normalise();
 }
 
 FLASHSOM_END_TARGET

@@ -38,7 +38,7 @@ bool Repeats::are_common(const RowView& view) {
 }
 
 void Repeats::take_out(const RowView& view, std::vector<std::int32_t>& rows) {
-  const Index item = view.precision == Precision::kFloat32 ? 4 : 8;
+  const Index item = view.cell_bytes();
   const Index bytes = view.features * item;
   const auto address = [&](Index row) {
     return static_cast<const char*>(view.values) + row * view.stride * item;

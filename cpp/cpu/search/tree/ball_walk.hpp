@@ -36,8 +36,12 @@ class BallWalk {
     return scores_[ball.place] + (cells_[tree_.depth] * 2.0F + size) * size;
   }
   FLASHSOM_INLINE bool reaches(const Reached& ball, const Floats& radius) const {
-    const Floats reach = radius + tree_.leaf_radii[ball.leaf];
-    return any(centre_score(ball) <= reach * reach - squares_);
+    const float size = tree_.leaf_radii[ball.leaf];
+    const Floats reach = radius + size;
+    // centre_score adds back a term that grows with descend()'s radius, which may be far larger.
+    const Floats cancelled =
+        (cells_[tree_.depth] * 2.0F + size) * (size * 2 * rounding(tree_.depth));
+    return any(centre_score(ball) <= reach * reach - squares_ + cancelled);
   }
 
   const BallTree& tree() const { return tree_; }

@@ -112,7 +112,7 @@ TEST_P(Pruning, TiesAndDuplicatesGoAsInThePlainSearch) {
     expect_plain_answers(GetParam(), Problem(recipe, table),
                          {Table(whole.rbegin(), whole.rend()), folded});
   }
-  // No bound can tell equal units apart, so the tree finishes no row.
+  // No bound can tell equal units apart, so here only the answers are checked.
   expect_plain_answers(GetParam(), Problem(large(9)), {Table(kLarge.units(), Vector(9, 0.3))}, 0);
 }
 
