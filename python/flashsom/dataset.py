@@ -28,9 +28,10 @@ class Dataset:
         annotations: keys, labels and other columns that are not features, a row per row of `X`.
         image_shape: the shape of each row before it was flattened, for stacks of images.
         options: the options that a map file keeps for later files: those given of `columns`,
-            `missing`, `cofactor` and `compensate`.
+            `missing`, `real`, `cofactor` and `compensate`.
         set_aside: for each annotation that was a column of the file, why it is not a feature.
         key: the annotation that the file's format declares to identify its rows, if any.
+        compensated: whether the first FCS file's spillover matrix was applied; `None` otherwise.
     """
 
     X: Any
@@ -40,6 +41,14 @@ class Dataset:
     options: dict[str, Any] = field(default_factory=dict)
     set_aside: dict[str, str] = field(default_factory=dict)
     key: str | None = None
+    compensated: bool | None = None
+
+    def column_label(self, feature: int) -> str:
+        """What `columns` and `exclude` call a feature: its name, or its place in the file."""
+        if self.feature_names:
+            return self.feature_names[feature]
+        positions = self.options.get("columns")
+        return f"column {(positions[feature] if positions else feature) + 1}"
 
     def __len__(self) -> int:
         return int(self.X.shape[0])

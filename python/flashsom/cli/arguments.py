@@ -257,6 +257,14 @@ def _read_options(sub: argparse.ArgumentParser) -> None:
         help="codes for no value: -200 n.d.",
     )
     add(
+        "--real",
+        nargs="+",
+        type=float,
+        metavar="VALUE",
+        help="measured values that look like such codes: 999",
+    )
+    add("--lines", metavar="FIRST-LAST", help="the lines that hold the table, from 1: 2-11")
+    add(
         "--cofactor",
         type=float,
         metavar="C",

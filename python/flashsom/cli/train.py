@@ -91,6 +91,12 @@ def _summarize(data: Dataset, paths: list[Path]) -> None:
     shape = f" ({'x'.join(map(str, data.image_shape))} each row)" if data.image_shape else ""
     used = f": {listed(data.feature_names, 60)}" if data.feature_names else shape
     say(f"  {width:,} columns used{used}")
+    if data.compensated is not None:
+        say(
+            "  compensated with the file's spillover matrix"
+            if data.compensated
+            else "  no spillover matrix applied"
+        )
     by_reason = defaultdict(list)
     for name, reason in data.set_aside.items():
         by_reason[reason].append(name)
@@ -104,7 +110,7 @@ def _summarize(data: Dataset, paths: list[Path]) -> None:
     say(f"  missing cells: {gaps.sum():,} ({gaps.sum() / (count * width):.1%}){left_out}")
     if data.image_shape:
         return
-    names = data.feature_names or [f"column {j + 1}" for j in range(width)]
+    names = [data.column_label(j) for j in range(width)]
     if empty := [names[j] for j in np.flatnonzero(gaps == count)]:
         say(f"  empty, and so taking no part: {listed(empty)}")
     if few and len(few) < width and count > 2 * _FEW_VALUES:

@@ -28,6 +28,8 @@ def read(paths: Paths, **options: Any) -> Dataset:
     Options:
         columns, exclude: the features to take or to leave: names, or positions counted from 0.
         missing: a number or word, or a list of them, that stands for no value.
+        real: a number, or a list of them, that looks like such a code but was measured.
+        lines: the first and last line of a table in text, counted from 1, as `(2, 11)`.
         separator, decimal: a table's marks, when they cannot be told from its first lines.
         header: the number of lines above the header, or `None` for a table without one.
         encoding: of text that is not UTF-8.

@@ -9,7 +9,7 @@ class Format(NamedTuple):
 
     Attributes:
         reader: `module.function`. It yields `Table`s, or `FileArray`s of ready numbers.
-        may_hold_codes: whether to warn of values such as -999, which may stand for no value.
+        may_hold_codes: whether to look for values such as -999, which may stand for no value.
     """
 
     reader: str
@@ -24,14 +24,18 @@ class Format(NamedTuple):
 TEXT = Format("tables.delimited.read_delimited", (".csv", ".tsv", ".txt"))
 SVMLIGHT = Format("formats.svmlight.read_svmlight", (".svm", ".libsvm", ".svmlight"))
 IMAGES = Format("formats.images.read_images", may_hold_codes=False)
+FCS = Format("formats.fcs.read_fcs", (".fcs", ".lmd"), may_hold_codes=False)
+MATRIX_MARKET = Format("formats.matrix_market.read_matrix_market", (".mtx",))
+SOM_PAK = Format("formats.sompak.read_sompak", (".dat", ".data", ".cod"))
 FORMATS = (
     TEXT,
     Format("tables.excel.read_excel", (".xlsx", ".xlsm")),
     Format("formats.parquet.read_parquet", (".parquet", ".pq")),
     Format("formats.arrays.read_npy", (".npy",)),
     Format("formats.arrays.read_npz", (".npz",)),
-    Format("formats.fcs.read_fcs", (".fcs",), may_hold_codes=False),
-    Format("formats.sompak.read_sompak", (".dat", ".data", ".cod")),
+    FCS,
+    MATRIX_MARKET,
+    SOM_PAK,
     Format("formats.esom.read_lrn", (".lrn",)),
     Format("formats.esom.read_cls", (".cls",)),
     Format("formats.esom.read_units", (".wts",)),

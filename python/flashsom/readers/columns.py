@@ -77,6 +77,8 @@ class Columns:
             self._asked[self._positions[name]] = name
         if name in self._positions:
             return [self._positions[name]]
+        if f"{name}[0]" in self._positions:
+            return [j for known, j in self._positions.items() if known.startswith(f"{name}[")]
         if isinstance(column, NameOrNumber):
             if span := _SPAN.fullmatch(name):
                 first, last = int(span[1]), int(span[2] or span[1])

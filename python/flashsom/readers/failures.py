@@ -7,7 +7,7 @@ from pathlib import Path
 from flashsom.messages import Message
 from flashsom.storage.damage import DamagedFileError
 
-_EXTRAS = {"flowio": "fcs", "openpyxl": "excel", "pyarrow": "parquet"}
+_EXTRAS = {"openpyxl": "excel", "pyarrow": "parquet"}
 
 
 @contextmanager

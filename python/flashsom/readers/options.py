@@ -21,6 +21,8 @@ class Options:
     columns: tuple[Column, ...] | None = None
     exclude: tuple[Column, ...] = ()
     missing: tuple[str | float, ...] = ()
+    real: tuple[float, ...] = ()
+    lines: tuple[int, int] | None = None
     separator: str | None = None
     decimal: str | None = None
     header: int | Literal["auto"] | None = "auto"
@@ -47,6 +49,10 @@ class Options:
                 for item in _items(values["missing"])
                 if item == item  # NaN is always missing, and has no place in a map file's JSON.
             )
+        if "real" in values:
+            values["real"] = tuple(map(float, _items(values["real"])))
+        if "lines" in values:
+            values["lines"] = _lines(values["lines"])
         if isinstance(values.get("verbatim"), Iterable):
             values["verbatim"] = tuple(map(str, _items(values["verbatim"])))
         if "header" in given:
@@ -101,6 +107,7 @@ class Options:
         kept = {
             "columns": columns,
             "missing": list(self.missing) or None,
+            "real": list(self.real) or None,
             "cofactor": self.cofactor,
             "compensate": None if self.compensate else False,
             "zero_based": self.zero_based,
@@ -137,6 +144,15 @@ def _header(value: Any) -> int | Literal["auto"] | None:
             Option("header"),
             f" must be the number of lines above the header, None or 'auto', not {value!r}.",
         )
+    )
+
+
+def _lines(value: Any) -> tuple[int, int]:
+    ends = [str(end) for end in (value.split("-") if isinstance(value, str) else _items(value))]
+    if len(ends) == 2 and all(map(str.isdecimal, ends)) and 0 < int(ends[0]) <= int(ends[1]):
+        return int(ends[0]), int(ends[1])
+    raise ValueError(
+        Message(Option("lines"), f" must be a first and a last line, as in '2-11', not {value!r}.")
     )
 
 

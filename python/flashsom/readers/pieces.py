@@ -11,16 +11,28 @@ import numpy as np
 import pandas as pd
 
 from flashsom.dataset import Dataset
-from flashsom.readers.by_suffix import BY_SUFFIX, IMAGES, NOT_READ, SVMLIGHT, TEXT, Format
+from flashsom.readers.by_suffix import (
+    BY_SUFFIX,
+    FCS,
+    IMAGES,
+    MATRIX_MARKET,
+    NOT_READ,
+    SOM_PAK,
+    SVMLIGHT,
+    TEXT,
+    Format,
+)
 from flashsom.readers.columns import listed
 from flashsom.readers.failures import reading
+from flashsom.readers.folders import parts
 from flashsom.readers.formats import arrays, images
-from flashsom.readers.formats.svmlight import settle_indices
+from flashsom.readers.formats.fcs_segments import SIGNATURE
+from flashsom.readers.formats.svmlight import is_svmlight, settle_indices
 from flashsom.readers.options import Options
 from flashsom.readers.tables import conversion
 from flashsom.readers.tables.table import Table
 from flashsom.readers.text import format_suffix
-from flashsom.readers.values import warn_of_codes
+from flashsom.readers.values import refuse_codes
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
@@ -34,17 +46,19 @@ def pieces(paths: Paths, options: Options) -> Iterator[Dataset]:
     ]
     if not files:
         raise ValueError("The list of files is empty.")
-    files = [part for path in files for part in _parts(path)]
-    formats = [_format(path) for path in files]
+    partitions = [part for path in files for part in parts(path)]
+    files = [path for path, _ in partitions]
+    formats = [_format(path, options) for path in files]
     if sparse := [path for path, its in zip(files, formats, strict=True) if its is SVMLIGHT]:
         options = settle_indices(sparse, options)
     uses = Counter(path.name for path in files)
     first, known = None, set[str]()
     # The first piece settles the columns, unless the user has.
     later = options
-    for path, file_format in zip(files, formats, strict=True):
+    compensated: dict[bool | None, Path] = {}
+    for (path, keys), file_format in zip(partitions, formats, strict=True):
         with reading(path):
-            for number, found in enumerate(file_format.load()(path, options)):
+            for found in file_format.load()(path, options):
                 if isinstance(found, Table):
                     piece = conversion.to_dataset(found, later)
                 else:
@@ -69,26 +83,27 @@ def pieces(paths: Paths, options: Options) -> Iterator[Dataset]:
                         f"Set aside in {path}, as {files[0]} lacks them: {listed(new)}.",
                         stacklevel=2,
                     )
-                if number == 0 and file_format.may_hold_codes:
-                    _look_for_codes(piece)
+                if file_format.may_hold_codes:
+                    _look_for_codes(piece, options)
+                compensated.setdefault(piece.compensated, path)
+                for name in [name for name in keys if name not in piece.annotations]:
+                    piece.annotations[name], piece.set_aside[name] = keys[name], "a partition"
                 if len(files) > 1:
                     _name_the_file(piece, path.name if uses[path.name] == 1 else str(path))
                 yield piece
+    if True in compensated and False in compensated:
+        warnings.warn(
+            f"A spillover matrix is applied to {compensated[True]}, but none to "
+            f"{compensated[False]}.",
+            stacklevel=2,
+        )
 
 
 def is_data_file(path: Path) -> bool:
     return format_suffix(path) in {*BY_SUFFIX, *NOT_READ}
 
 
-def _parts(path: Path) -> list[Path]:
-    """Spark and Dask write a Parquet data set as a folder of files."""
-    path.stat()
-    if path.is_dir() and (parts := sorted(path.glob("[!._]*.parquet"))):
-        return parts
-    return [path]
-
-
-def _format(path: Path) -> Format:
+def _format(path: Path, options: Options) -> Format:
     if path.is_dir():
         return IMAGES
     if not path.is_file():
@@ -100,7 +115,20 @@ def _format(path: Path) -> Format:
         raise ValueError(f"{path} is a map, where data is expected.")
     if suffix in NOT_READ:
         raise ValueError(f"{path}: {suffix} files are not read. Save it as .csv, .xlsx or .npy.")
-    return BY_SUFFIX.get(suffix, TEXT)
+    named = BY_SUFFIX.get(suffix, TEXT)
+    return (named in (TEXT, SOM_PAK) and _format_by_content(path, options)) or named
+
+
+def _format_by_content(path: Path, options: Options) -> Format | None:
+    """Suffixes such as `.txt`, `.dat` and `.001` say little, but some formats show at once."""
+    with path.open("rb") as file:
+        start = file.read(14)
+    if SIGNATURE.match(start):
+        return FCS
+    if start == b"%%MatrixMarket":
+        return MATRIX_MARKET
+    with reading(path):
+        return SVMLIGHT if options.separator is None and is_svmlight(path, options) else None
 
 
 def _pinned(piece: Dataset) -> tuple[str | int, ...] | None:
@@ -108,12 +136,12 @@ def _pinned(piece: Dataset) -> tuple[str | int, ...] | None:
     return tuple(columns) if columns else None
 
 
-def _look_for_codes(piece: Dataset) -> None:
+def _look_for_codes(piece: Dataset, options: Options) -> None:
     X = piece.X
     if X.shape[1] and isinstance(X, np.ndarray | arrays.MappedRows) and X.dtype.itemsize > 1:
         # Of an array on disk, only the start is looked at.
         rows = len(X) if type(X) is np.ndarray else max(1, _CELLS_SEEN // X.shape[1])
-        warn_of_codes(X[:rows], piece.feature_names)
+        refuse_codes(X[:rows], piece.column_label, options)
 
 
 def _name_the_file(piece: Dataset, name: str) -> None:

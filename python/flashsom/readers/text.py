@@ -12,6 +12,7 @@ from typing import Any, TextIO
 
 from flashsom.messages import Message, Option
 from flashsom.readers.limits import MAX_LINE_CHARACTERS
+from flashsom.readers.options import Options
 from flashsom.storage.damage import parsing
 
 _UNPACKERS: dict[str, Callable[[Path, str], Any]] = {
@@ -47,7 +48,7 @@ def format_suffix(path: Path) -> str:
 
 
 @contextmanager
-def open_text(path: Path, encoding: str | None, errors: str = "strict") -> Iterator[TextIO]:
+def open_text(path: Path, encoding: str | None) -> Iterator[TextIO]:
     """Every kind of line end comes out as a newline."""
     with ExitStack() as stack:
         if path.suffix.lower() == ".zip":
@@ -63,7 +64,7 @@ def open_text(path: Path, encoding: str | None, errors: str = "strict") -> Itera
         if path.suffix.lower() in _PACKED:
             source = _Unpacking(stack.enter_context(source))
         try:
-            yield stack.enter_context(io.TextIOWrapper(source, encoding or "utf-8", errors))
+            yield stack.enter_context(io.TextIOWrapper(source, encoding or "utf-8"))
         except UnicodeError:
             raise ValueError(
                 Message(
@@ -76,6 +77,17 @@ def open_text(path: Path, encoding: str | None, errors: str = "strict") -> Itera
                     " for Excel's Unicode text.",
                 )
             ) from None
+
+
+@contextmanager
+def open_lines(path: Path, options: Options) -> Iterator[TextIO]:
+    """The text within `options.lines`. Earlier lines are blank, so that all keep their numbers."""
+    with open_text(path, options.encoding) as file:
+        if options.lines is None:
+            yield file
+        else:
+            numbered = zip(range(1, options.lines[1] + 1), lines(file), strict=False)
+            yield io.StringIO("".join(t if n >= options.lines[0] else "\n" for n, t in numbered))
 
 
 def lines(file: TextIO) -> Iterator[str]:

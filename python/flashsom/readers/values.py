@@ -1,9 +1,9 @@
 """Missing-value codes and the arcsinh transform."""
 
 import re
-import warnings
 from ast import literal_eval
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,11 +13,9 @@ from flashsom.messages import Message, Option
 from flashsom.readers.columns import listed
 from flashsom.readers.options import Options
 
-_CELLS_SEEN = 1 << 15
-_LEAST_ROWS_SEEN = 200
-# A sensor that saturates repeats a value too, but with all its digits.
-_ROUND = re.compile(r"-?\d+(\.\d\d?)?|.*e\+\d+")
-_NINES = re.compile(r"-?9{3,}(\.9*)?|-99(\.9*)?")
+_NEGATIVE_NINES = re.compile(r"-9{2,}(\.9+)?")
+# Nines, negative hundreds or repeated digits, the least 16-bit number, and netCDF's fill values.
+_CODE = re.compile(r"9{3,}(\.9+)?|99\.9+|-[1-9]0{2,}|-(\d)\2{2,}|-3276[78]|.*e\+\d+")
 
 
 def changes_values(options: Options) -> bool:
@@ -45,34 +43,37 @@ def transform_name(kept: dict[str, Any], name: str) -> str | None:
     return f"arcsinh({name} / {kept['cofactor']:g})" if "cofactor" in kept else None
 
 
-def warn_of_codes(X: NDArray[Any], names: list[str] | None) -> None:
-    """Point out extreme values that repeat far from the rest of their columns."""
-    sample = np.sort(
-        X[:: max(1, min(X.size // _CELLS_SEEN, len(X) // _LEAST_ROWS_SEEN))].T.astype(float)
-    )
-    low, high = _extremes(X)
+def refuse_codes(X: NDArray[Any], label: Callable[[int], str], options: Options) -> None:
+    """Refuse an extreme value that is written like a code for no value, and lies apart."""
     suspects = defaultdict(list)
-    for ends, sign in ((low, 1), (high, -1)):
-        rest = sign * np.where(sample == ends[:, None], np.nan, sample)
-        nearest, farthest = np.fmin.reduce(rest, axis=1), np.fmax.reduce(rest, axis=1)
-        with np.errstate(all="ignore"):
-            ratio = (nearest - sign * ends) / (farthest - nearest)
-        for j in np.flatnonzero(ratio > 0.1):
-            code = str(ends[j]).removesuffix(".0")
-            far = (ratio[j] > 1 and _ROUND.fullmatch(code)) or _NINES.fullmatch(code)
-            varied = len(np.unique(rest[j][~np.isnan(rest[j])])) >= 5
-            if far and varied and np.count_nonzero(X[:, j] == ends[j]) >= 2:
-                suspects[code].append(names[j] if names else f"column {j + 1}")
+    for ends in _extremes(X):
+        for value in np.unique(ends[(ends >= 99) | (ends <= -99)]):
+            code = str(value).removesuffix(".0")
+            least = 1 if _NEGATIVE_NINES.fullmatch(code) else 2 if _CODE.fullmatch(code) else 0
+            if least and float(code) not in options.real:
+                for j in np.flatnonzero(ends == value):
+                    if _lies_apart(X[:, j], value, least):
+                        suspects[code].append(label(int(j)))
     for code, columns in suspects.items():
-        warnings.warn(
+        raise ValueError(
             Message(
-                f"The value {code} repeats far from the rest in {listed(columns, 5)}. "
-                "If it stands for no value, give ",
+                f"the value {code} lies far from the rest in {listed(columns, 5)}. Give ",
                 Option("missing", literal_eval(code)),
-                ".",
-            ),
-            stacklevel=2,
+                " if it stands for no value, or ",
+                Option("real", literal_eval(code)),
+                " if it was measured.",
+            )
         )
+
+
+def _lies_apart(column: NDArray[Any], value: Any, least_count: int) -> bool:
+    """Whether it is the only negative value, or further from the others than they are spread."""
+    same = column == value
+    rest = column[~same & ~np.isnan(column)]
+    if not len(rest) or np.count_nonzero(same) < least_count:
+        return False
+    code, low, high = float(value), float(rest.min()), float(rest.max())
+    return code < 0 <= low or max(low - code, code - high) > high - low
 
 
 def _extremes(X: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:

@@ -65,11 +65,13 @@ def test_somoclus_three_samples_agree(shared_data):
     assert_allclose(svm.toarray(), txt, atol=0.011)
 
 
-def test_sompak_has_names_gaps_labels_and_comments_in_any_encoding(tmp_path):
+def test_sompak_has_names_gaps_labels_and_comments(tmp_path):
     (path := tmp_path / "t.dat").write_bytes(
         b"2\r\n# \xe4\xff\r\n#n a b\r\n1 x big cat\r\n3 4\r\n\x1a"
     )
-    data = read(path)
+    with pytest.raises(ValueError, match="`encoding`"):
+        read(path)
+    data = read(path, encoding="cp1252")
     assert_array_equal(data.X, [[1, nan], [3, 4]])
     assert (data.feature_names, data.annotations["label"][0]) == (["a", "b"], "big cat")
 
@@ -84,7 +86,7 @@ def test_a_dat_without_its_dimension_is_a_plain_table(tmp_path, text, expected):
 
 def test_lrn_types_decide_the_features(tmp_path):
     (path := tmp_path / "t.lrn").write_bytes(
-        b"# \xfc\n%2\n%5\n%9\t1\t0\t3\t1\n%Key\tleg length\tnote\tclass\tb\n"
+        b"# \xc3\xbc\n%2\n%5\n%9\t1\t0\t3\t1\n%Key\tleg length\tnote\tclass\tb\n"
         b"7\t1\ta b\t2\tNaN\n8\t3\tc\t1\t4\n"
     )
     data = read(path)

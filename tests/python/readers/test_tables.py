@@ -215,14 +215,16 @@ def test_columns_are_chosen_in_order_and_the_rest_are_annotations(table):
         read(path, sep=",")
 
 
-def test_a_repeated_far_value_is_pointed_out_until_it_is_named(table, recwarn):
+def test_a_repeated_far_value_is_refused_until_it_is_named(table, recwarn):
     values = np.random.default_rng(0).normal(10, 2, (100, 2)).round(1)
     values[::10, 1] = -200
     path = table(pd.DataFrame(values, columns=["x", "y"]).to_csv(index=False))
     assert np.isnan(read(path, missing=-200).X).sum() == 10
     assert not recwarn.list
-    with pytest.warns(UserWarning, match="in y.*missing=-200"):
+    with pytest.raises(ValueError, match=r"in y.*missing=-200.*real=-200"):
         read(path)
+    data = read(path, real=-200)
+    assert (data.X.min(), data.options["real"]) == (-200, [-200])
 
 
 def test_several_files_are_matched_by_name(table):
@@ -279,7 +281,7 @@ def test_parquet_keeps_its_types_and_sets_its_index_aside(tmp_path):
         "zip": ["010", "020"],
         "x": pd.array([1, None], "Int64"),
         "y": [0.5, 2],
-        "l": [[1], [2]],
+        "l": [[1], [2, 3]],
     }
     pd.DataFrame(columns, index=[9, 4]).to_parquet(tmp_path / "t.parquet")
     data = read(tmp_path / "t.parquet")

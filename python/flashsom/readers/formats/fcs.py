@@ -1,8 +1,10 @@
-"""Flow and mass cytometry files, through FlowIO."""
+"""Flow and mass cytometry: an FCS file's stored values as scaled, compensated measurements."""
 
+import re
 import warnings
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,72 +13,126 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from flashsom.messages import Message, Option
-from flashsom.readers.limits import MAX_TABLE_COLUMNS, declared
+from flashsom.readers.formats.fcs_segments import Keywords, read_segments
 from flashsom.readers.options import Options
 from flashsom.readers.tables.table import Table
-from flashsom.storage.damage import parsing
+
+_CLOCK = re.compile(r"time([\W_].*|stamp|\d)?|hdr-t", re.IGNORECASE)
+_COUNTER = re.compile(r"index|events?[\W_]*(count|number|num|no|id|index)?\.?", re.IGNORECASE)
+# So many events do not come in rising order by chance.
+_LEAST_IN_ORDER = 100
 
 
 def read_fcs(path: Path, options: Options) -> Iterator[Table]:
-    import flowio
-
-    with path.open("rb") as file, warnings.catch_warnings():
-        if file.read(3) != b"FCS":
-            raise ValueError("it does not begin with 'FCS', as a cytometry file does.")
-        # Many instruments put the end of the data one byte late; the count of events is checked.
-        warnings.filterwarnings("ignore", "FCS file .* reported incorrect data offset")
-        warnings.filterwarnings("ignore", "unsupported byte order|Non-standard bit width")
-        with parsing():
-            data = flowio.FlowData(file, ignore_offset_error=True, nextdata_offset=0)
-    if data.events is None or data.text["byteord"] not in ("1,2,3,4", "1,2", "4,3,2,1", "2,1"):
-        raise ValueError("its byte order or its bits per value are of a kind that is not read.")
-    width = declared(str(data.channel_count), "channels", MAX_TABLE_COLUMNS)
-    if len(data.pnn_labels) != width or len(data.events) != data.event_count * width:
-        raise ValueError(
-            f"it declares {data.event_count:,} events of {width} channels, but holds "
-            f"{len(data.events):,} values and names {len(data.pnn_labels)} channels."
-        )
-    if not data.event_count:
-        raise ValueError("it has no events.")
-    if int(data.text.get("nextdata", "0")):
+    with path.open("rb") as file:
+        keywords, stored = read_segments(file, options.encoding or "utf-8")
+    if keywords.get("NEXTDATA", "").strip("0"):
         warnings.warn(f"{path.name} holds several data sets; the first is read.", stacklevel=2)
-    channels = [name.strip() for name in data.pnn_labels]
-    with np.errstate(all="ignore"):
-        with parsing():
-            events = data.as_array()
-        spillover = data.text.get("spillover", data.text.get("spill", "")).strip()
-        if options.compensate and spillover not in ("", "0"):
-            _compensate(events, spillover, channels)
-        frame = pd.DataFrame(events.astype(np.float64 if data.data_type == "D" else np.float32))
-    markers = [name.strip() for name in data.pns_labels]
+    numbers = range(1, len(stored) + 1)
+    channels = [keywords.get(f"P{n}N", f"P{n}") for n in numbers]
+    markers = [keywords.get(f"P{n}S", "") for n in numbers]
     uses = Counter(markers)
     names = [m if m and uses[m] == 1 else c for m, c in zip(markers, channels, strict=True)]
-    roles = {j: "the time" for j, name in enumerate(channels) if name.lower() == "time"}
+    if "\ufffd" in "".join(names):
+        problem = f"Some names in {path.name} are garbled. Name their "
+        warnings.warn(Message(problem, Option("encoding"), "."), stacklevel=2)
+    with np.errstate(all="ignore"):
+        events = np.empty((len(stored), len(stored[0]))).T
+        for j, values in enumerate(stored):
+            events[:, j] = values
+            _scale(events[:, j], keywords, j + 1)
+        roles = {
+            j: role
+            for j, channel in enumerate(channels)
+            if (role := _role(channel, keywords.get(f"P{j + 1}TYPE", ""), events[:, j]))
+        }
+        compensated = options.compensate and _compensate(events, keywords, channels, path.name)
+        double = any(keywords.data_type(n) == "D" for n in numbers)
+        frame = pd.DataFrame(events.astype(np.float64 if double else np.float32), copy=False)
     yield Table(
-        frame, names, lambda row: f"event {row + 1}", roles, declared=True, aliases=channels
+        frame,
+        names,
+        lambda row: f"event {row + 1}",
+        roles,
+        declared=True,
+        aliases=channels,
+        compensated=compensated,
     )
 
 
-def _compensate(events: NDArray[Any], spillover: str, channels: list[str]) -> None:
-    """The keyword holds n, n channels, then S row by row, where measured = true @ S."""
+def _is_transformed(keywords: Keywords) -> bool:
+    """flowCore writes `custom` after a transform, and `applied` after merely reading a file."""
+    return keywords.get("TRANSFORMATION", "").lower() == "custom"
+
+
+def _scale(values: NDArray[Any], keywords: Keywords, n: int) -> None:
+    """Only whole numbers are stored on a logarithmic scale, and only linear ones have a gain."""
+    amplifier = keywords.get(f"P{n}E", "0,0") if keywords.data_type(n) == "I" else "0,0"
+    try:
+        decades, least, *_ = map(float, [*amplifier.split(","), "0"])
+    except ValueError:
+        raise ValueError(f"its $P{n}E is {amplifier[:40]!r}, not two numbers.") from None
+    if keywords.get(f"P{n}N", "").lower() == "time":
+        with suppress(ValueError):  # Without a step, the time stays in ticks.
+            values *= keywords.number("TIMESTEP")
+    elif decades > 0:
+        values[:] = 10 ** (decades * values / keywords.number(f"P{n}R")) * (least or 1)
+    elif not _is_transformed(keywords) and (gain := keywords.number(f"P{n}G", 1)) not in (0, 1):
+        values /= gain
+
+
+def _role(channel: str, declared_type: str, values: NDArray[Any]) -> str | None:
+    """Why a channel measures nothing about the cell, if that is so."""
+    if _CLOCK.fullmatch(channel) or _CLOCK.fullmatch(declared_type):
+        return "the time"
+    if _COUNTER.fullmatch(channel) or _COUNTER.fullmatch(declared_type):
+        return "an event counter"
+    rises = len(values) >= _LEAST_IN_ORDER and values[0] < values[-1]
+    if rises and all((np.diff(run) >= 0).all() for run in (values[:_LEAST_IN_ORDER], values)):
+        return "never falls, like a clock"
+    return None
+
+
+def _compensate(events: NDArray[Any], keywords: Keywords, channels: list[str], name: str) -> bool:
+    """Apply the file's spillover matrix, or say why not. Gives whether one was applied."""
+    spillover = keywords.get("SPILLOVER", keywords.get("SPILL", "0"))
     count, *cells = (cell.strip() for cell in spillover.split(","))
+    if spillover == "0":
+        if "COMP" not in keywords:
+            return False
+        reason = "its $COMP matrix, which names no channels, is not applied"
+    elif _is_transformed(keywords):
+        reason = "flowCore has transformed its values, so its spillover matrix no longer applies"
+    elif count == str(len(cells)):
+        reason = "its spillover matrix has names but no numbers"
+    else:
+        which, inverse = _inverse(count, cells, channels)
+        events[:, which] = events[:, which] @ inverse
+        return True
+    warnings.warn(f"{name} is read as it is stored: {reason}.", stacklevel=2)
+    return False
+
+
+def _inverse(count: str, cells: list[str], channels: list[str]) -> tuple[list[int], NDArray[Any]]:
+    """The keyword holds n, n channels, then S row by row, where measured = true @ S."""
     try:
         n = int(count)
-        matrix = np.array(cells[n:], float).reshape(n, n)
+        numbers = cells[n:]
+        if len(numbers) == 2 * n * n:  # Decimal commas have cut each number in two.
+            numbers = [f"{a}.{b}" for a, b in zip(numbers[::2], numbers[1::2], strict=True)]
         which = [
             channels.index(name) if name in channels else range(len(channels))[int(name) - 1]
             for name in cells[:n]
         ]
-        inverse = np.linalg.inv(matrix)
-        usable = len(set(which)) == n and np.isfinite(inverse).all()
+        inverse = np.linalg.inv(np.array(numbers, float).reshape(n, n))
+        if len(set(which)) == n and np.isfinite(inverse).all():
+            return which, inverse
     except (ValueError, IndexError):
-        usable = False
-    if not usable:
-        raise ValueError(
-            Message(
-                "its spillover matrix is damaged, singular or of other channels. Give ",
-                Option("compensate", False),
-                " to read the values as they were measured.",
-            )
+        pass
+    raise ValueError(
+        Message(
+            "its spillover matrix is damaged, singular or of other channels. Give ",
+            Option("compensate", False),
+            " to read the values as they were measured.",
         )
-    events[:, which] = events[:, which] @ inverse
+    )

@@ -19,12 +19,10 @@ NAMES = re.compile(r"#n\s")
 
 
 def numbered_lines(path: Path, options: Options, comments: list[str]) -> Iterator[Line]:
-    """The lines that hold something, from 1. Comments, in any encoding, go to `comments`."""
-    with open_text(path, options.encoding, errors="surrogateescape") as file:
+    """The lines that hold something, from 1. Comments go to `comments`."""
+    with open_text(path, options.encoding) as file:
         for number, line in enumerate(lines(file), 1):
             line = line.strip()
-            if not line.startswith("#") or NAMES.match(line):
-                line.encode()
             if line.startswith("#"):
                 comments.append(line)
             elif line:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,7 @@ from flashsom.readers.tables.delimited import read_delimited
 from flashsom.readers.tables.table import Table
 
 _FIRST_LINE = re.compile(r"[0-9]+(\s+(hexa|rect)(\s.*)?)?")
+_QUALIFIERS = ("weight", "fixed")
 
 
 @dataclass(frozen=True)
@@ -75,19 +77,36 @@ def read_sompak(path: Path, options: Options) -> Iterator[Table]:
     """A file that does not begin with its dimension is a plain table."""
     head = [line for _, line in islice(numbered_lines(path, options, []), 20)]
     one_column = head[:1] != ["1"] and all(re.fullmatch(r"[-+.\deEdD]+", line) for line in head)
-    if one_column or not _FIRST_LINE.fullmatch(head[0]):
+    if one_column or options.lines or not _FIRST_LINE.fullmatch(head[0]):
         yield from read_delimited(path, options)
         return
     entries = read_entries(path, options)
     frame, last = pd.DataFrame(entries.values), entries.values.shape[1]
-    roles = {last: "labels"} if any(entries.labels) else {}
-    if roles:
-        frame[last] = pd.Series(entries.labels)
+    notes = _notes(entries.labels) if any(entries.labels) else {}
+    names = dict(enumerate(notes, last))
+    for j, name in names.items():
+        frame[j] = notes[name]
+    roles = {j: "labels" if name == "label" else "a qualifier" for j, name in names.items()}
     yield Table(
         frame,
-        entries.names and entries.names + ["label"] * len(roles),
+        entries.names and entries.names + list(notes),
         lambda row: f"line {entries.line_numbers[row]}",
         roles,
         declared=True,
-        role_names=dict.fromkeys(roles, "label"),
+        role_names=names,
     )
+
+
+def _notes(labels: list[str | None]) -> dict[str, "pd.Series[Any]"]:
+    """The words after the numbers: labels, and SOM_PAK's qualifiers such as `weight=5`."""
+    codes, distinct = pd.factorize(np.array([label or "" for label in labels], object))
+    rows = []
+    for text in distinct:
+        pairs = [word.partition("=") for word in text.split()]
+        found = {name: value for name, _, value in pairs if value and name in _QUALIFIERS}
+        label = " ".join("".join(pair) for pair in pairs if pair[0] not in found)
+        rows.append({"label": label or None} | found)
+    notes = pd.DataFrame(rows).dropna(axis=1, how="all").iloc[codes].reset_index(drop=True)
+    if "weight" in notes:
+        notes["weight"] = pd.to_numeric(notes["weight"]).fillna(1)
+    return {str(name): notes[name] for name in notes}

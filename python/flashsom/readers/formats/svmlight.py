@@ -1,10 +1,12 @@
 """Sparse rows in svmlight's format, through scikit-learn."""
 
 import io
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,17 @@ from flashsom.readers.formats.arrays import FileArray
 from flashsom.readers.formats.records import numbered_lines
 from flashsom.readers.limits import declared
 from flashsom.readers.options import Options
+from flashsom.readers.tables import numerals
+
+_PAIRS = re.compile(r"([^\s:]+\s+)?(qid:\d+\s+)?(\d+:[-+.\deE]+(\s+|$))+(#.*)?")
+_TIMES = re.compile(r"([^\s:]+\s+)?(\d\d?:\d\d(\s+|$))+")
+
+
+def is_svmlight(path: Path, options: Options) -> bool:
+    """Whether the first lines are `index:value` pairs, and not times of day such as 12:30."""
+    head = [line for _, line in islice(numbered_lines(path, options, []), 5)]
+    head = [line for line in head if not numerals.is_number(line)]  # A row of zeros has no pairs.
+    return all(map(_PAIRS.fullmatch, head)) and not all(map(_TIMES.fullmatch, head))
 
 
 def settle_indices(paths: list[Path], options: Options) -> Options:

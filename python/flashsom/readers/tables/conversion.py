@@ -14,7 +14,8 @@ from flashsom.messages import Message, Option
 from flashsom.readers.columns import Columns
 from flashsom.readers.options import Options
 from flashsom.readers.tables import numerals
-from flashsom.readers.tables.roles import MIXED, find_roles, without_totals
+from flashsom.readers.tables.footer import without_footer
+from flashsom.readers.tables.roles import MIXED, find_roles
 from flashsom.readers.tables.table import Table
 from flashsom.readers.values import prepared
 
@@ -23,7 +24,7 @@ UNCHOSEN = "not among the columns"
 
 def to_dataset(table: Table, options: Options) -> Dataset:
     width = table.frame.shape[1]
-    frame = without_totals(table).set_axis(range(width), axis=1)
+    frame = without_footer(table).set_axis(range(width), axis=1)
     columns = Columns(width, table.names, table.aliases, table.role_names)
     void, reasons = find_roles(frame, table, options)
     chosen = columns.choose(
@@ -79,6 +80,7 @@ def to_dataset(table: Table, options: Options) -> Dataset:
         options=options.kept(list(pinned) if pinned else None),
         set_aside={columns.label(j): reason for j, reason in aside.items()},
         key=next((columns.label(j) for j in aside.keys() - excluded if j == table.key), None),
+        compensated=table.compensated,
     )
 
 

@@ -18,7 +18,7 @@ from flashsom.readers.tables import blocks, numerals
 from flashsom.readers.tables.header import HEAD_ROWS, Row, TableHeader, find_header
 from flashsom.readers.tables.separators import NONE, SPACES, find_separator, split
 from flashsom.readers.tables.table import Table
-from flashsom.readers.text import lines, open_text
+from flashsom.readers.text import lines, open_lines
 
 _HEAD_CHARACTERS = 1 << 22
 _CELLS_SEEN = 5000
@@ -27,8 +27,8 @@ _CODE = re.compile(r"0\d+|\d{16,}")
 
 
 def read_delimited(path: Path, options: Options) -> Iterator[Table]:
-    with open_text(path, options.encoding) as file:
-        head = _head(file, options.lines_above)
+    with open_lines(path, options) as file:
+        head = _head(file, max(options.lines_above, options.lines[0] - 1 if options.lines else 0))
     separator = options.separator or find_separator(head, options.decimal)
     rows = list(split(head, separator))
     header = find_header(rows, options, spaced=separator == SPACES)
@@ -93,7 +93,7 @@ class _Body:
 
     def rows(self) -> Iterator[Row]:
         """A slow pass, for the rare file that needs its lines looked at one by one."""
-        with open_text(self.path, self.options.encoding) as file:
+        with open_lines(self.path, self.options) as file:
             yield from split(islice(lines(file), self.above, None), self.separator, self.above)
 
     def place(self, index: int) -> str:
@@ -136,7 +136,7 @@ class _Body:
         } | dict.fromkeys(verbatim, object)
         words = [word for word in self.options.missing_words if not numerals.is_number(word)]
         missing = [*numerals.MISSING, *words]
-        with open_text(self.path, self.options.encoding) as file:
+        with open_lines(self.path, self.options) as file:
             for _ in range(self.above):
                 file.readline()
             return blocks.parse(
@@ -182,8 +182,10 @@ class _Body:
                         Option("separator"),
                         ", ",
                         Option("decimal"),
-                        " or ",
+                        ", ",
                         Option("header"),
+                        ", or the table's first and last ",
+                        Option("lines"),
                         ".",
                     )
                 )

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from contextlib import closing
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from flashsom.messages import Message, Option
-from flashsom.readers.columns import listed
+from flashsom.readers.columns import Columns, listed
 from flashsom.readers.limits import check_archive
 from flashsom.readers.options import Options
 from flashsom.readers.tables import numerals
@@ -39,6 +40,7 @@ def read_excel(path: Path, options: Options) -> Iterator[Table]:
     )
     body = cells.iloc[header.body[0].above :]
     body = body[(body != "").any(axis=1)]
+    _check_formulas(path, name, body, Columns(body.shape[1], header.names), options)
     yield Table(
         body.mask(body.isin([*numerals.MISSING, *options.missing_words])).infer_objects(),
         header.names,
@@ -47,6 +49,22 @@ def read_excel(path: Path, options: Options) -> Iterator[Table]:
         usual_decimal=None,
         written=lambda _: body.mask(body == ""),
     )
+
+
+def _check_formulas(
+    path: Path, sheet: str, body: pd.DataFrame, columns: Columns, options: Options
+) -> None:
+    """A program that writes formulas may not compute them, which leaves their column empty."""
+    if body.empty or not (empty := {j for j, gap in enumerate((body == "").all()) if gap}):
+        return
+    row = body.index[0] + 1
+    with parsing(), closing(import_module("openpyxl").load_workbook(path, read_only=True)) as book:
+        cells = next(book[sheet].iter_rows(row, row, 1, body.shape[1]))
+    formulas = {j for j in empty if cells[j].data_type == "f"} - set(columns.find(options.exclude))
+    for label in map(columns.label, sorted(formulas)):
+        if options.columns is None or label in options.columns:
+            problem = f"the formulas in {label!r} have no saved values. Save it in Excel, or give "
+            raise ValueError(Message(problem, Option("exclude", label), "."))
 
 
 def _filled_sheets(book: Any) -> list[str]:

@@ -1,5 +1,6 @@
 """Find the header and the first row of data among the first rows of a table or a sheet."""
 
+import math
 import re
 import warnings
 from dataclasses import dataclass
@@ -16,7 +17,8 @@ HEAD_ROWS = 2 * MAX_TITLE_LINES + 50
 _COLUMNS_SEEN = 64
 _ROWS_SEEN = 30
 _KEY_NAME = re.compile(
-    r"(.*[ _.])?(id|name|key|label)|gene|symbol|probe|protein|sample|subject|patient|station|site",
+    r"(.*[ _.])?(id|name|key|label|date|time)"
+    r"|gene|symbol|probe|protein|sample|subject|patient|station|site",
     re.IGNORECASE,
 )
 
@@ -27,6 +29,7 @@ class Row:
 
     above: int
     cells: list[str]
+    quoted: bool = False
 
     @property
     def filled(self) -> int:
@@ -75,6 +78,9 @@ def find_header(head: list[Row], options: Options, *, spaced: bool = False) -> T
         start = header + 1
         while start < len(rows) - 1 and shape.is_heading(start):
             start += 1
+    # Below a line of units or types, a line with nothing for the numbers is one more such line.
+    while header is not None and header + 1 < start < len(rows) - 1 and shape.is_bare(start):
+        start += 1
     body = rows[start:]
     if not body:
         raise ValueError("it has a header but no rows.")
@@ -85,21 +91,36 @@ def find_header(head: list[Row], options: Options, *, spaced: bool = False) -> T
     names = rows[header].cells
     if names[0].startswith("#") and (names[0] != "#" or spaced):
         names = " ".join(names)[1:].split() if spaced else [names[0][1:].strip(), *names[1:]]
-    # R's write.table gives the column of row names no cell in the header.
-    keys = [row.cells[0] for row in body]
     if all(len(row.cells) == len(names) + 1 for row in body) and any(row.cells[-1] for row in body):
-        numbered = all(k.isdecimal() and len(k) < 20 for k in keys) and _rising([*map(int, keys)])
-        if len(set(keys)) == len(keys) and (numbered or 0 not in shape.numeric):
-            names = ["", *names]
+        names = _with_row_names(names, body, shape.numeric)
     return TableHeader(names, body)
+
+
+def _with_row_names(names: list[str], body: list[Row], numeric: list[int]) -> list[str]:
+    """R gives row names no cell in the header. A first name such as `Date` claims them itself."""
+    keys = [row.cells[0] for row in body]
+    if body[0].quoted and (0 not in numeric or _are_ids(keys)):
+        return ["", *names]
+    if not (
+        _are_ids(keys) if 0 in numeric else not (_KEY_NAME.fullmatch(names[0]) and 1 in numeric)
+    ):
+        return names
+    warnings.warn(
+        "The header is one name short; the first column is taken to have none.", stacklevel=2
+    )
+    return ["", *names]
+
+
+def _are_ids(cells: list[str]) -> bool:
+    return all(map(str.isdecimal, cells)) and len(set(cells)) == len(cells)
 
 
 def _rising(values: list[float]) -> bool:
     return all(a < b for a, b in pairwise(values))
 
 
-def _spelling(cell: str) -> tuple[bool, bool]:
-    return any(map(str.isdigit, cell)), cell.islower()
+def _ordered(values: list[float]) -> bool:
+    return len(values) > 1 and (_rising(values) or _rising(values[::-1]))
 
 
 class _Shape:
@@ -148,13 +169,22 @@ class _Shape:
     def is_heading(self, index: int) -> bool:
         """Whether the row is names or units. Words that come again below are cells of data."""
         row = self.rows[index]
-        if not self.is_wordy(row) or self.numbers(row):
+        if not self.is_wordy(row) or self.numbers(row) or self._is_remark(index):
             return False
         return not any(
             set(self.words(row)) & set(self.words(other))
             for other in self.lower
             if self.numbers(other)
         )
+
+    def _is_remark(self, index: int) -> bool:
+        """A `#` line can name the columns only if no other kind of comment follows it."""
+        pair = self.rows[index : index + 2]
+        return all(row.cells[0].startswith("#") for row in pair) and not self.is_wordy(pair[-1])
+
+    def is_bare(self, index: int) -> bool:
+        cells = self.rows[index].cells
+        return not any(cells[j] for j in self.numeric if j < len(cells))
 
     def _has_value(self, row: Row) -> bool:
         return any(numerals.is_number(cell) or numerals.is_missing(cell) for cell in row.cells)
@@ -196,7 +226,10 @@ class _Shape:
                 if wordy or not self.words(row):
                     break
         first = data[0] if data else len(rows) - 1
-        wordy = wordy or [i for i in range(first) if self.is_wordy(rows[i])][:1]
+        wordy = (
+            wordy
+            or [i for i in range(first) if self.is_wordy(rows[i]) and not self._is_remark(i)][:1]
+        )
         adjoining = wordy and rows[wordy[-1]].above + 1 == rows[first].above
         if not adjoining and self._names_are_numbers(first):
             return first, first + 1
@@ -217,9 +250,13 @@ class _Shape:
     def _choose(self, upper: int, lower: int) -> int:
         """Of two header lines, the names: group names above them and units below them repeat."""
         top, bottom = self.rows[upper], self.rows[lower]
-        if top.cells[0].startswith(("#", "sep=")) or len(top.cells) < len(bottom.cells):
+        paired = bottom.cells[0].startswith("#") and top.cells[0].split(" ")[0] != "#"
+        remark = top.cells[0].startswith(("#", "sep=")) and not paired
+        if remark or len(top.cells) < len(bottom.cells):
             return lower
-        if all(word[0] in "[(" for word in self.words(bottom)):
+        if all(word[0] in "[(" for word in self.words(bottom)) or (
+            paired and "/" in str(bottom.cells)
+        ):
             return upper
         above, below = (len(set(row.cells) - {""}) for row in (top, bottom))
         if above != below:
@@ -239,61 +276,65 @@ class _Shape:
         name, keys = row.cells[0], {other.cells[0] for other in rest}
         if 0 in self.numeric or not self._cell(row, 0) or name in keys:
             return False
-        if _KEY_NAME.fullmatch(name):
-            return True
         values = list(self.numbers(row).values())
-        if len(values) < 3 or len(rest) < 3 or not _rising(values):
-            return False
-        fives = [all(v % 5 == 0 for v in self.numbers(other).values()) for other in [row, *rest]]
-        spellings = set(map(_spelling, keys))
-        odd = len(keys) > 2 and len(spellings) == 1 and _spelling(name) not in spellings
-        return (odd and not _spelling(name)[0]) or (fives[0] and 2 * sum(fives) <= len(fives))
+        traits = (len, str.islower, str.isalpha)
+        odd = any(len(t := set(map(trait, keys))) == 1 and trait(name) not in t for trait in traits)
+        odd = odd and not re.search(r"\d", name) and min(len(keys), len(values)) > 2
+        return bool(_KEY_NAME.fullmatch(name)) or (odd and _rising(values))
 
     def _names_are_numbers(self, index: int) -> bool:
         """Whether a first row with numbers in it is a header, as years and wavelengths are."""
         row, rest = self.rows[index], self.rows[index + 1 :][:_ROWS_SEEN]
         numbers, words = self.numbers(row), self.words(row)
-        values = list(numbers.values())
-        ordered = _rising(values) or _rising(values[::-1])
-        # pandas and R leave the cell above the row names empty.
+        values, below = list(numbers.values()), [self.numbers(other) for other in rest]
+        if not rest or not values:
+            return False
+        columns = [[other[j] for other in below if j in other] or [math.inf] for j in numbers]
+        # How far the row lies outside every column, in units of that column's range.
+        gap = min(
+            max(min(c) - v, v - max(c)) / (max(c) - min(c) or abs(v) or 1)
+            if c[0] < math.inf
+            else math.inf
+            for v, c in zip(values, columns, strict=True)
+        )
+        whole = all(row.cells[j].isdecimal() for j in numbers)
+        fractions = whole and all(any(v % 1 for v in c) for c in columns)
+        years = whole and all(1800 <= value <= 2200 for value in values)
+        counted = whole and values == list(range(len(values)))
+        distinct, ordered = len(set(values)) == len(values) > 1, _ordered(values)
+        # pandas and R leave the cell above the row names empty, and pandas counts columns from 0.
         keys = [other.cells[0] for other in rest]
         corner = not row.cells[0] and row.filled == len(self.used) - 1 and all(keys)
         named_rows = 0 not in self.numeric or keys == [*map(str, range(len(keys)))]
-        indexed = corner and named_rows and len(set(keys)) == len(keys) > 2
-        titled = len(set(values)) == len(values) > 1 and self._heads_keys(row, rest)
-        if not rest or not (words or indexed or titled or (ordered and len(values) > 1)):
-            return False
-        below = [self.numbers(other) for other in rest]
-        columns = {j: [other[j] for other in below if j in other] for j in numbers}
-        outside = sum(not c or not min(c) <= numbers[j] <= max(c) for j, c in columns.items())
-        whole = all(row.cells[j].isdecimal() for j in numbers)
-        fractions = all(any(not v.is_integer() for v in c) for c in columns.values())
-        years = whole and all(1800 <= value <= 2200 for value in values)
+        even = len(values) > 2 and len({round(b - a, 6) for a, b in pairwise(values)}) == 1
+        lone = ordered and 2 * sum(_ordered(list(o.values())) for o in below) <= len(below)
+        apart = distinct and len(values) > 2 and (len(rest) >= 5 or even)
         if words:
-            if ordered and whole and (years or (len(values) > 1 and outside == len(values))):
+            if whole and (years or (ordered and gap > 0)) and (ordered or len(values) == 1):
                 return True
+        elif counted and (ordered or corner) and (fractions or corner):
+            return True
+        elif (years and even and ordered and (lone or gap > 0) and len(values) > 2) or (
+            apart and gap > 5 and len(rest) >= 5
+        ):
+            warnings.warn(f"The numbers in line {row.above + 1} are taken as names.", stacklevel=2)
+            return True
+        # A row of data is in order by chance only if it is short.
+        sorted_ = (
+            years
+            or len(values) >= 8
+            or (even and (fractions or len(values) > 4 or (counted and len(values) > 3)))
+        )
+        if words:
             doubt = f"mixes numbers with the text {words[0]!r}"
+        elif corner and named_rows and len(set(keys)) == len(keys) > 2:
+            doubt = "has no row name, unlike the rows below"
+        elif distinct and self._heads_keys(row, rest):
+            doubt = f"begins with {row.cells[0][:40]!r}, which could name the keys below it"
+        elif (lone and sorted_) or (apart and gap > 1) or (years and ordered and gap > 1):
+            doubt = "holds numbers unlike those of the rows below"
         else:
-            # pandas names the columns of a bare array 0, 1, 2...
-            counted = whole and values == list(range(len(values)))
-            if counted and (fractions or corner):
-                return True
-            steps = {round(b - a, 6) for a, b in pairwise(values)}
-            regular = years or len(values) >= 8 or (len(values) >= 3 and len(steps) == 1)
-            unlike = years or (whole and fractions) or (outside == len(values) and len(rest) > 2)
-            unlike = unlike or (counted and len(values) > 3 and len(rest) > 2)
-            alike = [other for other in below if _rising(list(other.values())) and len(other) > 1]
-            far = all(
-                c and abs(numbers[j] - c[0]) > 10 * (max(c) - min(c)) for j, c in columns.items()
-            )
-            if indexed:
-                doubt = "has no row name, unlike the rows below"
-            elif titled:
-                doubt = f"begins with {row.cells[0][:40]!r}, which could name the keys below it"
-            elif regular and unlike and (far or 2 * len(alike) < len(below)):
-                doubt = "holds numbers in order, unlike the rows below"
-            else:
-                return False
+            return False
         raise ValueError(
             Message(
                 f"line {row.above + 1} {doubt}. Give ",

@@ -1,7 +1,6 @@
-"""Tell a table's measurements from its text, dates, ids and totals."""
+"""Tell a table's measurements from its text, dates and ids."""
 
 import re
-import warnings
 from datetime import date, time, timedelta
 from typing import Any
 
@@ -14,47 +13,26 @@ from flashsom.readers.tables.table import Table
 
 MIXED = "numbers mixed with text"
 
-_ID_NAME = re.compile(r"(?i:(.*[ _.-])?id)|.*[a-z]I[Dd]")
+_ID_NAME = re.compile(
+    r"(?i:(.*[ _.-])?id|id[ _.-].*|unnamed: 0(\.\d+)?)|.*[a-z]I[Dd]|I[Dd][A-Z][a-z].*"
+)
 _ROW_NUMBER_NAME = re.compile(
-    r"#|key|index|idx|row|rownames|n[or]\.?|row[ _.]?(number|num|no|names)|unnamed: 0",
+    r"#|key|index|idx|row|rownames|n[or]\.?|row[ _.]?(number|num|no|names)",
     re.IGNORECASE,
 )
 _WITH_UNIT = re.compile(
     r"[<>~≤≥]\s?[-+]?[\d.,]+|[-+]?[\d.,]+\s?[^\W\d_]{1,5}(/\w+)?|[-+]?[\d.,]+\s?°.?"
 )
-_DATE_NAME = re.compile(r"(.*[ _.])?(date|day|datum|datetime|timestamp)", re.IGNORECASE)
-_TOTAL = re.compile(r"(grand )?totals?|sum|summe|gesamt|mean|average", re.IGNORECASE)
+_MEASURED = re.compile(r"[<>≤≥].+|[-+]?\d*[.,]\d+( \S{1,5})?")
+_DATE_NAME = re.compile(r"(.*[ _.])?(date|datum|datetime|timestamp)|day", re.IGNORECASE)
+_MOST_STRAY_WORDS = 3
 # A spreadsheet's day number in 1954. Dates written 20240131, or in seconds, are larger still.
 _LEAST_DATE = 20_000
 _CELLS_SEEN = 300
 # Fewer rows than this count 1, 2, 3... by chance too often.
 _LEAST_COUNTED = 5
-
-
-def without_totals(table: Table) -> pd.DataFrame:
-    """The frame without last rows that are called totals or means and prove to be so."""
-    frame = table.frame
-    while len(frame) > 2 and not (table.typed or table.declared):
-        last, rest = [str(cell).strip(" :") for cell in frame.iloc[-1, :50]], frame.iloc[:-1, :50]
-        if not any(map(_TOTAL.fullmatch, last)):
-            break
-        place = table.place(frame.index[-1])
-        if not any(_sums_up(cell, rest.iloc[:, j]) for j, cell in enumerate(last)):
-            warnings.warn(
-                f"The last row ({place}) may be a total; it is read as data.", stacklevel=2
-            )
-            break
-        warnings.warn(f"The row of totals ({place}) is left out.", stacklevel=2)
-        frame = frame.iloc[:-1]
-    return frame
-
-
-def _sums_up(cell: str, column: "pd.Series[Any]") -> bool:
-    value = numerals.any_value(cell)
-    if not value:
-        return False
-    values = pd.to_numeric(column, errors="coerce")
-    return bool(np.isclose(value, [values.sum(), values.mean()], 1e-4).any())
+# Months, hours and days count up too, but not for longer than this.
+_LONGEST_CYCLE = 31
 
 
 def find_roles(
@@ -92,6 +70,9 @@ def _why_not_numbers(column: "pd.Series[Any]", table: Table, options: Options) -
     if len(sample) < _CELLS_SEEN // 10:
         sample = column.dropna()
         sample = sample.iloc[:: max(1, len(sample) // _CELLS_SEEN)]
+    if len(column) > _CELLS_SEEN and sample.nunique() <= _MOST_STRAY_WORDS:
+        # A few words, such as <LOD, may hide rare numbers.
+        sample = pd.concat([sample, pd.Series(column.unique()[:_CELLS_SEEN]).dropna()])
     if len(sample) and all(isinstance(cell, date | time | timedelta) for cell in sample):
         return "dates"
     missing = options.missing_words
@@ -103,6 +84,11 @@ def _why_not_numbers(column: "pd.Series[Any]", table: Table, options: Options) -
     words = {cell for cell in cells if not numerals.is_number(cell)}
     if 2 * numbers >= len(cells) or len(set(cells) - words) > 2 * len(words):
         return None
+    measured = {cell for cell in cells if _MEASURED.fullmatch(cell.strip())}
+    # Limits alone, such as <18 and >65, are classes.
+    exact = numbers or any(cell.strip()[0] not in "<>≤≥" for cell in measured)
+    if measured and exact and len(words - measured) <= _MOST_STRAY_WORDS:
+        return None
     with_units = sum(bool(_WITH_UNIT.fullmatch(cell.strip())) for cell in cells)
     return MIXED if 5 * numbers >= len(cells) or with_units + numbers == len(cells) else "text"
 
@@ -111,34 +97,43 @@ def _keys(frame: pd.DataFrame, numeric: list[int], names: list[str] | None) -> d
     """The numeric columns that only tell rows apart or date them."""
     if len(numeric) < 2:
         return {}
-    keys = {
-        j: "an id"
-        for j in numeric
-        if names and _ID_NAME.fullmatch(names[j]) and _is_whole(frame[j])
-    }
-    for j in numeric:
-        dated = names and _DATE_NAME.fullmatch(names[j]) and frame[j].dtype.kind in "iuf"
-        if dated and frame[j].count() and frame[j].min() >= _LEAST_DATE:
+    keys = {}
+    for j, name in ((j, names[j]) for j in numeric) if names else ():
+        # CUSTID is told from LIPID by having no value twice.
+        is_id = _ID_NAME.fullmatch(name) or (name.endswith("ID") and frame[j].is_unique)
+        if is_id and _is_whole(frame[j]):
+            keys[j] = "an id"
+        elif (
+            _DATE_NAME.fullmatch(name)
+            and frame[j].dtype.kind in "iuf"
+            and frame[j].count()
+            and frame[j].min() >= _LEAST_DATE
+        ):
             keys[j] = "dates"
-    first = numeric[0]
-    leading = not any(frame[j].count() for j in range(first))
-    if leading and first not in keys:
-        column = frame[first]
+    first, column = numeric[0], frame[numeric[0]]
+    if first not in keys and not any(frame[j].count() for j in range(first)):
+        padded = column.dtype.kind == "O" and len(column) >= _LEAST_COUNTED and column.is_unique
+        padded = padded and str(column.astype(str).min())[0] == "0"
         if names and not names[first] and any(names):
             keys[first] = "an unnamed index"
-        elif _is_whole(column):
-            # As text, a whole number past float64 is infinite, where an int would overflow.
-            cells = column.astype(str) if column.dtype == object else column
-            values = pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)
-            counts = bool((np.diff(values) == 1).all())
-            padded = column.dtype.kind == "O" and column.is_unique
-            if names and _ROW_NUMBER_NAME.fullmatch(names[first]):
-                keys[first] = "an id"
-            elif len(values) >= _LEAST_COUNTED and (
-                counts or (padded and str(column.min())[0] == "0")
-            ):
-                keys[first] = "row numbers" if counts else "an id"
+        elif (padded or (names and _ROW_NUMBER_NAME.fullmatch(names[first]))) and _is_whole(column):
+            keys[first] = "an id"
+    top = frame.iloc[:2].to_numpy(object)
+    for place, j in enumerate(numeric if len(frame) >= _LEAST_COUNTED else ()):
+        if j not in keys and _counts(top[:, j]) and len(keys) < len(numeric) - 1:
+            leads = all(earlier in keys for earlier in numeric[:place])
+            if (leads or len(frame) > _LONGEST_CYCLE) and _counts(frame[j].to_numpy()):
+                keys[j] = "row numbers"
     return keys
+
+
+def _counts(cells: Any) -> bool:
+    """Whether whole numbers rise by one."""
+    try:
+        values = np.asarray(cells, float)
+    except (ValueError, TypeError, OverflowError):
+        return False
+    return bool(float(values[0]).is_integer() and (values[1:] == values[:-1] + 1).all())
 
 
 def _is_whole(column: "pd.Series[Any]") -> bool:

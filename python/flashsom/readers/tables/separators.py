@@ -44,7 +44,7 @@ def split(
                     "which look like rows of the table. Close or remove the quote."
                 )
             if folded or last.strip(blank):
-                yield Row(above + start, [cell.strip() for cell in cells])
+                yield Row(above + start, [cell.strip() for cell in cells], last.startswith('"'))
             start = reader.line_num
     except csv.Error:
         raise OverlongCellError(
@@ -119,7 +119,8 @@ def _tabs_only_align(tabs: "_Trial", spaces: "_Trial") -> bool:
     if not (spaces.all_numeric and spaces.even):
         return False
     mixed = spaces.width > tabs.width and not tabs.all_numeric
-    return mixed or not tabs.even or spaces.headed > tabs.headed
+    doubled = tabs.doubled and spaces.width == tabs.width and spaces.headed == tabs.headed
+    return mixed or doubled or not tabs.even or spaces.headed > tabs.headed
 
 
 class _Trial:
@@ -135,6 +136,7 @@ class _Trial:
         widths = [len(row.cells) for row in self.lower]
         self.width = median_low(widths or [0])
         self.even = widths.count(self.width) > 0.9 * len(widths)
+        self.doubled = any(row.reach > row.filled == self.width for row in rows)
         self.splits = 2 * sum(width > 1 for width in widths) > len(widths)
         kinds = [[_is_value(cell) for cell in row.cells[:_CELLS_SEEN]] for row in self.lower]
         self.numeric = self.splits and 2 * sum(map(any, kinds)) > len(kinds)

@@ -34,3 +34,4 @@ class Table:
     role_names: dict[int, str] = field(default_factory=dict)
     written: Callable[[list[int]], pd.DataFrame] | None = None
     key: int | None = None
+    compensated: bool | None = None

@@ -1,0 +1,135 @@
+"""The HEADER, TEXT and DATA segments of an FCS file, versions 2.0 to 3.2."""
+
+import os
+import re
+import warnings
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flashsom._core import MAX_HELD_ROWS
+from flashsom.readers.limits import MAX_TABLE_COLUMNS, declared
+
+SIGNATURE = re.compile(rb"FCS\d\.\d {4}")
+_HEADER_BYTES = 58
+_FLOAT_BITS = {"F": 32, "D": 64}
+
+
+class Keywords(dict[str, str]):
+    """Keywords in upper case and without their `$`. One that is required and absent is refused."""
+
+    def __missing__(self, key: str) -> str:
+        raise ValueError(f"it lacks the keyword ${key}.")
+
+    def number(self, key: str, default: float | None = None) -> float:
+        text = self[key] if default is None else self.get(key, str(default))
+        try:
+            return float(text.replace(",", "."))
+        except ValueError:
+            raise ValueError(f"its ${key} is {text[:40]!r}, not a number.") from None
+
+    def data_type(self, channel: int) -> str:
+        return self.get(f"P{channel}DATATYPE", self["DATATYPE"]).upper()
+
+
+def read_segments(file: BinaryIO, encoding: str) -> tuple[Keywords, list[NDArray[Any]]]:
+    """The first data set's keywords, and each channel's values as they are stored."""
+    header = file.read(_HEADER_BYTES).decode("ascii", "replace")
+    if not header.startswith("FCS"):
+        raise ValueError("it does not begin with 'FCS', as a cytometry file does.")
+    size = os.fstat(file.fileno()).st_size
+    offsets = [_offset(header[at : at + 8]) for at in range(10, 42, 8)]
+
+    def text(first: int, last: int) -> str:
+        if not _HEADER_BYTES <= first < last <= size:
+            raise ValueError("its TEXT segment lies outside the file, which may be cut short.")
+        file.seek(first)
+        return file.read(last + 1 - first).decode(encoding, "replace")
+
+    primary = text(*offsets[:2])
+    keywords = _keywords(primary, primary[0])
+    first, last = _span(keywords, "STEXT")
+    if first and last > first:
+        keywords = Keywords(_keywords(text(first, last), primary[0]) | keywords)
+    if keywords.get("MODE", "L").upper() != "L":
+        raise ValueError("it holds histograms, not a list of events.")
+    count = declared(keywords["PAR"], "channels", MAX_TABLE_COLUMNS)
+    widths = [_bytes_per_value(keywords, n) for n in range(1, count + 1)]
+    spans = [(offsets[2], offsets[3]), _span(keywords, "DATA")]
+    start, events = _find_data(keywords, spans, sum(widths), size)
+    file.seek(start)
+    data = np.frombuffer(file.read(events * sum(widths)), np.uint8).reshape(events, -1)
+    columns = np.split(data, np.cumsum(widths)[:-1], axis=1)
+    return keywords, [_values(column, keywords, n) for n, column in enumerate(columns, 1)]
+
+
+def _offset(text: str) -> int:
+    return int(text) if text.strip().isdecimal() and len(text) < 100 else 0
+
+
+def _span(keywords: Keywords, segment: str) -> tuple[int, int]:
+    first, last = (_offset(keywords.get(end + segment, "")) for end in ("BEGIN", "END"))
+    return first, last
+
+
+def _keywords(text: str, delimiter: str) -> Keywords:
+    """A doubled delimiter is itself within a value, and an empty value just after a keyword."""
+    mark = re.escape(delimiter)
+    pairs = re.findall(rf"([^{mark}]++)(?:{mark}((?:[^{mark}]|{mark}{mark})*+){mark}?)?", text)
+    return Keywords(
+        (key.strip().upper().removeprefix("$"), value.replace(2 * delimiter, delimiter).strip())
+        for key, value in pairs
+        if value.strip()
+    )
+
+
+def _bytes_per_value(keywords: Keywords, channel: int) -> int:
+    kind, bits = keywords.data_type(channel), keywords[f"P{channel}B"]
+    allowed = range(8, 65, 8) if kind == "I" else [_FLOAT_BITS.get(kind)]
+    if _offset(bits) not in allowed:
+        raise ValueError(f"values of type {kind[:40]!r} with {bits[:40]} bits are not read.")
+    return int(bits) // 8
+
+
+def _find_data(
+    keywords: Keywords, spans: list[tuple[int, int]], event_bytes: int, size: int
+) -> tuple[int, int]:
+    """The first byte and the count of events, from the first of `spans` that holds just those."""
+    spans = [(first, last) for first, last in spans if first >= _HEADER_BYTES]
+    stated = keywords.get("TOT") or str(max([0, *((b + 1 - a) // event_bytes for a, b in spans)]))
+    if not stated.strip("0"):
+        raise ValueError("it has no events.")
+    events = declared(stated, "events", MAX_HELD_ROWS)
+    needed = events * event_bytes
+    # Many instruments put the end of the data one byte late.
+    starts = [a for a, b in spans if b + 1 - a - needed in (0, 1) and a + needed <= size]
+    if not starts:
+        raise ValueError(
+            f"it declares {events:,} events of {event_bytes} bytes, which its DATA segment does "
+            "not match. It may be cut short."
+        )
+    if len({first for first, _ in spans}) > 1:
+        warnings.warn(
+            f"The HEADER and TEXT of an FCS file disagree on where its events begin. They are "
+            f"read from byte {starts[0]:,}.",
+            stacklevel=2,
+        )
+    return starts[0], events
+
+
+def _values(raw: NDArray[np.uint8], keywords: Keywords, channel: int) -> NDArray[Any]:
+    """One channel's `(events, bytes)` as numbers."""
+    order = keywords["BYTEORD"].replace(" ", "").split(",")
+    if order not in (sorted(order), sorted(order, reverse=True)):
+        raise ValueError(f"the byte order {keywords['BYTEORD'][:40]} is not read.")
+    endian, width = "<" if order[0] == "1" else ">", raw.shape[1]
+    if keywords.data_type(channel) != "I":
+        return raw.view(f"{endian}f{width}")[:, 0]
+    if width.bit_count() > 1:
+        raw = np.pad(raw, [(0, 0), (0, 8 - width) if endian == "<" else (8 - width, 0)])
+    values = raw.view(f"{endian}u{raw.shape[1]}")[:, 0]
+    # The bits above the channel's range are not part of its value.
+    if 1 < (limit := keywords.number(f"P{channel}R")) < 256**width:
+        return values & values.dtype.type((1 << (int(limit) - 1).bit_length()) - 1)
+    return values

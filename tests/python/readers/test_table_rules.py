@@ -1,0 +1,172 @@
+"""The rules for headers, footers, ids and codes, and the formats that show in their content."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+from flashsom import read
+from flashsom.cli import main
+
+X = np.random.default_rng(0).uniform(1, 9, (8, 3)).round(2)
+
+
+def rows(pattern="{},{},{}"):
+    return "".join(pattern.format(*row, i=i, odd=i * 37 % 101) + "\n" for i, row in enumerate(X))
+
+
+@pytest.fixture
+def table(tmp_path):
+    def write(text, name="t.txt"):
+        (tmp_path / name).write_text(text)
+        return tmp_path / name
+
+    return write
+
+
+KEYED = rows("s{i},{},{},{}")
+ABC = "k,a,b,c\n" + KEYED
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "warning"),
+    [
+        ("443,490,560\n" + rows(), "443 490 560", "taken as names"),
+        ("compound,101.2,88.4,250.1\n" + KEYED, "101.2 88.4 250.1", "taken as names"),
+        (
+            '"Source","WDI",\n\n"Updated","2024-01-02",\n\n"Country","Code","1960","1961","1962",\n'
+            + rows('"Land {i}","L{i}","{}","{}","{}",'),
+            "1960 1961 1962",
+            "line 5 are taken as names",
+        ),
+        ("#a b c\n#deg m/s hPa\n" + rows("{} {} {}"), "a b c", "Line 2"),
+        ("a,b,c,k\nu,u,u,d\n,,,class\n" + rows("{},{},{},z"), "a b c", "Line [23]"),
+        ("a,b,c\n" + rows("same,{},{},{}"), "a b c", "one name short"),
+        (ABC + ",,,\nSource: survey,,,\n", "a b c", "line 11"),
+        (
+            ABC
+            + "Mean,{:.2f},{:.2f},{:.2f}\nSD,{:.2f},{:.2f},{:.2f}\n".format(
+                *X.mean(0), *X.std(0, ddof=1)
+            ),
+            "a b c",
+            "line 10 to 11",
+        ),
+    ],
+)
+def test_lines_that_are_not_data_are_left_out_aloud(table, text, names, warning):
+    with pytest.warns(UserWarning, match=warning):
+        data = read(table(text))
+    assert (data.X.tolist(), data.feature_names) == (X.tolist(), names.split())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# checked by hand\n# a much longer remark than that\n#\n" + rows("{} {} {}"),
+        rows("{}\t{}\t{}").replace("\t", "\t\t", 1),
+        '"a" "b" "c"\n' + rows('"{odd}" {} {} {}'),
+        ",Serial No.,a,b,c\n" + rows("{i},{i},{},{},{}"),
+        "site,n,a,b,c\n" + rows("s{i},{i},{},{},{}"),
+        *(
+            f"a,{name},b,c\n" + rows("{},{odd},{},{}")
+            for name in ("CUSTID", "ID_REF", "Unnamed: 0")
+        ),
+    ],
+)
+def test_comments_doubled_tabs_and_ids_are_no_features(table, text):
+    assert_array_equal(read(table(text)).X, X)
+
+
+def test_measurements_are_not_taken_for_dates_counters_or_totals(table):
+    text = "k,x,month,steps per day\n" + rows("s{i},{},{i},200{odd:03}") + "SD,2.5,8,20000\n"
+    assert read(table(text)).X.shape == (9, 3)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("400,402,404,406,408\n" + "900,30,2000,10,700\n5,800,60,3000,20\n" * 4, "header=0"),
+        ("Date,a,b\n" + rows("2001-0{i},{},{},{}"), "4 cells where the table has 3"),
+        ("a,b\n" + "1,<LOD\n" * 2001 + "2,3.5\n" + "1,<LOD\n" * 99, "missing='<LOD'"),
+        ("k,a,b\n" + rows("s{i},{},{} p"), "column 'b'"),
+        ("a,b\n-9999,0\n1,1\n0,5\n1,0\n", "in a.*missing=-9999"),
+        (rows("s{i},{},{},{}") + "s9,1,2,-999\n", "in column 4"),
+    ],
+)
+def test_what_the_rules_cannot_tell_is_refused(table, text, message):
+    with pytest.raises(ValueError, match=message):
+        read(table(text))
+
+
+@pytest.mark.parametrize("value", [24, 66.21, 711, 1000])
+def test_a_far_value_that_is_no_code_passes_without_a_word(table, value):
+    assert read(table(rows() + f"1,2,{value}\n" * 3)).X[-1, 2] == value
+
+
+def test_lines_picks_the_table_out_of_a_file(table):
+    path = table("2001 2008\n" + rows("{} {} {}") + "-99.99\nAn index\n", "t.data")
+    with pytest.raises(ValueError, match="`lines`"):
+        read(path)
+    assert_array_equal(read(path, lines=(2, 9)).X, X)
+    assert_array_equal(read(path, lines="2-9").X, X)
+
+
+def test_advice_numbers_columns_as_exclude_does(table, tmp_path, capsys):
+    path = table((rows("s{i},{},{},1") + rows("s{i},{},{},2")) * 2)
+    main(["train", str(path), "-o", str(tmp_path / "m.som")])
+    assert "--exclude 'column 4'" in capsys.readouterr().err
+
+
+def test_a_map_keeps_the_values_that_were_called_real(table, tmp_path):
+    path, som = str(table("a,b,c\n" + rows() + "1,2,999\n" * 2)), str(tmp_path / "m.som")
+    assert not main(["train", path, "-o", som, "--real", "999", "--lines", "1-11"])
+    assert not main(["map", som, path, "-o", str(tmp_path / "out.csv")])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1 1:2.5 3:4\n0 2:7\n",
+        "%%MatrixMarket matrix coordinate real general\n2 3 3\n1 1 2.5\n1 3 4\n2 2 7\n",
+    ],
+)
+def test_sparse_formats_are_known_by_their_content(table, text):
+    assert read(table(text)).X.toarray().tolist() == [[2.5, 0, 4], [0, 7, 0]]
+
+
+def test_times_of_day_are_not_sparse_pairs(table):
+    assert read(table("1.5 12:30\n2.5 13:45\n")).X.tolist() == [[1.5], [2.5]]
+
+
+@pytest.mark.parametrize("second", ["b fixed=2,3", "b"])
+def test_sompak_qualifiers_are_not_part_of_a_label(table, second):
+    notes = read(table(f"2\n1 2 a weight=5\n4 x {second}\n7 8\n", "t.dat")).annotations
+    assert notes["label"].fillna("-").tolist() == ["a", "b", "-"]
+    assert notes["weight"].tolist() == [5, 1, 1]
+
+
+def test_a_parquet_folder_is_read_in_natural_order_with_its_partitions(tmp_path):
+    pytest.importorskip("pyarrow")
+    for i in range(12):
+        (folder := tmp_path / f"g={i // 11}").mkdir(exist_ok=True)
+        pd.DataFrame({"a": [i / 2]}).to_parquet(folder / f"part.{i}.parquet")
+    data = read(tmp_path)
+    assert_array_equal(data.X[:, 0], np.arange(12) / 2)
+    assert data.annotations["g"].tolist() == ["0"] * 11 + ["1"]
+
+
+def test_a_parquet_column_of_vectors_gives_features(tmp_path):
+    pytest.importorskip("pyarrow")
+    pd.DataFrame({"y": 0.5, "v": [*X, None]}).to_parquet(path := tmp_path / "t.parquet")
+    assert read(path).feature_names == ["y", "v[0]", "v[1]", "v[2]"]
+    assert_array_equal(read(path, columns="v").X, [*X, [np.nan] * 3])
+
+
+def test_formulas_without_saved_values_are_refused(tmp_path):
+    book = pytest.importorskip("openpyxl").Workbook()
+    for row in (["a", "b", "ratio"], [1.5, 2, "=A2/B2"], [3.5, 4, "=A3/B3"]):
+        book.active.append(row)
+    book.save(path := tmp_path / "t.xlsx")
+    with pytest.raises(ValueError, match="formulas in 'ratio'"):
+        read(path)
+    assert read(path, exclude="ratio").X.tolist() == [[1.5, 2], [3.5, 4]]
