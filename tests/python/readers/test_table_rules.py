@@ -170,3 +170,9 @@ def test_formulas_without_saved_values_are_refused(tmp_path):
     with pytest.raises(ValueError, match="formulas in 'ratio'"):
         read(path)
     assert read(path, exclude="ratio").X.tolist() == [[1.5, 2], [3.5, 4]]
+
+
+@pytest.mark.parametrize(("name", "head"), [("t.dat", "3\n"), ("t.lrn", "% 8\n% 3\n% 1 1 1\n")])
+def test_records_are_read_to_the_last_digit(table, name, head):
+    text = "".join(" ".join(map(repr, row)) + "\n" for row in (X / 7).tolist())
+    assert_array_equal(read(table(head + text, name)).X, X / 7)

@@ -3,7 +3,8 @@
 from array import array
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,8 @@ from flashsom.readers.formats.records import (
     cells_of,
     numbered_lines,
     numbers_of,
+    place_of,
+    plain_frame,
     plain_matrix,
 )
 from flashsom.readers.limits import declared
@@ -25,24 +28,27 @@ from flashsom.readers.tables.table import Table
 _ROLES = {"9": "the key", "0": "marked to be ignored", "3": "the class"}
 
 
-@dataclass(frozen=True)
 class Sections:
-    comments: list[str]
-    header: list[str]
-    body: list[Line]
+    """A file's comments and `%` lines, and its rows when they are asked for."""
 
-    @classmethod
-    def read(cls, path: Path, options: Options, *expected: str) -> "Sections":
+    def __init__(self, path: Path, options: Options, *expected: str) -> None:
         """`expected` describes the `%` lines that must be there."""
-        found = cls([], [], [])
-        for number, line in numbered_lines(path, options, found.comments):
-            if line.startswith("%") and not found.body:
-                found.header.append(line[1:].strip())
-            else:
-                found.body.append((number, line))
-        if len(found.header) < len(expected):
-            raise ValueError(f"the header lacks its line '% {expected[len(found.header)]}'.")
-        return found
+        self.path, self.options = path, options
+        self.comments: list[str] = []
+        self.header: list[str] = []
+        self._first: list[Line] = []
+        self._rest = numbered_lines(path, options, self.comments)
+        for number, line in self._rest:
+            if not line.startswith("%"):
+                self._first.append((number, line))
+                break
+            self.header.append(line[1:].strip())
+        if len(self.header) < len(expected):
+            raise ValueError(f"the header lacks its line '% {expected[len(self.header)]}'.")
+
+    @cached_property
+    def body(self) -> list[Line]:
+        return [*self._first, *self._rest]
 
     def grid(self) -> tuple[int, int]:
         sides = self.header[0].split()
@@ -70,14 +76,27 @@ class Sections:
         return np.frombuffer(values).reshape(count, width)
 
     def table(self, frame: pd.DataFrame, names: list[str] | None, roles: dict[int, str]) -> Table:
-        return Table(frame, names, lambda row: f"line {self.body[row][0]}", roles, declared=True)
+        place = place_of(self.path, self.options, len(self.header))
+        return Table(frame, names, place, roles, declared=True)
 
     def typed_table(
         self, count: str, types: list[str], names: list[str] | None, options: Options
     ) -> Table:
+        roles = {j: _ROLES[kind] for j, kind in enumerate(types) if kind != "1"}
+        rows = declared(count, "rows", MAX_HELD_ROWS)
+        frame = None
+        if self._first and not options.verbatim:
+            keys = dict.fromkeys(roles, np.int64)
+            frame = plain_frame(self.path, options, self._first[0][0], len(types), keys)
+        if frame is None or len(frame) != rows:
+            frame = self._typed_frame(rows, types, options)
+        table = self.table(frame, names, roles)
+        return replace(table, key=types.index("9") if "9" in types else None)
+
+    def _typed_frame(self, rows: int, types: list[str], options: Options) -> pd.DataFrame:
+        """Line by line, for files with gaps, text or faults."""
         used = [j for j, kind in enumerate(types) if kind == "1"]
         notes: dict[int, list[str]] = {j: [] for j, kind in enumerate(types) if kind != "1"}
-        rows = declared(count, "rows", MAX_HELD_ROWS)
         values = plain_matrix(self.body, len(types)) if len(self.body) == rows else None
         if values is None:
             numbers = array("d")
@@ -91,10 +110,7 @@ class Sections:
             notes = {j: [line.split(maxsplit=j + 1)[j] for _, line in self.body] for j in notes}
         frame = pd.DataFrame(values[:, used], columns=used)
         aside = {j: c if options.verbatim else _typed(c) for j, c in notes.items()}
-        frame = pd.concat([frame, pd.DataFrame(aside)], axis=1)
-        roles = {j: _ROLES[types[j]] for j in notes}
-        table = self.table(frame[list(range(len(types)))], names, roles)
-        return replace(table, key=types.index("9") if "9" in types else None)
+        return pd.concat([frame, pd.DataFrame(aside)], axis=1)[list(range(len(types)))]
 
 
 def _typed(cells: list[str]) -> "pd.Series[str] | pd.Series[int]":
@@ -104,7 +120,7 @@ def _typed(cells: list[str]) -> "pd.Series[str] | pd.Series[int]":
 
 
 def read_lrn(path: Path, options: Options) -> Iterator[Table]:
-    file = Sections.read(path, options, "rows", "columns", "types")
+    file = Sections(path, options, "rows", "columns", "types")
     width, types = declared(file.header[1], "columns", MAX_FEATURES), file.header[2].split()
     if unknown := set(types) - {"1", *_ROLES}:
         raise ValueError(f"the column type {min(unknown)[:40]!r} is none of 9, 1, 0 and 3.")
@@ -118,17 +134,17 @@ def read_lrn(path: Path, options: Options) -> Iterator[Table]:
 
 
 def read_cls(path: Path, options: Options) -> Iterator[Table]:
-    file = Sections.read(path, options, "rows")
+    file = Sections(path, options, "rows")
     yield file.typed_table(file.header[0], ["9", "3"], ["key", "class"], options)
 
 
 def read_bm(path: Path, options: Options) -> Iterator[Table]:
-    file = Sections.read(path, options, "rows cols", "n")
+    file = Sections(path, options, "rows cols", "n")
     yield file.typed_table(file.header[1], ["9", "0", "0"], ["key", "row", "col"], options)
 
 
 def read_umx(path: Path, options: Options) -> Iterator[Table]:
-    file = Sections.read(path, options, "rows cols")
+    file = Sections(path, options, "rows cols")
     yield file.table(pd.DataFrame(file.matrix(*file.grid(), options)), None, {})
 
 
@@ -136,7 +152,7 @@ def read_weights(
     path: Path, options: Options
 ) -> tuple[Sections, NDArray[np.float64], list[str] | None]:
     """A `.wts` file, its weights as (rows, cols, features), and the features' names."""
-    file = Sections.read(path, options, "rows cols", "features")
+    file = Sections(path, options, "rows cols", "features")
     (rows, cols), width = file.grid(), declared(file.header[1], "features", MAX_FEATURES)
     weights = file.matrix(rows * cols, width, options).reshape(rows, cols, width)
     more = [cells_of(line, width) for line in file.header[2:]]

@@ -128,8 +128,8 @@ def _values(raw: NDArray[np.uint8], keywords: Keywords, channel: int) -> NDArray
         return raw.view(f"{endian}f{width}")[:, 0]
     if width.bit_count() > 1:
         raw = np.pad(raw, [(0, 0), (0, 8 - width) if endian == "<" else (8 - width, 0)])
-    values = raw.view(f"{endian}u{raw.shape[1]}")[:, 0]
+    values: NDArray[Any] = raw.view(f"{endian}u{raw.shape[1]}")[:, 0]
     # The bits above the channel's range are not part of its value.
     if 1 < (limit := keywords.number(f"P{channel}R")) < 256**width:
-        return values & values.dtype.type((1 << (int(limit) - 1).bit_length()) - 1)
+        values = values & values.dtype.type((1 << (int(limit) - 1).bit_length()) - 1)
     return values

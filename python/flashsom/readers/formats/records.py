@@ -1,18 +1,28 @@
 """What SOM_PAK's and ESOM's files share: `#` comments, then numbers split at white space."""
 
+import csv
 import math
 import re
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from flashsom.messages import Message, Option
 from flashsom.readers.options import Options
-from flashsom.readers.tables import numerals
+from flashsom.readers.tables import blocks, numerals
+from flashsom.readers.tables.separators import SPACES
 from flashsom.readers.text import lines, open_text
 
+# NumPy is quicker than pandas on wider rows.
+_MOST_PLAIN_COLUMNS = 256
+# From 3.1 on, pandas rounds numbers correctly without being asked.
+_EXACT = {"float_precision": "round_trip"} if pd.__version__ < "3.1" else {}
 Line = tuple[int, str]
 # SOM Toolbox's line of names only looks like a comment.
 NAMES = re.compile(r"#n\s")
@@ -42,6 +52,41 @@ def plain_matrix(body: list[Line], width: int) -> NDArray[np.float64] | None:
     except ValueError:
         return None
     return values if values.shape == (len(body), width) else None
+
+
+def plain_frame(
+    path: Path, options: Options, first: int, width: int, kinds: dict[int, Any]
+) -> pd.DataFrame | None:
+    """The lines from number `first` on at pandas's speed, or None unless they are all plain.
+
+    Each has `width` cells at most. `kinds` has the type of the columns that are not floats.
+    """
+    if width > _MOST_PLAIN_COLUMNS:
+        return None
+    with open_text(path, options.encoding) as file, warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)  # From casting a fraction to a key.
+        for _ in range(first - 1):
+            file.readline()
+        try:
+            return blocks.parse(
+                file,
+                SPACES,
+                width,
+                whole=False,
+                dtype=dict.fromkeys(range(width), float) | kinds,
+                na_filter=False,
+                quoting=csv.QUOTE_NONE,
+                **_EXACT,
+            )[0]
+        except (ValueError, OverflowError):
+            return None
+
+
+def place_of(path: Path, options: Options, above: int) -> Callable[[int], str]:
+    """A row's line for a message, where `above` lines that hold something come before the rows."""
+    return lambda row: (
+        f"line {next(islice(numbered_lines(path, options, []), above + row, None))[0]}"
+    )
 
 
 def numbers_of(cells: list[str], number: int, options: Options) -> list[float]:

@@ -19,6 +19,8 @@ from flashsom.readers.formats.records import (
     cells_of,
     numbered_lines,
     numbers_of,
+    place_of,
+    plain_frame,
     plain_matrix,
 )
 from flashsom.readers.limits import declared
@@ -35,8 +37,7 @@ class Entries:
     header: list[str]
     names: list[str] | None
     values: NDArray[np.float64]
-    labels: list[str | None]
-    line_numbers: list[int]
+    labels: NDArray[Any]
 
 
 def read_entries(path: Path, options: Options) -> Entries:
@@ -46,16 +47,23 @@ def read_entries(path: Path, options: Options) -> Entries:
     if not header:
         raise ValueError("it is empty.")
     dimension = declared(header[0], "features", MAX_FEATURES)
-    body = list(lines)
-    if not body:
+    if (first := next(lines, None)) is None:
         raise ValueError("it has a header but no rows.")
-    values = plain_matrix(body, dimension)
-    labels: list[str | None] = [None] * len(body)
-    if values is None:
+    labelled = len(first[1].split()) > dimension
+    frame = plain_frame(
+        path, options, first[0], dimension + labelled, {dimension: object} if labelled else {}
+    )
+    labels: Any = None
+    if frame is not None:
+        labels = frame.pop(dimension).replace("", None) if labelled else None
+        values = frame.to_numpy()
+    elif (plain := plain_matrix(body := [first, *lines], dimension)) is not None:
+        values = plain
+    else:
         values, labels = _with_labels(body, dimension, options)
     named = (cells_of(line[3:], dimension) for line in comments if NAMES.match(line))
     names = next((cells for cells in named if len(cells) == dimension), None)
-    return Entries(header, names, values, labels, [number for number, _ in body])
+    return Entries(header, names, values, np.array([] if labels is None else labels, object))
 
 
 def _with_labels(
@@ -81,7 +89,7 @@ def read_sompak(path: Path, options: Options) -> Iterator[Table]:
         yield from read_delimited(path, options)
         return
     entries = read_entries(path, options)
-    frame, last = pd.DataFrame(entries.values), entries.values.shape[1]
+    frame, last = pd.DataFrame(entries.values, copy=False), entries.values.shape[1]
     notes = _notes(entries.labels) if any(entries.labels) else {}
     names = dict(enumerate(notes, last))
     for j, name in names.items():
@@ -90,18 +98,18 @@ def read_sompak(path: Path, options: Options) -> Iterator[Table]:
     yield Table(
         frame,
         entries.names and entries.names + list(notes),
-        lambda row: f"line {entries.line_numbers[row]}",
+        place_of(path, options, 1),
         roles,
         declared=True,
         role_names=names,
     )
 
 
-def _notes(labels: list[str | None]) -> dict[str, "pd.Series[Any]"]:
+def _notes(labels: NDArray[Any]) -> dict[str, "pd.Series[Any]"]:
     """The words after the numbers: labels, and SOM_PAK's qualifiers such as `weight=5`."""
-    codes, distinct = pd.factorize(np.array([label or "" for label in labels], object))
+    codes, distinct = pd.factorize(labels)
     rows = []
-    for text in distinct:
+    for text in [*distinct, ""]:  # The last serves the code -1 of a row without words.
         pairs = [word.partition("=") for word in text.split()]
         found = {name: value for name, _, value in pairs if value and name in _QUALIFIERS}
         label = " ".join("".join(pair) for pair in pairs if pair[0] not in found)

@@ -4,13 +4,11 @@ pandas pads a short row, cuts a cell at a NUL, and drops the end of a long row w
 buffer, all without a word. A block is one buffer, and its cells are counted.
 """
 
-import io
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TextIO
 
-import numpy as np
 import pandas as pd
 
 from flashsom.readers.limits import MAX_LINE_CHARACTERS
@@ -39,7 +37,7 @@ def parse(file: TextIO, separator: str, width: int, *, whole: bool, **arguments:
     with ThreadPoolExecutor(threads) as pool:
         for block in _blocks(file, size):
             # Skipping spaces costs pandas a quarter more, and matters little where they are rare.
-            spaced = whole or f"{separator} ".encode() in block[: 1 << 16]
+            spaced = whole or f"{separator} " in block[: 1 << 16]
             settings = arguments | {"skipinitialspace": spaced}
             waiting.append(pool.submit(_parse_block, block, separator, width, settings))
             if len(waiting) > threads:
@@ -53,38 +51,36 @@ def parse(file: TextIO, separator: str, width: int, *, whole: bool, **arguments:
     return joined, all(full for _, full in parts)
 
 
-def _blocks(file: TextIO, size: int) -> Iterator[bytes]:
+def _blocks(file: TextIO, size: int) -> Iterator[str]:
     """Each ends at a line's end, outside quotes."""
     while text := file.read(size) + file.readline(MAX_LINE_CHARACTERS):
-        # Looking for a character is ten times as quick as replacing one that is not there.
-        block = (
-            (text.replace(DOS_END, "") if DOS_END in text else text).replace("\ufeff", "").encode()
-        )
-        quotes = (
-            np.count_nonzero(np.frombuffer(block, np.uint8) == ord('"')) if b'"' in block else 0
-        )
-        rest = []
+        # Looking for a character is ten times as quick as counting or replacing it.
+        parts, quotes = [text], '"' in text and text.count('"')
         while quotes % 2 and (line := file.readline(MAX_LINE_CHARACTERS)):
-            rest.append(line.replace(DOS_END, "").encode())
+            parts.append(line)
             quotes += line.count('"')
-        yield b"".join([block, *rest])
+        text = "".join(parts).replace("\ufeff", "")
+        yield text.replace(DOS_END, "") if DOS_END in text else text
 
 
-class _Bytes:
-    """A file that pandas takes as it is. It would decode a BytesIO and encode it again."""
+class _Text:
+    """A block as a file. A StringIO would first copy it at four bytes to a character."""
 
-    def __init__(self, block: bytes) -> None:
-        self._file = io.BytesIO(block)
-        self.read = self._file.read
+    def __init__(self, block: str) -> None:
+        self._block, self._end = block, 0
 
-    def __iter__(self) -> Iterator[bytes]:
-        return iter(self._file)
+    def read(self, size: int) -> str:
+        self._end += size
+        return self._block[self._end - size : self._end]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._block.splitlines(keepends=True))
 
 
-def _parse_block(block: bytes, separator: str, width: int, arguments: dict[str, Any]) -> Parsed:
-    if b"\0" in block:
+def _parse_block(block: str, separator: str, width: int, arguments: dict[str, Any]) -> Parsed:
+    if "\0" in block:
         return None, False
-    source: Any = _Bytes(block)
+    source: Any = _Text(block)
     try:
         frame = pd.read_csv(
             source,
@@ -99,31 +95,17 @@ def _parse_block(block: bytes, separator: str, width: int, arguments: dict[str, 
     if not len(frame):
         return frame, True
     # The first cells of a first row that is too long become the index.
-    if (
-        not isinstance(frame.index, pd.RangeIndex)
-        or _count(block[: block.find(b"\n") + 1], separator, 1) > width
-    ):
+    first = block[: block.find("\n") + 1]
+    if not isinstance(frame.index, pd.RangeIndex) or _count(first, separator, 1) > width:
         return None, False
     # Fewer rows than lines: a stray quote may have swallowed some.
-    if b'"' in block and block.rstrip(b"\n").count(b"\n") >= len(frame):
+    if '"' in block and block.rstrip("\n").count("\n") >= len(frame):
         return frame, False
-    return frame, not frame[width - 1].hasnans or _count(block, separator, len(frame)) == len(
-        frame
-    ) * width
+    rows = len(frame)
+    return frame, not frame[width - 1].hasnans or _count(block, separator, rows) == rows * width
 
 
-def _count(block: bytes, separator: str, rows: int) -> int:
+def _count(block: str, separator: str, rows: int) -> int:
     """The cells in a block of so many rows."""
-    data = np.frombuffer(block, np.uint8)
-    if separator == SPACES:
-        spaces = np.concatenate([[True], data <= ord(" ")])
-        marks, count = spaces[:-1] > spaces[1:], 0
-    else:
-        marks, count = data == ord(separator), rows
-    if b'"' in block:
-        # Sums from just past each quote to the next; every other one is inside quotes.
-        starts = np.flatnonzero(data[:-1] == ord('"')) + 1
-        count -= (
-            int(np.add.reduceat(marks, starts, dtype=np.int32)[::2].sum()) if len(starts) else 0
-        )
-    return count + int(np.count_nonzero(marks))
+    bare = "q".join(block.split('"')[::2])
+    return len(bare.split()) if separator == SPACES else rows + bare.count(separator)
