@@ -32,8 +32,8 @@ def feature_names(som: "flashsom.SOM") -> list[str] | None:
 
 def options_for(som: "flashsom.SOM", args: argparse.Namespace) -> dict[str, Any]:
     kept, given = later_options(schema_of(som)), read_options(args)
-    missing = [*kept.get("missing", []), *given.get("missing", [])]
-    return kept | given | {"missing": missing}
+    both = {key: [*kept.get(key, []), *given.get(key, [])] for key in ("missing", "real")}
+    return kept | given | both
 
 
 def matched(data: Dataset, som: "flashsom.SOM", args: argparse.Namespace) -> Dataset:
@@ -80,7 +80,8 @@ def row_labels(data: Dataset, args: argparse.Namespace) -> Any:
     if not Path(name).is_file():
         known = listed([*data.annotations.columns, *features]) or "no named columns"
         raise ValueError(f"--label {name!r} is neither a file nor a column. The data has {known}.")
-    labels, theirs = _read_labels(name, {"verbatim": args.verbatim} if "verbatim" in args else {})
+    given = {key: getattr(args, key) for key in ("verbatim", "real") if key in args}
+    labels, theirs = _read_labels(name, given)
     if len(labels) != len(data):
         raise ValueError(f"{name} has {len(labels):,} labels for {len(data):,} rows.")
     ours = keys_of(data)

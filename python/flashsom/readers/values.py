@@ -15,7 +15,7 @@ from flashsom.readers.options import Options
 
 _NEGATIVE_NINES = re.compile(r"-9{2,}(\.9+)?")
 # Nines, negative hundreds or repeated digits, the least 16-bit number, and netCDF's fill values.
-_CODE = re.compile(r"9{3,}(\.9+)?|99\.9+|-[1-9]0{2,}|-(\d)\2{2,}|-3276[78]|.*e\+\d+")
+_CODE = re.compile(r"9{3,}(\.9+)?|(99|-9)\.9+|-[1-9]0{2,}|-(\d)\2{2,}|-3276[78]|.*e\+\d+")
 
 
 def changes_values(options: Options) -> bool:
@@ -47,7 +47,7 @@ def refuse_codes(X: NDArray[Any], label: Callable[[int], str], options: Options)
     """Refuse an extreme value that is written like a code for no value, and lies apart."""
     suspects = defaultdict(list)
     for ends in _extremes(X):
-        for value in np.unique(ends[(ends >= 99) | (ends <= -99)]):
+        for value in np.unique(ends[(ends >= 99) | (ends <= -9)]):
             code = str(value).removesuffix(".0")
             least = 1 if _NEGATIVE_NINES.fullmatch(code) else 2 if _CODE.fullmatch(code) else 0
             if least and float(code) not in options.real:

@@ -42,6 +42,8 @@ ABC = "k,a,b,c\n" + KEYED
         ("#a b c\n#deg m/s hPa\n" + rows("{} {} {}"), "a b c", "Line 2"),
         ("a,b,c,k\nu,u,u,d\n,,,class\n" + rows("{},{},{},z"), "a b c", "Line [23]"),
         ("a,b,c\n" + rows("same,{},{},{}"), "a b c", "one name short"),
+        (ABC + "Source: survey\n", "a b c", "line 10"),
+        ("a,b,c\n" + rows() + "Notes,,\nAll means,,\n", "a b c", "line 10"),
         (ABC + ",,,\nSource: survey,,,\n", "a b c", "line 11"),
         (
             ABC
@@ -49,7 +51,7 @@ ABC = "k,a,b,c\n" + KEYED
                 *X.mean(0), *X.std(0, ddof=1)
             ),
             "a b c",
-            "line 10 to 11",
+            "line 10",
         ),
     ],
 )
@@ -69,7 +71,7 @@ def test_lines_that_are_not_data_are_left_out_aloud(table, text, names, warning)
         "site,n,a,b,c\n" + rows("s{i},{i},{},{},{}"),
         *(
             f"a,{name},b,c\n" + rows("{},{odd},{},{}")
-            for name in ("CUSTID", "ID_REF", "Unnamed: 0")
+            for name in ("CUSTID", "record_no", "ID_REF", "Unnamed: 0")
         ),
     ],
 )
@@ -86,6 +88,8 @@ def test_measurements_are_not_taken_for_dates_counters_or_totals(table):
     ("text", "message"),
     [
         ("400,402,404,406,408\n" + "900,30,2000,10,700\n5,800,60,3000,20\n" * 4, "header=0"),
+        ("443,490,560\n1.5,2,3\n4,2.5,1\n", "header=0"),
+        (ABC + "Part: two\n" + KEYED, "line 10 has 1 cells"),
         ("Date,a,b\n" + rows("2001-0{i},{},{},{}"), "4 cells where the table has 3"),
         ("a,b\n" + "1,<LOD\n" * 2001 + "2,3.5\n" + "1,<LOD\n" * 99, "missing='<LOD'"),
         ("k,a,b\n" + rows("s{i},{},{} p"), "column 'b'"),

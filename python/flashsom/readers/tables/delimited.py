@@ -15,6 +15,7 @@ from flashsom.messages import Message, Option
 from flashsom.readers.limits import MAX_LINE_CHARACTERS
 from flashsom.readers.options import Options
 from flashsom.readers.tables import blocks, numerals
+from flashsom.readers.tables.footer import NOTE
 from flashsom.readers.tables.header import HEAD_ROWS, Row, TableHeader, find_header
 from flashsom.readers.tables.separators import NONE, SPACES, find_separator, split
 from flashsom.readers.tables.table import Table
@@ -165,9 +166,14 @@ class _Body:
         # A header that no row fills may be shifted itself, by a separator inside a name.
         reach = Row(0, header.names or []).reach
         least = reach if all(len(row.cells) < reach for row in header.body) else least
-        longest = 0
-        for row in self.rows():
-            longest = max(longest, len(row.cells))
+        longest, note = 0, None
+        for line in self.rows():
+            longest = max(longest, len(line.cells))
+            # A short note is a footer, unless a row follows it.
+            if not line.filled or (len(line.cells) == 1 < width and NOTE.fullmatch(line.cells[0])):
+                note = note or (line if line.filled else None)
+                continue
+            row, note = note if note and least > 1 else line, None
             if len(row.cells) != width and (
                 row.reach > width or 0 < row.reach <= len(row.cells) < least
             ):

@@ -14,7 +14,7 @@ _STATISTIC = re.compile(
     rf"{_TOTAL.pattern}|median|min(imum)?|max(imum)?|s\.?d\.?|st(d|d?[ .]*dev)\.?|sem?|count|n",
     re.IGNORECASE,
 )
-_NOTE = re.compile(r"[#!*†(].*|.*: .*|\S+( \S+){4,}", re.DOTALL)
+NOTE = re.compile(r"[#!*†(].*|.*: .*|\S+( \S+){4,}", re.DOTALL)
 _MOST_ROWS = 20
 _COLUMNS_SEEN = 50
 
@@ -24,15 +24,15 @@ def without_footer(table: Table) -> pd.DataFrame:
     frame = table.frame
     if table.typed or table.declared or frame.shape[1] < 2:
         return frame
-    end, least = len(frame), max(2, len(frame) - _MOST_ROWS)
-    while (
-        end > least
-        and _NOTE.fullmatch(str(frame.iat[end - 1, 0]))
-        and frame.iloc[end - 1].count() == 1
-    ):
-        end -= 1
+    end = top = len(frame)
+    lone, numbered = frame.iloc[:, 0], numerals.is_number(str(frame.iat[0, 0]))
+    while top > 1 and isinstance(lone.iat[top - 1], str) and frame.iloc[top - 1].count() == 1:
+        top -= 1
+        text = str(lone.iat[top])
+        if NOTE.fullmatch(text) or (numbered and not numerals.is_number(text)):
+            end = top
     rows: list[list[str]] = []
-    for i in range(end - 1, least - 1, -1):
+    for i in range(end - 1, max(1, end - _MOST_ROWS), -1):
         cells = [str(cell).strip(" :") for cell in frame.iloc[i, :_COLUMNS_SEEN]]
         if not any(map(_STATISTIC.fullmatch, cells)):
             break
@@ -47,10 +47,8 @@ def without_footer(table: Table) -> pd.DataFrame:
             warnings.warn(f"A last row ({place}) may be a total; it is read as data.", stacklevel=2)
         rows.pop(0)
     if end < len(frame):
-        places = ", ".join(dict.fromkeys(map(table.place, frame.index[[end, -1]]))).replace(
-            ", line", " to"
-        )
-        warnings.warn(f"The notes or totals ({places}) are left out.", stacklevel=2)
+        place = table.place(frame.index[end])
+        warnings.warn(f"The notes or totals ({place}) and all below are left out.", stacklevel=2)
     return frame.iloc[:end]
 
 

@@ -3,6 +3,7 @@
 import math
 import re
 import warnings
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median_low
@@ -99,28 +100,29 @@ def find_header(head: list[Row], options: Options, *, spaced: bool = False) -> T
 def _with_row_names(names: list[str], body: list[Row], numeric: list[int]) -> list[str]:
     """R gives row names no cell in the header. A first name such as `Date` claims them itself."""
     keys = [row.cells[0] for row in body]
-    if body[0].quoted and (0 not in numeric or _are_ids(keys)):
-        return ["", *names]
-    if not (
-        _are_ids(keys) if 0 in numeric else not (_KEY_NAME.fullmatch(names[0]) and 1 in numeric)
-    ):
+    claimed = _KEY_NAME.fullmatch(names[0]) and 0 not in numeric and 1 in numeric
+    numbered = all(map(str.isdecimal, keys)) and len(set(keys)) == len(keys)
+    if (claimed and not body[0].quoted) or (0 in numeric and not numbered):
         return names
-    warnings.warn(
-        "The header is one name short; the first column is taken to have none.", stacklevel=2
-    )
+    if claimed or not body[0].quoted:
+        warnings.warn("The header is one name short, so the first column has none.", stacklevel=2)
     return ["", *names]
 
 
-def _are_ids(cells: list[str]) -> bool:
-    return all(map(str.isdecimal, cells)) and len(set(cells)) == len(cells)
-
-
-def _rising(values: list[float]) -> bool:
-    return all(a < b for a, b in pairwise(values))
-
-
 def _ordered(values: list[float]) -> bool:
-    return len(values) > 1 and (_rising(values) or _rising(values[::-1]))
+    return len(values) > 1 and sorted(set(values)) in (values, values[::-1])
+
+
+def _are_years(values: Collection[float]) -> bool:
+    return all(1800 <= value <= 2200 and value.is_integer() for value in values)
+
+
+def _gap(value: float, column: list[float]) -> float:
+    """How far the value lies outside the column, in units of the column's range."""
+    if not column:
+        return math.inf
+    low, high = min(column), max(column)
+    return max(low - value, value - high) / (high - low or abs(value) or 1)
 
 
 class _Shape:
@@ -134,6 +136,12 @@ class _Shape:
         self.lower = (digits or self.lower)[-_ROWS_SEEN:]
         self.width = median_low(len(row.cells) for row in self.lower)
         self.used = sorted({j for row in self.lower for j, cell in enumerate(row.cells) if cell})
+        # A comment can be the header, unless one of another length follows it.
+        self.remarks = {
+            row.above
+            for row, below in pairwise(rows)
+            if row.cells[0] == "#" and below.cells[0] == "#" and len(below.cells) != len(row.cells)
+        }
         self.numeric: list[int] = []
         for j in self.used:
             cells = [cell for row in self.lower if (cell := self._cell(row, j))]
@@ -160,7 +168,7 @@ class _Shape:
         if self.spaced:
             commented = row.cells[0] == "#"
             broad = self.width - len(row.cells) + commented in ((0,) if commented else (0, 1))
-            return broad and len(self.words(row)) > commented
+            return broad and len(self.words(row)) > commented and row.above not in self.remarks
         unnamed_index = not row.cells[0]
         row_names = len(row.cells) == self.width - 1 and 0 not in self.numeric[:1]
         broad = 2 * (row.filled + unnamed_index) > len(self.used) or row_names
@@ -169,18 +177,13 @@ class _Shape:
     def is_heading(self, index: int) -> bool:
         """Whether the row is names or units. Words that come again below are cells of data."""
         row = self.rows[index]
-        if not self.is_wordy(row) or self.numbers(row) or self._is_remark(index):
+        if not self.is_wordy(row) or self.numbers(row):
             return False
         return not any(
             set(self.words(row)) & set(self.words(other))
             for other in self.lower
             if self.numbers(other)
         )
-
-    def _is_remark(self, index: int) -> bool:
-        """A `#` line can name the columns only if no other kind of comment follows it."""
-        pair = self.rows[index : index + 2]
-        return all(row.cells[0].startswith("#") for row in pair) and not self.is_wordy(pair[-1])
 
     def is_bare(self, index: int) -> bool:
         cells = self.rows[index].cells
@@ -226,10 +229,7 @@ class _Shape:
                 if wordy or not self.words(row):
                     break
         first = data[0] if data else len(rows) - 1
-        wordy = (
-            wordy
-            or [i for i in range(first) if self.is_wordy(rows[i]) and not self._is_remark(i)][:1]
-        )
+        wordy = wordy or [i for i in range(first) if self.is_wordy(rows[i])][:1]
         adjoining = wordy and rows[wordy[-1]].above + 1 == rows[first].above
         if not adjoining and self._names_are_numbers(first):
             return first, first + 1
@@ -254,9 +254,8 @@ class _Shape:
         remark = top.cells[0].startswith(("#", "sep=")) and not paired
         if remark or len(top.cells) < len(bottom.cells):
             return lower
-        if all(word[0] in "[(" for word in self.words(bottom)) or (
-            paired and "/" in str(bottom.cells)
-        ):
+        bracketed = all(word[0] in "[(" for word in self.words(bottom))
+        if bracketed or (paired and "/" in "".join(bottom.cells)):
             return upper
         above, below = (len(set(row.cells) - {""}) for row in (top, bottom))
         if above != below:
@@ -280,7 +279,7 @@ class _Shape:
         traits = (len, str.islower, str.isalpha)
         odd = any(len(t := set(map(trait, keys))) == 1 and trait(name) not in t for trait in traits)
         odd = odd and not re.search(r"\d", name) and min(len(keys), len(values)) > 2
-        return bool(_KEY_NAME.fullmatch(name)) or (odd and _rising(values))
+        return bool(_KEY_NAME.fullmatch(name)) or (odd and values == sorted(values))
 
     def _names_are_numbers(self, index: int) -> bool:
         """Whether a first row with numbers in it is a header, as years and wavelengths are."""
@@ -289,49 +288,36 @@ class _Shape:
         values, below = list(numbers.values()), [self.numbers(other) for other in rest]
         if not rest or not values:
             return False
-        columns = [[other[j] for other in below if j in other] or [math.inf] for j in numbers]
-        # How far the row lies outside every column, in units of that column's range.
-        gap = min(
-            max(min(c) - v, v - max(c)) / (max(c) - min(c) or abs(v) or 1)
-            if c[0] < math.inf
-            else math.inf
-            for v, c in zip(values, columns, strict=True)
-        )
+        columns = [[other[j] for other in below if j in other] for j in numbers]
+        gap, count = min(map(_gap, values, columns)), len(values)
         whole = all(row.cells[j].isdecimal() for j in numbers)
         fractions = whole and all(any(v % 1 for v in c) for c in columns)
-        years = whole and all(1800 <= value <= 2200 for value in values)
-        counted = whole and values == list(range(len(values)))
-        distinct, ordered = len(set(values)) == len(values) > 1, _ordered(values)
+        years = whole and _are_years(values) and not all(_are_years(o.values()) for o in below)
+        counted = whole and values == list(range(count))
+        distinct, ordered = len(set(values)) == count > 1, _ordered(values)
+        even = ordered and count > 2 and len({round(b - a, 6) for a, b in pairwise(values)}) == 1
         # pandas and R leave the cell above the row names empty, and pandas counts columns from 0.
         keys = [other.cells[0] for other in rest]
         corner = not row.cells[0] and row.filled == len(self.used) - 1 and all(keys)
         named_rows = 0 not in self.numeric or keys == [*map(str, range(len(keys)))]
-        even = len(values) > 2 and len({round(b - a, 6) for a, b in pairwise(values)}) == 1
-        lone = ordered and 2 * sum(_ordered(list(o.values())) for o in below) <= len(below)
-        apart = distinct and len(values) > 2 and (len(rest) >= 5 or even)
-        if words:
-            if whole and (years or (ordered and gap > 0)) and (ordered or len(values) == 1):
-                return True
-        elif counted and (ordered or corner) and (fractions or corner):
+        if words and ((years and (ordered or count == 1)) or (whole and ordered and gap > 0)):
             return True
-        elif (years and even and ordered and (lone or gap > 0) and len(values) > 2) or (
-            apart and gap > 5 and len(rest) >= 5
-        ):
-            warnings.warn(f"The numbers in line {row.above + 1} are taken as names.", stacklevel=2)
+        if not words and counted and (corner or (ordered and fractions)):
             return True
-        # A row of data is in order by chance only if it is short.
-        sorted_ = (
-            years
-            or len(values) >= 8
-            or (even and (fractions or len(values) > 4 or (counted and len(values) > 3)))
-        )
+        # A row of data lies apart, or is in order, by chance only among few numbers.
+        apart = distinct and count > 2 and len(rest) > 1 and gap > (1 if len(rest) > 4 else 10)
+        regular = years or count > 7 or (even and (fractions or count + counted > 4))
+        alone = ordered and 2 * sum(_ordered([*o.values()]) for o in below) <= len(below)
         if words:
             doubt = f"mixes numbers with the text {words[0]!r}"
+        elif (years and even) or (apart and gap > 5 and len(rest) > 4):
+            warnings.warn(f"The numbers in line {row.above + 1} are taken as names.", stacklevel=2)
+            return True
         elif corner and named_rows and len(set(keys)) == len(keys) > 2:
             doubt = "has no row name, unlike the rows below"
         elif distinct and self._heads_keys(row, rest):
             doubt = f"begins with {row.cells[0][:40]!r}, which could name the keys below it"
-        elif (lone and sorted_) or (apart and gap > 1) or (years and ordered and gap > 1):
+        elif apart or (regular and alone) or (years and ordered and gap > 1):
             doubt = "holds numbers unlike those of the rows below"
         else:
             return False

@@ -16,6 +16,7 @@ MIXED = "numbers mixed with text"
 _ID_NAME = re.compile(
     r"(?i:(.*[ _.-])?id|id[ _.-].*|unnamed: 0(\.\d+)?)|.*[a-z]I[Dd]|I[Dd][A-Z][a-z].*"
 )
+_MAYBE_ID = re.compile(r"(ID|[ _.][Nn][or]\.?)$")
 _ROW_NUMBER_NAME = re.compile(
     r"#|key|index|idx|row|rownames|n[or]\.?|row[ _.]?(number|num|no|names)",
     re.IGNORECASE,
@@ -100,7 +101,7 @@ def _keys(frame: pd.DataFrame, numeric: list[int], names: list[str] | None) -> d
     keys = {}
     for j, name in ((j, names[j]) for j in numeric) if names else ():
         # CUSTID is told from LIPID by having no value twice.
-        is_id = _ID_NAME.fullmatch(name) or (name.endswith("ID") and frame[j].is_unique)
+        is_id = _ID_NAME.fullmatch(name) or (_MAYBE_ID.search(name) and frame[j].is_unique)
         if is_id and _is_whole(frame[j]):
             keys[j] = "an id"
         elif (
