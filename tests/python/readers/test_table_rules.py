@@ -180,3 +180,9 @@ def test_formulas_without_saved_values_are_refused(tmp_path):
 def test_records_are_read_to_the_last_digit(table, name, head):
     text = "".join(" ".join(map(repr, row)) + "\n" for row in (X / 7).tolist())
     assert_array_equal(read(table(head + text, name)).X, X / 7)
+
+
+@pytest.mark.parametrize("label", ["", " a"])
+def test_a_short_record_is_not_padded_with_gaps(table, label):
+    with pytest.raises(ValueError, match="line 3 has 2 values"):
+        read(table(f"3\n1 x 3{label}\n4 5\n6 7 8{label}\n", "t.dat"))

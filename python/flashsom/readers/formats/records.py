@@ -74,7 +74,8 @@ def plain_frame(
                 width,
                 whole=False,
                 dtype=dict.fromkeys(range(width), float) | kinds,
-                na_filter=False,
+                keep_default_na=False,
+                na_values={j: ["x", "NaN"] for j in range(width) if j not in kinds},
                 quoting=csv.QUOTE_NONE,
                 **_EXACT,
             )[0]

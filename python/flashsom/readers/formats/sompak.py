@@ -55,8 +55,8 @@ def read_entries(path: Path, options: Options) -> Entries:
     )
     labels: Any = None
     if frame is not None:
-        labels = frame.pop(dimension).replace("", None) if labelled else None
-        values = frame.to_numpy()
+        labels = frame[dimension].replace("", None) if labelled else None
+        values = frame.iloc[:, :dimension].to_numpy()
     elif (plain := plain_matrix(body := [first, *lines], dimension)) is not None:
         values = plain
     else:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TextIO
 
+import numpy as np
 import pandas as pd
 
 from flashsom.readers.limits import MAX_LINE_CHARACTERS
@@ -107,5 +108,13 @@ def _parse_block(block: str, separator: str, width: int, arguments: dict[str, An
 
 def _count(block: str, separator: str, rows: int) -> int:
     """The cells in a block of so many rows."""
-    bare = "q".join(block.split('"')[::2])
-    return len(bare.split()) if separator == SPACES else rows + bare.count(separator)
+    data = np.frombuffer(block.encode(), np.uint8)
+    if separator == SPACES:
+        spaces = np.concatenate([[True], data <= ord(" ")])
+        marks, count = spaces[:-1] > spaces[1:], 0
+    else:
+        marks, count = data == ord(separator), rows
+    if '"' in block and len(starts := np.flatnonzero(data[:-1] == ord('"')) + 1):
+        # Sums from just past each quote to the next; every other one is inside quotes.
+        count -= int(np.add.reduceat(marks, starts, dtype=np.int32)[::2].sum())
+    return count + int(np.count_nonzero(marks))

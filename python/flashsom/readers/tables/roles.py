@@ -131,6 +131,8 @@ def _keys(frame: pd.DataFrame, numeric: list[int], names: list[str] | None) -> d
 def _counts(cells: Any) -> bool:
     """Whether whole numbers rise by one."""
     try:
+        if float(cells[1]) - float(cells[0]) != 1:
+            return False
         values = np.asarray(cells, float)
     except (ValueError, TypeError, OverflowError):
         return False
