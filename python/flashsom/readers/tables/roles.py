@@ -73,7 +73,8 @@ def _why_not_numbers(column: "pd.Series[Any]", table: Table, options: Options) -
         sample = sample.iloc[:: max(1, len(sample) // _CELLS_SEEN)]
     if len(column) > _CELLS_SEEN and sample.nunique() <= _MOST_STRAY_WORDS:
         # A few words, such as <LOD, may hide rare numbers.
-        sample = pd.concat([sample, pd.Series(column.unique()[:_CELLS_SEEN]).dropna()])
+        closer = column.iloc[:: max(1, len(column) // _CELLS_SEEN**2)].drop_duplicates()
+        sample = pd.concat([sample, closer.iloc[:_CELLS_SEEN].dropna()])
     if len(sample) and all(isinstance(cell, date | time | timedelta) for cell in sample):
         return "dates"
     missing = options.missing_words
