@@ -34,12 +34,15 @@ class Options:
     zero_based: bool | None = None
     n_features: int | None = None
     verbatim: bool | tuple[str, ...] = False
+    # Not for users: the count of features of the trained map that a file is read for.
+    _map_features: int | None = None
 
     @classmethod
     def checked(cls, given: dict[str, Any]) -> Self:
         known = [field.name for field in fields(cls)]
         if unknown := sorted(given.keys() - set(known)):
-            raise TypeError(f"Unknown option {unknown[0]!r}. The options are {', '.join(known)}.")
+            public = ", ".join(name for name in known if not name.startswith("_"))
+            raise TypeError(f"Unknown option {unknown[0]!r}. The options are {public}.")
         values = {key: value for key, value in given.items() if value is not None}
         for key in values.keys() & {"columns", "exclude"}:
             values[key] = tuple(_column(key, item) for item in _items(values[key]))
@@ -82,6 +85,10 @@ class Options:
 
     def is_verbatim(self, name: str) -> bool:
         return name in self.verbatim if isinstance(self.verbatim, tuple) else bool(self.verbatim)
+
+    @property
+    def map_features(self) -> int | None:
+        return self._map_features
 
     @property
     def lines_above(self) -> int:

@@ -1,6 +1,7 @@
 """Missing-value codes and the arcsinh transform."""
 
 import re
+import warnings
 from ast import literal_eval
 from collections import defaultdict
 from collections.abc import Callable
@@ -44,7 +45,10 @@ def transform_name(kept: dict[str, Any], name: str) -> str | None:
 
 
 def refuse_codes(X: NDArray[Any], label: Callable[[int], str], options: Options) -> None:
-    """Refuse an extreme value that is written like a code for no value, and lies apart."""
+    """Refuse an extreme value that is written like a code for no value, and lies apart.
+
+    A trained map only warns, since it may have been trained on that very value.
+    """
     suspects = defaultdict(list)
     for ends in _extremes(X):
         for value in np.unique(ends[(ends >= 99) | (ends <= -9)]):
@@ -55,15 +59,16 @@ def refuse_codes(X: NDArray[Any], label: Callable[[int], str], options: Options)
                     if _lies_apart(X[:, j], value, least):
                         suspects[code].append(label(int(j)))
     for code, columns in suspects.items():
-        raise ValueError(
-            Message(
-                f"the value {code} lies far from the rest in {listed(columns, 5)}. Give ",
-                Option("missing", literal_eval(code)),
-                " if it stands for no value, or ",
-                Option("real", literal_eval(code)),
-                " if it was measured.",
-            )
+        problem = Message(
+            f"value {code} lies far from the rest in {listed(columns, 5)}. Give ",
+            Option("missing", literal_eval(code)),
+            " if it stands for no value, or ",
+            Option("real", literal_eval(code)),
+            " if it was measured.",
         )
+        if options.map_features is None:
+            raise ValueError(Message("the ", problem))
+        warnings.warn(Message("The ", problem), stacklevel=2)
 
 
 def _lies_apart(column: NDArray[Any], value: Any, least_count: int) -> bool:

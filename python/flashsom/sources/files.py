@@ -24,7 +24,8 @@ def later_options(trained: FeatureSchema) -> dict[str, Any]:
         column == name or (isinstance(column, str) and column not in names)
         for column, name in zip(kept, names, strict=True)
     )
-    return trained.options | ({"columns": names} if names and not fits else {})
+    options = trained.options | {"_map_features": trained.features}
+    return options | ({"columns": names} if names and not fits else {})
 
 
 def later_rows(trained: FeatureSchema, X: Any) -> Any:

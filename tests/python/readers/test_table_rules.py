@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from flashsom import read
+from flashsom import SOM, read
 from flashsom.cli import main
 
 X = np.random.default_rng(0).uniform(1, 9, (8, 3)).round(2)
@@ -32,7 +32,7 @@ ABC = "k,a,b,c\n" + KEYED
     ("text", "names", "warning"),
     [
         ("443,490,560\n" + rows(), "443 490 560", "taken as names"),
-        ("compound,101.2,88.4,250.1\n" + KEYED, "101.2 88.4 250.1", "taken as names"),
+        ("compound,88.4,101.2,250.1\n" + KEYED, "88.4 101.2 250.1", "taken as names"),
         (
             '"Source","WDI",\n\n"Updated","2024-01-02",\n\n"Country","Code","1960","1961","1962",\n'
             + rows('"Land {i}","L{i}","{}","{}","{}",'),
@@ -186,3 +186,45 @@ def test_records_are_read_to_the_last_digit(table, name, head):
 def test_a_short_record_is_not_padded_with_gaps(table, label):
     with pytest.raises(ValueError, match="line 3 has 2 values"):
         read(table(f"3\n1 x 3{label}\n4 5\n6 7 8{label}\n", "t.dat"))
+
+
+def test_a_far_first_row_out_of_order_is_not_taken_for_names(table):
+    with pytest.raises(ValueError, match="header=None"):
+        read(table("90,70,80\n" + rows()))
+
+
+def test_a_last_row_with_a_long_name_like_the_others_is_no_note(table):
+    text = "k,a,b,c\n" + rows("the name of sample {i},{},{},{}") + "the name of sample 8,,,\n"
+    assert_array_equal(read(table(text)).X, [*X, [np.nan] * 3])
+
+
+def test_repeated_doses_are_labels(table):
+    path = table("a,b,c,dose\n" + rows("{},{},{},0.5 mg") + rows("{},{},{},placebo"))
+    assert read(path).set_aside == {"dose": "text"}
+
+
+def test_a_day_is_a_date_unless_it_is_a_rate(table):
+    path = table("a,b,c,pay day,steps per day\n" + rows("{},{},{},2024011{i},20{odd:03}"))
+    assert read(path).set_aside == {"pay day": "dates"}
+
+
+LONG = np.random.default_rng(1).uniform(1, 9, (40, 3)).round(2)
+COUNTED = np.insert(LONG, 1, np.arange(40), axis=1)
+
+
+@pytest.mark.parametrize(
+    ("values", "names", "warning"),
+    [
+        (COUNTED, None, None),
+        (COUNTED, ["a", "n", "b", "c"], None),
+        (np.vstack([LONG, [[-200, 1, 2], [-200, 3, 4]]]), ["a", "b", "c"], "value -200"),
+        (np.vstack([[90, 70, 80], LONG]), None, "Line 1 is unlike"),
+    ],
+)
+def test_a_map_reads_the_cells_that_it_was_trained_on(table, recwarn, values, names, warning):
+    """Release 0.1.0 made features and rows of all these cells."""
+    frame = pd.DataFrame(values, columns=names)
+    path = table(frame.to_csv(index=False, header=bool(names)))
+    som = SOM((3, 3), random_state=0).fit(frame)
+    assert_array_equal(som.predict(path), som.predict(frame))
+    assert [warning in str(w.message) for w in recwarn] == [True] * bool(warning)

@@ -1,4 +1,9 @@
-"""The HEADER, TEXT and DATA segments of an FCS file, versions 2.0 to 3.2."""
+"""The HEADER, TEXT and DATA segments of an FCS file, versions 2.0 to 3.2.
+
+FlowIO 1.4 cannot stand in. It fails on 24-bit data, blank HEADER offsets, a `$PnR` of `NA` and
+FCS 3.2 without `$MODE`. Without a word, it ignores `$PnDATATYPE` and supplemental TEXT, and loses
+the keywords after an empty value.
+"""
 
 import os
 import re

@@ -25,11 +25,12 @@ def without_footer(table: Table) -> pd.DataFrame:
     if table.typed or table.declared or frame.shape[1] < 2:
         return frame
     end = top = len(frame)
-    lone, numbered = frame.iloc[:, 0], numerals.is_number(str(frame.iat[0, 0]))
+    lone, first = frame.iloc[:, 0], str(frame.iat[0, 0])
     while top > 1 and isinstance(lone.iat[top - 1], str) and frame.iloc[top - 1].count() == 1:
         top -= 1
         text = str(lone.iat[top])
-        if NOTE.fullmatch(text) or (numbered and not numerals.is_number(text)):
+        remark = NOTE.fullmatch(text) and not NOTE.fullmatch(first)
+        if remark or (numerals.is_number(first) and not numerals.is_number(text)):
             end = top
     rows: list[list[str]] = []
     for i in range(end - 1, max(1, end - _MOST_ROWS), -1):

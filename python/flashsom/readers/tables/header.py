@@ -61,7 +61,7 @@ def find_header(head: list[Row], options: Options, *, spaced: bool = False) -> T
         )
     if (width := max(len(row.cells) for row in rows)) > MAX_TABLE_COLUMNS:
         raise ValueError(f"it has {width:,} columns; the limit is {MAX_TABLE_COLUMNS:,}.")
-    shape = _Shape(rows, options.missing_words, spaced)
+    shape = _Shape(rows, options, spaced)
     if options.header == "auto":
         header, start = shape.header_and_start()
     elif options.header is None:
@@ -128,8 +128,10 @@ def _gap(value: float, column: list[float]) -> float:
 class _Shape:
     """What the lower half of the first rows, which is past any title, says of the table."""
 
-    def __init__(self, rows: list[Row], missing: set[str], spaced: bool) -> None:
-        self.rows, self.missing, self.spaced = rows, missing, spaced
+    def __init__(self, rows: list[Row], options: Options, spaced: bool) -> None:
+        self.rows, self.missing, self.spaced = rows, options.missing_words, spaced
+        named = any(isinstance(column, str) for column in options.columns or ())
+        self.for_unnamed_map = options.map_features is not None and not named
         self.lower = rows[len(rows) // 2 :]
         # In a very short table the lower half may still hold the header.
         digits = [row for row in self.lower if any(map(numerals.is_number, row.cells))]
@@ -310,13 +312,16 @@ class _Shape:
         alone = ordered and 2 * sum(_ordered([*o.values()]) for o in below) <= len(below)
         if words:
             doubt = f"mixes numbers with the text {words[0]!r}"
-        elif (years and even) or (apart and gap > 5 and len(rest) > 4):
+        elif (years and even) or (apart and ordered and gap > 5 and len(rest) > 4):
             warnings.warn(f"The numbers in line {row.above + 1} are taken as names.", stacklevel=2)
             return True
         elif corner and named_rows and len(set(keys)) == len(keys) > 2:
             doubt = "has no row name, unlike the rows below"
         elif distinct and self._heads_keys(row, rest):
             doubt = f"begins with {row.cells[0][:40]!r}, which could name the keys below it"
+        elif apart and self.for_unnamed_map:
+            warnings.warn(f"Line {row.above + 1} is unlike the rest, but is read.", stacklevel=2)
+            return False
         elif apart or (regular and alone) or (years and ordered and gap > 1):
             doubt = "holds numbers unlike those of the rows below"
         else:

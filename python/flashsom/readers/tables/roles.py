@@ -25,7 +25,7 @@ _WITH_UNIT = re.compile(
     r"[<>~≤≥]\s?[-+]?[\d.,]+|[-+]?[\d.,]+\s?[^\W\d_]{1,5}(/\w+)?|[-+]?[\d.,]+\s?°.?"
 )
 _MEASURED = re.compile(r"[<>≤≥].+|[-+]?\d*[.,]\d+( \S{1,5})?")
-_DATE_NAME = re.compile(r"(.*[ _.])?(date|datum|datetime|timestamp)|day", re.IGNORECASE)
+_DATE_NAME = re.compile(r"(.*[ _.])?(date|datum|datetime|timestamp|(?<!per.)day)", re.IGNORECASE)
 _MOST_STRAY_WORDS = 3
 # A spreadsheet's day number in 1954. Dates written 20240131, or in seconds, are larger still.
 _LEAST_DATE = 20_000
@@ -52,7 +52,10 @@ def find_roles(
         if (reason := _why_not_numbers(frame[j], table, options))
     } | table.roles
     numeric = [j for j in range(frame.shape[1]) if j not in void and j not in reasons]
-    return void, reasons | _keys(frame, numeric, names)
+    keys = _keys(frame, numeric, names)
+    # A map with a feature for each unnamed column was trained on the later counters too.
+    all_taken = not names and options.map_features == len(numeric) and numeric[0] not in keys
+    return void, reasons if all_taken else reasons | keys
 
 
 def _void(frame: pd.DataFrame, unnamed: list[int], names: list[str] | None) -> set[int]:
@@ -86,10 +89,11 @@ def _why_not_numbers(column: "pd.Series[Any]", table: Table, options: Options) -
     words = {cell for cell in cells if not numerals.is_number(cell)}
     if 2 * numbers >= len(cells) or len(set(cells) - words) > 2 * len(words):
         return None
-    measured = {cell for cell in cells if _MEASURED.fullmatch(cell.strip())}
-    # Limits alone, such as <18 and >65, are classes.
-    exact = numbers or any(cell.strip()[0] not in "<>≤≥" for cell in measured)
-    if measured and exact and len(words - measured) <= _MOST_STRAY_WORDS:
+    measured = [cell for cell in cells if _MEASURED.fullmatch(cell.strip())]
+    # Limits alone (<18, >65) and values that mostly repeat (0.5 mg, 1.0 mg) are classes.
+    flagged = {cell for cell in measured if cell.strip()[0] not in "<>≤≥"}
+    exact = numbers or 2 * len(flagged) > len(measured)
+    if measured and exact and len(words.difference(measured)) <= _MOST_STRAY_WORDS:
         return None
     with_units = sum(bool(_WITH_UNIT.fullmatch(cell.strip())) for cell in cells)
     return MIXED if 5 * numbers >= len(cells) or with_units + numbers == len(cells) else "text"
