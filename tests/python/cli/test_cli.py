@@ -272,7 +272,8 @@ def test_info_describes_the_machine_or_a_map(run, frame):
 def test_help_has_a_flag_for_every_parameter_and_imports_no_heavy_library():
     command = [sys.executable, "-X", "importtime", "-m", "flashsom", "train", "--help"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
-    for name in [*flashsom.SOM().get_params(), *(field.name for field in fields(Options))]:
+    options = [field.name for field in fields(Options) if not field.name.startswith("_")]
+    for name in [*flashsom.SOM().get_params(), *options]:
         assert f"--{name.replace('_', '-')}" in done.stdout
     assert not any(library in done.stderr for library in ("sklearn", "pandas", "numpy"))
 
