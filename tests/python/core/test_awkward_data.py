@@ -216,26 +216,24 @@ def test_an_unknown_filter_is_refused():
         _core.Device(filter="unknown")
 
 
-def assert_exact(X, weights, metric, k, **options):
-    found = []
-    for forced in (options.pop("filter", None), "exact_scan"):
-        device, *handles = held(X, weights, metric, filter=forced, **options)
-        found.append(device.winners(*handles, k))
+def assert_exact(X, weights, space, k, forced=None):
+    grid, found = _core.Grid(*weights.shape[:2], "hexagonal"), []
+    for device in (_core.Device(filter=forced), _core.Device(filter="exact_scan")):
+        found.append(device.winners(device.hold(X, space), device.upload(grid, space, weights), k))
     np.testing.assert_equal(*found)
 
 
-@pytest.mark.parametrize("instruction_set", _core.instruction_sets())
-def test_ties_beside_far_units_go_to_the_lowest_index_in_the_ball_tree(instruction_set):
-    for seed in range(30):
-        rng = np.random.default_rng(seed)
-        X, units = rng.choice([-1.0, 1.0], (1100, 3)), rng.choice([-1.0, 1.0], (156, 3))
-        units[rng.choice(156, 4), 0] *= 10.0 ** (8 + seed % 3)
-        options = {"filter": "ball_tree", "instruction_set": instruction_set}
-        assert_exact(X, units.reshape(12, 13, 3), "euclidean", 2, **options)
+def test_ties_beside_far_units_go_to_the_lowest_index_in_the_ball_tree():
+    # With this seed a row's first radius reaches a far unit, and its rounding outweighs a tie.
+    rng = np.random.default_rng(319)
+    X, units = rng.choice([-1.0, 1.0], (1100, 5)), rng.choice([-1.0, 1.0], (156, 5))
+    units[rng.choice(156, 4), 0] *= 1e9
+    space = _core.Space("euclidean", [1.0, 1, 1, 0, 1])
+    assert_exact(X, units.reshape(12, 13, 5), space, 2, "ball_tree")
 
 
 def test_cosine_with_gaps_holds_on_rows_whose_squares_nearly_vanish():
     rng = np.random.default_rng(0)
     X = 1e-161 * rng.normal(size=(1100, 5))
     X[rng.random(X.shape) < 0.1] = np.nan
-    assert_exact(X, rng.normal(size=(12, 13, 5)), "cosine", 1)
+    assert_exact(X, rng.normal(size=(12, 13, 5)), _core.Space("cosine", np.ones(5)), 1)
