@@ -36,7 +36,7 @@ class Job {
   Selection selection_;
 };
 
-// Cells of float64 work between two pauses. At four operations each, a T4 takes about 0.15 s.
+// Cells of float64 work between two pauses. At four operations each, an estimated 0.15 s on a T4.
 inline constexpr Index kExactWorkPerPause = Index{1} << 32;
 
 }  // namespace flashsom::gpu

@@ -7,7 +7,7 @@
 namespace flashsom::gpu {
 namespace {
 
-// Multiply-adds in one sweep, which a T4 does in 0.1 to 0.3 s.
+// Multiply-adds in one sweep, an estimated 0.1 to 0.3 s on a T4.
 constexpr Index kTensorWork = Index{1} << 41;
 constexpr Index kFloatWork = Index{1} << 38;
 
