@@ -29,7 +29,7 @@ Buffer<double> PaddedSpace::pad(const double* values) const {
 LoadableRows::LoadableRows(const RowView& view, Index width)
     : view_(view),
       width_(width),
-      item_(view.precision == Precision::kFloat32 ? 4 : 8),
+      item_(view.cell_bytes()),
       ahead_(view.sparse() ? 0 : std::min<Index>(view.features * item_ - 1, 511)),
       last_loadable_(std::max<Index>(0, (view.count - 1) * view.stride) + view.features - width) {}
 
