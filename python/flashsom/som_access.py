@@ -13,17 +13,28 @@ from __future__ import annotations
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from flashsom.dataset import Dataset
 from flashsom.fitted_map import FittedMap
-from flashsom.sources import FeatureSchema, Purpose, Source, check_schema, files, open_source
+from flashsom.sources import (
+    FeatureSchema,
+    Purpose,
+    Source,
+    check_schema,
+    files,
+    open_source,
+    user_columns,
+)
 from flashsom.training.fitting import Outcome
 from flashsom.training.online import StreamPosition
 from flashsom.training.run import empty_history
 from flashsom.training.settings import Settings
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from flashsom.som import SOM
 
 _SETTINGS = [field.name for field in fields(Settings)]
@@ -37,7 +48,29 @@ def settings_of(som: SOM) -> Settings:
 def schema_of(som: SOM) -> FeatureSchema:
     """The features that a fitted map was trained on, and how their files were read."""
     dtype, names = som.weights_.dtype, getattr(som, "feature_names_in_", None)
-    return FeatureSchema(som.n_features_in_, dtype, names, som.image_shape_, som.read_options_)
+    return FeatureSchema(
+        som.n_features_in_,
+        dtype,
+        names,
+        som.image_shape_,
+        som.read_options_,
+        # Older pickles lack the attribute.
+        coordinates=getattr(som, "coordinates_", None),
+    )
+
+
+def as_table(som: SOM, values: ArrayLike) -> pd.DataFrame:
+    """`(m, features)` values, such as weights or medians, in the columns that the user gave.
+
+    A category column holds the name of the level with the largest value, and `log` and `cofactor`
+    columns are back in the file's units. NaN stays missing.
+    """
+    return user_columns.as_table(schema_of(som), values)
+
+
+def is_indicator(som: SOM) -> NDArray[np.bool_]:
+    """`(features,)`: which are a category's 0 or 1. Their mean is a share; a median says little."""
+    return user_columns.is_indicator(schema_of(som))
 
 
 def source_for(
@@ -64,6 +97,7 @@ def adopt(som: SOM, fitted: FittedMap, schema: FeatureSchema, **training: Any) -
         n_features_in_=schema.features,
         image_shape_=schema.image_shape,
         read_options_=dict(schema.options),
+        coordinates_=schema.coordinates,
         unit_labels_=None,
         history_=empty_history(),
         _position=StreamPosition(),

@@ -39,9 +39,31 @@ def prepared(X: NDArray[Any], options: Options, *, copy: bool = True) -> NDArray
     return result
 
 
+def logged(values: NDArray[Any], unit: Any) -> NDArray[Any]:
+    """log(1 + x / unit), mirrored below zero. It keeps 0 at 0 and can be undone."""
+    return np.asarray(np.copysign(np.log1p(np.abs(values) / unit), values))
+
+
+def in_file_units(kept: dict[str, Any], name: str, values: NDArray[Any]) -> NDArray[Any]:
+    """A feature's values, with the transform undone that a Dataset or map has kept."""
+    if unit := kept.get("log", {}).get(name):
+        return np.asarray(np.copysign(np.expm1(np.abs(values)) * unit, values))
+    return np.sinh(values) * kept["cofactor"] if "cofactor" in kept else values
+
+
+def indicator_names(name: str, levels: list[Any]) -> list[str]:
+    """The features that stand for a category column."""
+    return [f"{name}={level}" for level in levels]
+
+
 def transform_name(kept: dict[str, Any], name: str) -> str | None:
     """What the options that a Dataset or map has kept did to a feature, as a formula."""
-    return f"arcsinh({name} / {kept['cofactor']:g})" if "cofactor" in kept else None
+    if unit := kept.get("log", {}).get(name):
+        return f"log(1 + {name})" if unit == 1 else f"log(1 + {name} / {unit:g})"
+    categories = kept.get("categorical", {}).items()
+    if "cofactor" not in kept or any(name in indicator_names(*each) for each in categories):
+        return None
+    return f"arcsinh({name} / {kept['cofactor']:g})"
 
 
 def refuse_codes(X: NDArray[Any], label: Callable[[int], str], options: Options) -> None:

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import validate_data
 
+from flashsom.coordinates import Coordinates
+
 
 @dataclass(slots=True)
 class FeatureSchema:
@@ -18,6 +20,7 @@ class FeatureSchema:
     image_shape: tuple[int, ...] | None = None
     options: dict[str, Any] = field(default_factory=dict)
     on_gpu: bool = False
+    coordinates: Coordinates | None = None
 
 
 def check_schema(estimator: Any, schema: FeatureSchema) -> None:

@@ -42,6 +42,8 @@ class Source:
     weights: NDArray[np.float64] | None = None
     # The chunks read so far, for data that is held from pass to pass.
     kept: dict[int, Chunk] | None = None
+    # The first row of each file that the rows were read from.
+    file_starts: Sequence[int] = (0,)
 
     def __len__(self) -> int:
         return self.parts[-1].stop

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from flashsom import _core
 from flashsom.analysis.unit_graph import components
 from flashsom.fitted_map import ClusterTree, FittedMap
-from flashsom.sources import FeatureSchema
 from flashsom.storage.archive import (
     Arrays,
     FilePath,
@@ -18,6 +17,7 @@ from flashsom.storage.archive import (
     require_fields,
     write_archive,
 )
+from flashsom.storage.mapfiles.features import decode_features, encode_features, stored_scale
 from flashsom.storage.mapfiles.stored import StoredMap, checked_labels
 from flashsom.storage.parameter_json import decode, encode
 from flashsom.training.online import StreamPosition
@@ -42,15 +42,14 @@ def write_native(path: FilePath, stored: StoredMap) -> None:
     if tree := stored.map.cluster_tree:
         arrays["cluster_links"] = tree.links
     params = {name: value for name, value in stored.params.items() if name in _KEPT}
+    params["scale"] = stored_scale(params["scale"], schema)
     if not isinstance(params["random_state"], int | np.integer | None):
         params["random_state"] = stored.position.seed
     record = {
         "lattice": grid.lattice,
         "boundary": grid.boundary,
         "metric": space.metric,
-        "feature_names": None if schema.names is None else schema.names.tolist(),
-        "image_shape": schema.image_shape and list(map(int, schema.image_shape)),
-        "read_options": schema.options,
+        **encode_features(schema, arrays),
         "stream": asdict(stored.position),
         "labels": _encode_labels(stored.labels, arrays),
         "n_clusters": tree and tree.n_clusters,
@@ -67,20 +66,12 @@ def read_native(path: FilePath) -> StoredMap:
             arrays["history_rows"] = np.full(len(arrays["history_sigma"]), np.nan)
         space = _core.Space(record["metric"], arrays["factors"], arrays["origin"])
         weights = checked_map(arrays.pop("weights"), "weights", space.factors > 0)
-        rows, cols, features = weights.shape
+        rows, cols, _ = weights.shape
         grid = _core.Grid(rows, cols, record["lattice"], record["boundary"])
-        names, image_shape = record["feature_names"], record["image_shape"]
-        schema = FeatureSchema(
-            features,
-            weights.dtype,
-            None if names is None else np.array(names, dtype=object).reshape(features),
-            None if image_shape is None else weights[0, 0].reshape(image_shape).shape,
-            dict(record["read_options"]),
-        )
         return StoredMap(
             {name: decode(record["parameters"][name], arrays) for name in _KEPT},
             FittedMap(grid, space, weights, *_read_clustering(record, arrays, grid.units)),
-            schema,
+            decode_features(record, arrays, weights),
             checked_labels(arrays.get("labels", record["labels"]), grid.shape),
             {name: arrays[f"history_{name}"] for name in HISTORY},
             StreamPosition(**record["stream"]),
@@ -90,10 +81,7 @@ def read_native(path: FilePath) -> StoredMap:
 def _check_contents(record: dict[str, Any], arrays: Arrays) -> None:
     """That all which the file's version holds is there, and of its type."""
     require_fields(record, lattice=str, boundary=str, metric=str)
-    require_fields(record, read_options=dict, stream=dict, parameters=dict)
-    require_fields(record, feature_names=list | None, image_shape=list | None, labels=list | None)
-    if not all(type(side) is int for side in record["image_shape"] or ()):
-        raise ValueError("its image shape is not whole numbers")
+    require_fields(record, stream=dict, parameters=dict, labels=list | None)
     # A field that an earlier version lacks takes its default.
     stream, types = vars(StreamPosition()) | record["stream"], StreamPosition.__annotations__
     require_fields(stream, **types)

@@ -1,0 +1,36 @@
+"""What a map keeps of a labelled field, in plain arrays, so that it opens without xarray."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+
+class Coordinate(NamedTuple):
+    """In the order that xarray's constructors take."""
+
+    dims: tuple[str, ...]
+    values: NDArray[Any]
+    attrs: dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Coordinates:
+    """Where a field's cells lie. A row's features are these cells, flattened in C order.
+
+    Attributes
+    ----------
+    sizes : dict
+        The length of each dimension but that of the rows, in order.
+    coords : dict
+        Each `Coordinate` on those dimensions, by name. A dimension need not have one.
+    name : str or None
+        The field's name.
+    attrs : dict
+        Its attributes that are text or numbers, such as `units`.
+    """
+
+    sizes: dict[str, int]
+    coords: dict[str, Coordinate]
+    name: str | None
+    attrs: dict[str, Any]
