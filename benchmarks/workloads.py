@@ -2,6 +2,7 @@
 
 import functools
 import gzip
+import os
 import re
 import subprocess
 from collections.abc import Callable
@@ -14,7 +15,7 @@ from sklearn import datasets
 
 import flashsom
 
-SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
+SHARED = Path(os.environ.get("FLASHSOM_DATA") or Path(__file__).parents[2] / "shared" / "data")
 CACHE = Path(__file__).resolve().parents[1] / "build" / "benchmarks"
 
 

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -7,10 +8,12 @@ import flashsom
 
 @pytest.fixture(scope="session")
 def shared_data():
-    """The folder of public data sets beside the checkout, which may not be redistributed."""
+    """The folder of public data sets that docs/real-data.md lists."""
+    if named := os.environ.get("FLASHSOM_DATA"):
+        return Path(named).resolve(strict=True)
     folder = Path(__file__).resolve().parents[3] / "shared" / "data"
     if not folder.is_dir():
-        pytest.skip(f"{folder} is absent")
+        pytest.skip("FLASHSOM_DATA names no folder of real data")
     return folder
 
 
