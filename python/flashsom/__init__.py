@@ -14,9 +14,10 @@ if TYPE_CHECKING:
     from flashsom.dataset import Dataset
     from flashsom.explorer import report
     from flashsom.readers import read
-    from flashsom.som import SOM, load
+    from flashsom.som import SOM
     from flashsom.supervised import SOMClassifier, SOMRegressor
     from flashsom.system.devices import info
+    from flashsom.wrapper import load
 
 __all__ = [
     "SOM",
@@ -40,7 +41,7 @@ _HOMES = {
     "SOMClustering": "clustering",
     "SOMRegressor": "supervised",
     "info": "system.devices",
-    "load": "som",
+    "load": "wrapper",
     "read": "readers",
     "report": "explorer",
 }

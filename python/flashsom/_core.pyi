@@ -3,7 +3,7 @@
 Every call checks its arguments (`ValueError`, `TypeError`), releases the GIL, and answers Ctrl-C.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -199,3 +199,14 @@ def unit_distances(
     space: Space, weights: ArrayLike, a: ArrayLike, b: ArrayLike
 ) -> NDArray[np.float64]:
     """The metric's distance between the units a[i] and b[i] of (units, features) weights."""
+
+def bracketed_middles(
+    blocks: Iterable[tuple[ArrayLike, ArrayLike]],
+    low: NDArray[Any],
+    high: NDArray[Any],
+    threads: int,
+) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+    """The two middle values, (2, bins, columns), and where [low, high] missed one of them.
+
+    A block is rows, and each row's bin or -1. The work is in float32 if `low` is.
+    """

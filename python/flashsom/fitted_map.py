@@ -22,11 +22,21 @@ class ClusterTree(NamedTuple):
     n_clusters: int  # the count to take when none is given
 
 
+class TrainingErrors(NamedTuple):
+    """What a sample of a map's own rows showed of its fit."""
+
+    quantization: float
+    topographic: float
+    # (101,): p% of the rows lay no farther from their winner than `percentiles[p]`.
+    percentiles: NDArray[np.float64]
+
+
 @dataclass(frozen=True, eq=False)
 class FittedMap:
     """Immutable. `weights` is (rows, cols, features) in the data's units, NaN where left out.
 
-    `hits`, the rows that each unit wins, and `cluster_tree` are kept for clustering without rows.
+    `hits`, the rows that each unit wins, and `cluster_tree` are kept for clustering without rows,
+    and `errors` for judging later rows.
     Methods that take `(device, chunk)` are jobs for a `Source`. Unit -1 is a row with no part.
     """
 
@@ -35,6 +45,7 @@ class FittedMap:
     weights: NDArray[Any] = field(repr=False)
     hits: NDArray[np.float64] | None = field(default=None, repr=False)
     cluster_tree: ClusterTree | None = field(default=None, repr=False)
+    errors: TrainingErrors | None = field(default=None, repr=False)
     codebooks: Codebooks = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -42,11 +53,19 @@ class FittedMap:
         object.__setattr__(self, "codebooks", Codebooks(self.grid, self.space, self.weights))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return FittedMap, (self.grid, self.space, self.weights, self.hits, self.cluster_tree)
+        kept = self.hits, self.cluster_tree, self.errors
+        return FittedMap, (self.grid, self.space, self.weights, *kept)
 
     def with_hits(self, hits: NDArray[np.float64], tree: ClusterTree | None = None) -> Self:
-        """The same map, with its codebooks still on their devices. No rows leave it no hits."""
-        twin = replace(self, hits=hits if hits.any() else None, cluster_tree=tree)
+        """The same map with these hits. No rows leave it no hits."""
+        return self._with(hits=hits if hits.any() else None, cluster_tree=tree)
+
+    def with_errors(self, errors: TrainingErrors | None) -> Self:
+        return self._with(errors=errors)
+
+    def _with(self, **kept: Any) -> Self:
+        """A twin, with the codebooks still on their devices."""
+        twin = replace(self, **kept)
         object.__setattr__(twin, "codebooks", self.codebooks)
         return twin
 
@@ -58,6 +77,12 @@ class FittedMap:
     def unit_distances(self, a: ArrayLike, b: ArrayLike) -> NDArray[np.float64]:
         """The metric's distance between the units `a[i]` and `b[i]`."""
         return _core.unit_distances(self.space, self.flat_weights, a, b)
+
+    def are_apart(self, units: NDArray[np.int64]) -> NDArray[np.bool_]:
+        """Whether each row's first and last unit are neither the same nor neighbours."""
+        best, second = np.maximum(units[:, 0], 0), np.maximum(units[:, -1], 0)
+        apart: NDArray[np.bool_] = (best != second) & ~self.grid.are_neighbors(best, second)
+        return apart
 
     def positions(self, units: Any) -> NDArray[np.float64]:
         """Each unit's x, y, and NaN for -1."""
@@ -142,9 +167,7 @@ class FittedMap:
 
     def _chunk_topography(self, device: _core.Device, chunk: Chunk) -> NDArray[np.float64]:
         units = self.chunk_winners(min(2, self.grid.units), device, chunk)[1]
-        best, second = np.maximum(units[:, 0], 0), np.maximum(units[:, -1], 0)
-        apart = (best != second) & ~self.grid.are_neighbors(best, second)
-        return _weighted_total(apart, units[:, 0] >= 0, chunk)
+        return _weighted_total(self.are_apart(units), units[:, 0] >= 0, chunk)
 
 
 def _weighted_total(

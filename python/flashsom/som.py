@@ -13,7 +13,9 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
 
 from flashsom import _core, spaces
-from flashsom.analysis import calibration, imputation, tallies, umatrix
+from flashsom.analysis import calibration, imputation, tallies, transitions, umatrix
+from flashsom.analysis.summaries import BinnedRows
+from flashsom.coordinates import Coordinates
 from flashsom.fitted_map import FittedMap
 from flashsom.schedules import ScheduleLike
 from flashsom.som_access import (
@@ -26,7 +28,9 @@ from flashsom.som_access import (
 )
 from flashsom.sources import FeatureSchema, Purpose, Source, files, open_source
 from flashsom.sources.gpu_arrays import to_host
+from flashsom.sources.source import Job
 from flashsom.storage.mapfiles.stored import StoredMap, checked_labels
+from flashsom.system.devices import thread_count
 from flashsom.training import fitting
 from flashsom.training.online import StreamPosition
 from flashsom.training.run import History, empty_history
@@ -75,6 +79,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         labels_: each training row's unit, equal to `predict(X)`.
         history_: per-epoch arrays `sigma`, `learning_rate`, `quantization_error` and `rows`.
         image_shape_: the shape of a row before it was flattened, or `None`.
+        coordinates_: the dimensions and coordinates of a field that it was trained on, or `None`.
         read_options_: the reading options that apply to later files.
         unit_labels_: the labels that a loaded map was saved with, or `None`.
     """
@@ -85,6 +90,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
     n_features_in_: int
     feature_names_in_: NDArray[np.object_]
     image_shape_: tuple[int, ...] | None
+    coordinates_: Coordinates | None
     read_options_: dict[str, Any]
     unit_labels_: NDArray[Any] | None
     _position: StreamPosition
@@ -247,25 +253,55 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
     def hits(self, X: Any, by: Any = None) -> Any:
         """`(rows, cols)` counts; with a group for each row, a DataFrame of groups × units."""
         X, by = split_labels(self, X, by)
-        fitted, source = self._fitted, source_for(self, X)
-        if by is not None:
-            return tallies.hits_by(source, fitted.chunk_units, fitted.grid.units, by)
-        return tallies.hits(source, fitted.chunk_units, fitted.grid.units).reshape(
-            fitted.grid.shape
-        )
+        counts = self._by_unit(X).hits(by)
+        return counts.reshape(self._fitted.grid.shape) if by is None else counts
 
     def aggregate(
-        self, X: Any, values: Any = None, stat: tallies.Statistic = "mean"
-    ) -> NDArray[np.float64]:
-        """`(rows, cols, ...)`: a statistic of each unit's rows, or of those rows' `values`.
+        self, X: Any, values: Any = None, stat: tallies.Statistic = "mean", by: Any = None
+    ) -> Any:
+        """A statistic of each unit's rows.
 
-        `stat` is `"mean"`, `"median"`, `"sum"`, `"count"`, `"std"`, `"var"`, `"min"`, `"max"` or a
-        function of a vector. Missing cells are skipped, and an empty unit has NaN.
+        Parameters
+        ----------
+        X : rows
+        values : array-like or str, optional
+            `(n, ...)` numbers to take in place of the rows, or the name of an annotation.
+        stat : str or callable
+            `"mean"`, `"median"`, `"sum"`, `"count"`, `"std"`, `"var"`, `"min"`, `"max"`, or a
+            function of a vector. Missing cells are skipped, and where there is no value it is NaN.
+        by : array-like or str, optional
+            A group for each row, or the name of an annotation. Rows without one are skipped.
+
+        Returns
+        -------
+        ndarray or DataFrame
+            `(rows, cols, ...)`, in the units of the weights. With `by`, a DataFrame with a line for
+            every group and unit. Its medians are in the file's units, with a category's commonest
+            value. Its other statistics are of the features, such as `log(income)` or `sex=male`.
         """
         X, values = split_labels(self, X, values)
-        fitted, source = self._fitted, source_for(self, to_host(X))
-        result = tallies.aggregate(source, fitted.chunk_units, fitted.grid.units, values, stat)
-        return result.reshape(*fitted.grid.shape, *result.shape[1:])
+        X, by = split_labels(self, X, by)
+        result = self._by_unit(to_host(X)).aggregate(values, stat, by)
+        return result.reshape(*self.map_.grid.shape, *result.shape[1:]) if by is None else result
+
+    def transitions(self, X: Any, lag: int = 1) -> NDArray[np.int64]:
+        """Count how often one row's winner is followed by another's.
+
+        Parameters
+        ----------
+        X : rows
+            In their order in time. No pair reaches across a row that takes no part, nor from one
+            file into the next.
+        lag : int
+            How many rows later the second of a pair comes.
+
+        Returns
+        -------
+        ndarray
+            `(units, units)`: `[i, j]` counts the rows of unit i that are followed by one of unit j.
+        """
+        source = source_for(self, X)
+        return transitions.transitions(self._fitted, source, lag)
 
     def calibrate(self, X: Any, y: Any, rule: str = "nearest", fill: bool = True) -> NDArray[Any]:
         """`(rows, cols)`: the label of each unit's `"nearest"` row, or of its rows' `"majority"`.
@@ -286,10 +322,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         """Write the map, and optionally a label for each unit. The suffix chooses the format."""
         from flashsom.storage.mapfiles.by_suffix import write_map
 
-        fitted = self._fitted
-        labels = checked_labels(self.unit_labels_ if labels is None else labels, fitted.grid.shape)
-        state = schema_of(self), labels, self.history_, self._position
-        write_map(path, StoredMap(self.get_params(), fitted, *state))
+        write_map(path, as_stored(self, labels))
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """The names of `transform`'s two columns."""
@@ -333,6 +366,10 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call 'fit' first.")
         return self.map_
 
+    def _by_unit(self, X: Any) -> BinnedRows:
+        fitted = self._fitted
+        return binned(self, X, fitted.chunk_units, np.arange(fitted.grid.units), "unit")
+
     def _training_source(self, X: Any, sample_weight: ArrayLike | None, goes_on: bool) -> Source:
         purpose: Purpose = "online" if self.algorithm == "online" else "batch"
         if goes_on:
@@ -342,18 +379,14 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         )
 
 
-def load(path: str | os.PathLike[str]) -> SOM:
-    """Open a map file: flashsom's own, SOM_PAK's `.cod`, or ESOM's `.wts`."""
-    from flashsom.storage.mapfiles.by_suffix import read_map
+def binned(som: SOM, X: Any, assign: Job[Any], names: NDArray[Any], title: str) -> BinnedRows:
+    """`X`, read as the map's own rows were, with the job that gives each row's unit or cluster."""
+    threads = thread_count(som.n_jobs)
+    return BinnedRows(source_for(som, X), assign, names, title, schema_of(som), threads)
 
-    stored = read_map(path)
-    som = SOM(**stored.params)
-    adopt(
-        som,
-        stored.map,
-        stored.schema,
-        history_=stored.history,
-        unit_labels_=stored.labels,
-        _position=stored.position,
-    )
-    return som
+
+def as_stored(som: SOM, labels: ArrayLike | None = None) -> StoredMap:
+    """What a file keeps of a fitted map."""
+    fitted = som._fitted
+    labels = checked_labels(som.unit_labels_ if labels is None else labels, fitted.grid.shape)
+    return StoredMap(som.get_params(), fitted, schema_of(som), labels, som.history_, som._position)

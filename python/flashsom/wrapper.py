@@ -1,15 +1,25 @@
-"""What the estimators that are built around a map have in common."""
+"""What the estimators that are built around a map have in common, and their way to a file."""
 
-from typing import Any, Self
+import copy
+import os
+from dataclasses import replace
+from typing import Any, ClassVar, Self
 
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
-from flashsom.som import SOM
+from flashsom.som import SOM, as_stored
+from flashsom.som_access import adopt
+from flashsom.storage.archive import Arrays
+from flashsom.storage.mapfiles.stored import StoredEstimator
 
 
 class MapWrapper(BaseEstimator):  # type: ignore[misc]
     """Trains a copy of its `som` parameter as `som_`, and takes the same input as it."""
+
+    # What a map file calls it, and the attributes, less their underscore, that the file keeps.
+    _KIND: ClassVar[str]
+    _LEARNED: ClassVar[tuple[str, ...]]
 
     som: SOM | None
     random_state: Any
@@ -21,6 +31,27 @@ class MapWrapper(BaseEstimator):  # type: ignore[misc]
             params["som"] = SOM()
         super().set_params(**params)
         return self
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the estimator with its map, without pickle, for `flashsom.load`.
+
+        A scikit-learn clusterer given as `method` is kept only as text. Its clusters are kept, but
+        fitting the loaded clustering again needs a new `method`.
+
+        Parameters
+        ----------
+        path : str or path-like
+            Written exactly as given. `.cod` and `.wts` hold only maps, and are refused.
+        """
+        from flashsom.storage.mapfiles.by_suffix import write_map
+
+        stored, params = as_stored(map_of(self)), self.get_params(deep=False)
+        som = getattr(self.som, "som_", self.som)
+        if not isinstance(params.get("method", ""), str):
+            params["method"] = repr(params["method"])
+        learned = {name: getattr(self, f"{name}_") for name in self._LEARNED}
+        own = StoredEstimator(self._KIND, params, som and som.get_params(), learned)
+        write_map(path, replace(stored, estimator=own))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -35,6 +66,10 @@ class MapWrapper(BaseEstimator):  # type: ignore[misc]
         if self.random_state is not None:
             som.random_state = self.random_state
         return som
+
+    def _restore(self, som: SOM, learned: Arrays) -> Self:
+        """Take the attributes that a file keeps, and derive the others."""
+        return self._adopt(som, **{f"{name}_": values for name, values in learned.items()})
 
     def _adopt(self, som: SOM, **learned: Any) -> Self:
         """Replace all the fitted state in one step, which Ctrl-C cannot split."""
@@ -52,3 +87,39 @@ def map_of(model: Any) -> SOM:
         raise TypeError(f"Expected a fitted map, but got {type(model).__name__}.")
     check_is_fitted(model)
     return model if isinstance(model, SOM) else model.som_
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Open a map file: flashsom's own, SOM_PAK's `.cod`, or ESOM's `.wts`.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The suffixes `.cod` and `.wts` choose those formats.
+
+    Returns
+    -------
+    SOM, SOMClustering, SOMClassifier or SOMRegressor
+        The kind that was saved, fitted. It predicts bit for bit as before, and has no `labels_`.
+    """
+    from flashsom.storage.mapfiles.by_suffix import read_map
+
+    stored = read_map(path)
+    som = SOM(**stored.params)
+    adopt(
+        som,
+        stored.map,
+        stored.schema,
+        history_=stored.history,
+        unit_labels_=stored.labels,
+        _position=stored.position,
+    )
+    if (own := stored.estimator) is None:
+        return som
+    from flashsom.clustering import SOMClustering
+    from flashsom.supervised import SOMClassifier, SOMRegressor
+
+    kinds = {kind._KIND: kind for kind in (SOMClustering, SOMClassifier, SOMRegressor)}
+    given = None if own.som_params is None else SOM(**own.som_params)
+    model = kinds[own.kind](copy.copy(som) if own.params.get("prefit") else given, **own.params)
+    return model._restore(som, own.learned)

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from flashsom import _core
-from flashsom.analysis.labels import encode
-from flashsom.sources import Chunk, Source, open_source, sizes
+from flashsom.analysis import medians
+from flashsom.sources import Chunk, Source, open_source
 from flashsom.sources.gpu_arrays import to_host
-from flashsom.sources.matrices import Block, dense, stack, unmasked
+from flashsom.sources.matrices import Block, dense, unmasked
 from flashsom.sources.source import Job
 from flashsom.system.memory import require_memory
 
@@ -31,13 +31,12 @@ def hits(source: Source, assign: Job[Bins], bins: int) -> NDArray[np.int64]:
     return source.reduce(partial(_count, assign, bins))
 
 
-def hits_by(source: Source, assign: Job[Bins], bins: int, by: Any, title: str = "unit") -> Any:
-    """A DataFrame of groups × bins. Rows whose group is missing are not counted."""
-    import pandas as pd
-
-    codes, groups = encode(by, len(source), "by")
-    table = cross_counts(source, assign, bins, codes, len(groups))
-    return pd.DataFrame(table, groups, pd.RangeIndex(bins, name=title), copy=False)
+def assigned(source: Source, assign: Job[Bins]) -> NDArray[np.int32]:
+    """Each row's bin, in this process."""
+    found = np.empty(len(source), np.int32)
+    for part, own in zip(source.parts, source.map(assign), strict=True):
+        found[part.start : part.stop] = own
+    return found
 
 
 def cross_counts(
@@ -54,28 +53,51 @@ def cross_counts(
 
 
 def aggregate(
-    source: Source, assign: Job[Bins], bins: int, values: Any = None, stat: Statistic = "mean"
+    source: Source, assign: Job[Bins], bins: int, values: Any, stat: Statistic, threads: int
 ) -> NDArray[np.float64]:
     """(bins, ...): a statistic of the rows, or of `values`, skipping NaN. An empty bin is NaN."""
+    check_request(stat, bins, source.schema.features if values is None else 1)
+    if values is None and not callable(stat) and stat != "median":
+        return source.reduce(partial(_tally, assign, bins, stat)).statistic(stat)
+    return of_assigned(source, assigned(source, assign), bins, values, stat, threads)
+
+
+def of_assigned(
+    source: Source, found: NDArray[np.int32], bins: int, values: Any, stat: Statistic, threads: int
+) -> NDArray[np.float64]:
+    """`aggregate` of rows whose bins are known."""
+    row_shape: tuple[int, ...] = (source.schema.features,)
+    if values is not None:
+        source, row_shape = _open_values(values, len(source))
+        check_request(stat, bins, source.schema.features)
+    if callable(stat):
+        result = np.full((bins, source.schema.features), np.nan)
+        for bin_, columns, own in medians.each_bin(source, found, bins):
+            result[bin_, columns] = _apply(stat, own)
+    elif stat == "median":
+        result = medians.middles(source, found, bins, threads).mean(axis=0)
+    else:
+        job = partial(_tally, partial(_look_up, found), bins, stat)
+        result = source.reduce(job).statistic(stat)
+    return result.reshape(bins, *row_shape)
+
+
+def means(
+    source: Source, found: NDArray[np.int32], bins: int, chosen: NDArray[np.bool_]
+) -> NDArray[np.float64]:
+    """(bins, chosen columns)."""
+    job = partial(_tally, partial(_look_up, found), bins, "mean")
+    return source.reduce(partial(_on_columns, job, np.flatnonzero(chosen))).statistic("mean")
+
+
+def check_request(stat: Statistic, bins: int, columns: int) -> None:
     if not callable(stat) and stat not in STATISTICS:
         raise ValueError(
             f"stat must be one of {', '.join(map(repr, STATISTICS))}, or a function from a vector "
             f"to a number, but got {stat!r}."
         )
-    by_column = callable(stat) or stat == "median"
-    row_shape: tuple[int, ...] = (source.schema.features,)
-    if values is not None or by_column:
-        found = np.asarray(source.collect(assign, (), np.int64))
-        assign = partial(_look_up, found)
-    if values is not None:
-        source, row_shape = _open_values(values, len(source))
-    shape = (bins, source.schema.features)
-    require_memory(40 * shape[0] * shape[1], f"A result of shape {shape}", "Use fewer columns.")
-    if by_column:
-        result = _by_column(source, found, bins, stat)
-    else:
-        result = source.reduce(partial(_tally, assign, bins, stat)).statistic(stat)
-    return result.reshape(bins, *row_shape)
+    purpose = f"A result of shape {(bins, columns)}"
+    require_memory(40 * bins * columns, purpose, "Use fewer columns or groups.")
 
 
 @dataclass(frozen=True)
@@ -155,30 +177,6 @@ def _tally_block(found: Bins, values: Block, bins: int, stat: Statistic) -> _Tal
     return _Tally(count, tally.total, members @ np.where(gaps, 0, filled - tally.mean[found]) ** 2)
 
 
-def _by_column(source: Source, found: Bins, bins: int, stat: Statistic) -> NDArray[np.float64]:
-    """These statistics need all of a bin's values at once, so take a few columns on each pass."""
-    order = np.argsort(found.astype(np.min_scalar_type(-bins)), kind="stable")
-    edges = np.searchsorted(found, np.arange(bins + 1), sorter=order)
-    result = np.full((bins, source.schema.features), np.nan)
-    width = max(1, 2 * sizes.CHUNK_BYTES // (8 * len(source)))
-    for first in range(0, source.schema.features, width):
-        columns = slice(first, first + width)
-        values = stack(list(source.map(partial(_columns, columns))))
-        for bin_ in np.flatnonzero(np.diff(edges)):
-            own = values[order[edges[bin_] : edges[bin_ + 1]]]
-            result[bin_, columns] = _apply(stat, own) if callable(stat) else _median(own)
-    return result
-
-
-def _median(values: NDArray[Any]) -> NDArray[np.float64]:
-    ranked = np.sort(np.ascontiguousarray(values.T))
-    # NaN sorts last, so a column with nothing observed gives NaN.
-    count, column = (ranked == ranked).sum(axis=1), np.arange(len(ranked))
-    middle: NDArray[np.float64] = ranked[column, (count - 1) // 2].astype(np.float64)
-    middle += ranked[column, count // 2]
-    return middle / 2
-
-
 def _apply(stat: Callable[[NDArray[Any]], float], values: NDArray[Any]) -> list[float]:
     observed = (column[~np.isnan(column)] for column in values.T)
     return [stat(column) if len(column) else np.nan for column in observed]
@@ -203,9 +201,11 @@ def _count(assign: Job[Bins], bins: int, device: _core.Device, chunk: Chunk) -> 
     return np.bincount(assign(device, chunk) + 1, minlength=bins + 1)[1:]
 
 
-def _look_up(found: Bins, device: _core.Device, chunk: Chunk) -> Bins:
+def _look_up(found: NDArray[Any], device: _core.Device, chunk: Chunk) -> Bins:
     return found[chunk.span]
 
 
-def _columns(columns: slice, device: _core.Device, chunk: Chunk) -> NDArray[Any]:
-    return dense(chunk.values[:, columns]).copy()
+def _on_columns(
+    job: Job[_Tally], columns: NDArray[np.intp], device: _core.Device, chunk: Chunk
+) -> _Tally:
+    return job(device, Chunk(chunk.values[:, columns], chunk.start))

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable
 from functools import partial
 from numbers import Integral
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,20 +12,26 @@ from sklearn.base import ClusterMixin, clone
 
 from flashsom import _core
 from flashsom.analysis import tallies
+from flashsom.analysis.summaries import BinnedRows
+from flashsom.analysis.training_errors import with_errors
 from flashsom.clustering import graph, linkage, votes
+from flashsom.clustering.names import named, renamed
 from flashsom.clustering.occupied import OccupiedUnits
 from flashsom.clustering.watershed import watershed_tree
 from flashsom.fitted_map import ClusterTree, FittedMap
-from flashsom.som import SOM
+from flashsom.som import SOM, binned
 from flashsom.som_access import (
     source_for,
     split_labels,
 )
 from flashsom.sources import Chunk, open_source
 from flashsom.sources.gpu_arrays import to_host
-from flashsom.sources.source import Job
+from flashsom.storage.archive import Arrays
 from flashsom.training.hits import count_hits
 from flashsom.wrapper import MapWrapper, map_of
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # Each gives a cluster for each occupied unit, given their count.
 _CUTS: dict[str, Callable[[OccupiedUnits, int], NDArray[np.int32]]] = {
@@ -59,14 +65,22 @@ class SOMClustering(ClusterMixin, MapWrapper):  # type: ignore[misc]
     Attributes:
         som_: the trained map.
         n_clusters_: the count.
-        unit_labels_: `(rows, cols)`: each unit's cluster.
+        cluster_names_: `(clusters,)`, in the order of every table and array: the numbers from 0,
+            or what `relabel` has given.
+        unit_labels_: `(rows, cols)`: the name of each unit's cluster.
+        unit_codes_: `(rows, cols)`: that cluster's place in `cluster_names_`, or -1 for none.
         labels_: each training row's cluster. It is -1 for a row that takes no part, and where a
-            scikit-learn clusterer sees noise.
+            scikit-learn clusterer sees noise. Among names that are text, it is `None` instead.
     """
 
+    _KIND = "clustering"
+    _LEARNED = ("unit_codes", "cluster_names")
+
     n_clusters_: int
-    unit_labels_: NDArray[np.int64]
-    labels_: NDArray[np.int64]
+    cluster_names_: NDArray[Any]
+    unit_labels_: NDArray[Any]
+    unit_codes_: NDArray[np.int64]
+    labels_: NDArray[Any]
 
     def __init__(
         self,
@@ -114,36 +128,88 @@ class SOMClustering(ClusterMixin, MapWrapper):  # type: ignore[misc]
             )
             tree = graph.cluster_tree(occupied, cast)
         if X is not None:
-            som.map_ = fitted.with_hits(fitted.hits, tree)
+            som.map_ = with_errors(fitted.with_hits(fitted.hits, tree), source)
         clusters = _numbered(_cluster(occupied, method, self.n_clusters, tree)[occupied.nearest])
-        return self._adopt(
-            som,
-            n_clusters_=int(clusters.max()) + 1,
-            unit_labels_=clusters.reshape(fitted.grid.shape),
-            labels_=np.append(clusters, -1)[winners],
-        )
+        codes, names = clusters.reshape(fitted.grid.shape), np.arange(clusters.max() + 1)
+        labels = np.append(clusters, -1)[winners]
+        return self._restore(som, {"unit_codes": codes, "cluster_names": names, "labels": labels})
 
     def predict(self, X: Any) -> Any:
-        """Each row's cluster, or -1 for a row that takes no part."""
-        return source_for(map_of(self), X).collect(self._assign, (), np.int64)
+        """Each row's cluster. A row that takes no part has -1, or `None` among text."""
+        som, table = map_of(self), named(self.cluster_names_, self._codes)
+        return source_for(som, X).collect(partial(_look_up, som.map_, table), (), table.dtype)
+
+    def relabel(self, mapping: Any) -> Self:
+        """Name clusters, and merge those that are given the same name.
+
+        Parameters
+        ----------
+        mapping : dict or Series
+            From clusters to their new names, which are text or whole numbers from 0. A cluster that
+            it leaves out keeps its name. If any name is text, all are: cluster 3 is then `"3"`, and
+            a later mapping may call it either.
+
+        Returns
+        -------
+        SOMClustering
+            A new fitted clustering on the same map. This one is unchanged. Numbers are sorted, and
+            text keeps the order of the old clusters. Fitting it again forgets the names.
+        """
+        import pandas as pd
+
+        som = copy.copy(map_of(self))
+        names, places = renamed(self.cluster_names_, mapping)
+        codes = np.append(places, -1)
+        learned = {"unit_codes": codes[self.unit_codes_], "cluster_names": names}
+        if hasattr(self, "labels_"):
+            old = pd.Index(self.cluster_names_, self.labels_.dtype)
+            found = old.get_indexer(pd.Index(self.labels_, self.labels_.dtype, copy=False))
+            learned["labels"] = named(names, codes)[found]
+        twin: Self = clone(self)
+        return twin._restore(som, learned)
+
+    def describe(self, X: Any) -> "pd.DataFrame":
+        """What each cluster is: its size, and its typical row.
+
+        Parameters
+        ----------
+        X : rows
+
+        Returns
+        -------
+        DataFrame
+            A line for each cluster: its `rows`, its `share` of the rows in all clusters, and
+            each column's exact median in the file's units, or a category's commonest value. A
+            feature called `rows` or `share` becomes `rows (feature)` or `share (feature)`.
+        """
+        return self._by_cluster(to_host(X)).describe()
 
     def hits(self, X: Any, by: Any = None) -> Any:
         """Rows in each cluster; with a group for each row, a DataFrame of groups × clusters."""
         X, by = split_labels(map_of(self), X, by)
-        if by is None:
-            return tallies.hits(source_for(map_of(self), X), self._assign, self.n_clusters_)
-        return tallies.hits_by(
-            source_for(map_of(self), X), self._assign, self.n_clusters_, by, "cluster"
-        )
+        return self._by_cluster(X).hits(by)
 
     def aggregate(
-        self, X: Any, values: Any = None, stat: tallies.Statistic = "mean"
-    ) -> NDArray[np.float64]:
-        """`(clusters, ...)`: a statistic of each cluster's rows, as in `SOM.aggregate`."""
+        self, X: Any, values: Any = None, stat: tallies.Statistic = "mean", by: Any = None
+    ) -> Any:
+        """A statistic of each cluster's rows. The parameters are those of `SOM.aggregate`.
+
+        Returns
+        -------
+        ndarray or DataFrame
+            `(clusters, ...)`, in the order of `cluster_names_`. With `by`, a DataFrame with a line
+            for every group and cluster.
+        """
         X, values = split_labels(map_of(self), X, values)
-        return tallies.aggregate(
-            source_for(map_of(self), X), self._assign, self.n_clusters_, values, stat
-        )
+        X, by = split_labels(self.som_, X, by)
+        return self._by_cluster(to_host(X)).aggregate(values, stat, by)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Older pickles have only numbers."""
+        if "n_clusters_" in state:
+            numbers = np.arange(state["n_clusters_"])
+            state = {"unit_codes_": state["unit_labels_"], "cluster_names_": numbers} | state
+        super().__setstate__(state)
 
     def __sklearn_clone__(self) -> Any:
         twin = super().__sklearn_clone__()
@@ -152,8 +218,22 @@ class SOMClustering(ClusterMixin, MapWrapper):  # type: ignore[misc]
         return twin
 
     @property
-    def _assign(self) -> Job[NDArray[np.int64]]:
-        return partial(_look_up, self.som_.map_, np.append(self.unit_labels_, -1))
+    def _codes(self) -> NDArray[np.int64]:
+        """One for each unit, and a last one for unit -1."""
+        return np.append(self.unit_codes_, -1)
+
+    def _by_cluster(self, X: Any) -> BinnedRows:
+        som = map_of(self)
+        assign = partial(_look_up, som.map_, self._codes)
+        return binned(som, X, assign, self.cluster_names_, "cluster")
+
+    def _restore(self, som: SOM, learned: Arrays) -> Self:
+        names = learned["cluster_names"]
+        derived: dict[str, Any] = {
+            "n_clusters": len(names),
+            "unit_labels": named(names, learned["unit_codes"]),
+        }
+        return super()._restore(som, learned | derived)
 
     def _check_parameters(self) -> None:
         method, count = self.method, self.n_clusters
@@ -211,6 +291,6 @@ def _numbered(clusters: NDArray[np.integer]) -> NDArray[np.int64]:
 
 
 def _look_up(
-    fitted: FittedMap, table: NDArray[np.int64], device: _core.Device, chunk: Chunk
-) -> NDArray[np.int64]:
+    fitted: FittedMap, table: NDArray[Any], device: _core.Device, chunk: Chunk
+) -> NDArray[Any]:
     return table[fitted.chunk_units(device, chunk)]

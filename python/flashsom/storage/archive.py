@@ -17,7 +17,7 @@ from flashsom.storage.atomic import replace_whole
 from flashsom.storage.damage import parsing
 from flashsom.system.memory import require_memory
 
-VERSION = 2
+VERSIONS = {"map": 3, "checkpoint": 2}
 RECORD = "record.json"
 MAX_RECORD_BYTES = 1 << 28
 MAX_UNPACKED_BYTES = 1 << 38
@@ -31,7 +31,7 @@ Arrays: TypeAlias = dict[str, NDArray[Any]]
 def write_archive(
     path: FilePath, kind: str, record: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]
 ) -> None:
-    head = {"format": f"flashsom {kind}", "version": VERSION, "arrays": list(arrays)}
+    head = {"format": f"flashsom {kind}", "version": VERSIONS[kind], "arrays": list(arrays)}
     text = json.dumps(head | dict(record), indent=1).encode()
     _check_sizes(len(text), sum(array.nbytes for array in arrays.values()))
     with replace_whole(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
@@ -53,15 +53,15 @@ def read_archive(path: FilePath, kind: str) -> Iterator[tuple[dict[str, Any], Ar
             with parsing():
                 archive = zipfile.ZipFile(file)
             record = _read_record(archive, path, kind)
-            if record["version"] <= VERSION:
+            if record["version"] <= VERSIONS[kind]:
                 require_fields(record, arrays=list)
                 yield record, {str(name): _read_array(archive, name) for name in record["arrays"]}
                 return
         except ValueError as error:
             raise ValueError(f"{path} is damaged, or is not a flashsom {kind}: {error}") from error
     raise ValueError(
-        f"{path} has format version {record['version']}, and this flashsom reads up to {VERSION}. "
-        "Upgrade flashsom."
+        f"{path} has format version {record['version']}, and this flashsom reads up to "
+        f"{VERSIONS[kind]}. Upgrade flashsom."
     )
 
 

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from flashsom import _core, spaces
 from flashsom.analysis.pairwise import as_map
+from flashsom.analysis.training_errors import with_errors
 from flashsom.choices import ANGULAR, CENTERED
 from flashsom.fitted_map import FittedMap
 from flashsom.som import SOM
@@ -79,6 +80,7 @@ class Fusion:
             fitted = separated(fitted, source, self._row_count)
         labels: NDArray[np.int64] = np.asarray(fitted.predict(source))
         fitted = fitted.with_hits(count_hits(labels, source.weights, fitted.grid.units))
+        fitted = with_errors(fitted, source)
         adopt_outcome(som, replace(outcome, map=fitted, labels=labels), source.schema)
         if not len(sigmas := outcome.history["sigma"]):
             return labels

@@ -9,8 +9,10 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils import column_or_1d
 
 from flashsom.analysis.labels import encode
+from flashsom.som import SOM
 from flashsom.sources.gpu_arrays import to_host
 from flashsom.sources.matrices import unmasked
+from flashsom.storage.archive import Arrays
 from flashsom.supervised.base import SupervisedMap, checked_known, row_weights
 from flashsom.system.memory import require_memory
 from flashsom.training.sample_weights import observation_weights
@@ -34,6 +36,9 @@ class SOMClassifier(ClassifierMixin, SupervisedMap):  # type: ignore[misc]
         unit_labels_: `(rows, cols)`: each unit's likeliest class.
     """
 
+    _KIND = "classifier"
+    _LEARNED = ("classes", "class_prior", "unit_proba")
+
     classes_: NDArray[Any]
     class_prior_: NDArray[np.float64]
     unit_proba_: NDArray[np.float64]
@@ -56,13 +61,9 @@ class SOMClassifier(ClassifierMixin, SupervisedMap):  # type: ignore[misc]
         alone = totals[codes + 1] <= observation_weights(fusion.weights)
         winners = np.where(alone, fusion.som.labels_, winners)
         shares = fusion.estimate(winners, one_hot, together=True)
-        return self._adopt(
-            fusion.som,
-            classes_=classes,
-            class_prior_=totals[1:] / totals[1:].sum(),
-            unit_proba_=shares,
-            unit_labels_=classes[shares.argmax(axis=2)],
-        )
+        prior = totals[1:] / totals[1:].sum()
+        learned = {"classes": classes, "class_prior": prior, "unit_proba": shares}
+        return self._restore(fusion.som, learned)
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """`(n, classes)`: the shares in each row's winner."""
@@ -82,6 +83,10 @@ class SOMClassifier(ClassifierMixin, SupervisedMap):  # type: ignore[misc]
         known = checked_known(codes >= 0, weights)
         truth = classes[codes[known]]
         return float(accuracy_score(truth, predicted[known], sample_weight=weights[known]))
+
+    def _restore(self, som: SOM, learned: Arrays) -> Self:
+        classes, shares = learned["classes"], learned["unit_proba"]
+        return super()._restore(som, learned | {"unit_labels": classes[shares.argmax(axis=2)]})
 
     @property
     def _shares(self) -> NDArray[np.float64]:

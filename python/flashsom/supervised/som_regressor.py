@@ -32,6 +32,9 @@ class SOMRegressor(RegressorMixin, SupervisedMap):  # type: ignore[misc]
         unit_values_: `(rows, cols)`, or `(rows, cols, targets)`: each unit's prediction.
     """
 
+    _KIND = "regressor"
+    _LEARNED = ("unit_values",)
+
     unit_values_: NDArray[np.float64]
 
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:

@@ -197,8 +197,8 @@ def test_a_flipped_bit_is_refused_or_changes_nothing(path):
 
 
 def test_a_newer_version_asks_for_an_upgrade(path):
-    edit_record(path, version=3)
-    with pytest.raises(ValueError, match=r"format version 3.*Upgrade"):
+    edit_record(path, version=4)
+    with pytest.raises(ValueError, match=r"format version 4.*Upgrade"):
         flashsom.load(path)
 
 

@@ -74,6 +74,7 @@ LASTING_PATHS = {
     "flashsom.dataset.Dataset",
     "flashsom.fitted_map.ClusterTree",
     "flashsom.fitted_map.FittedMap",
+    "flashsom.fitted_map.TrainingErrors",
     "flashsom.schedules.Linear",
     "flashsom.som.SOM",
     "flashsom.supervised.som_classifier.SOMClassifier",

@@ -26,6 +26,11 @@ FOREIGN = {
 
 def write_map(path: FilePath, stored: StoredMap) -> None:
     suffix = Path(path).suffix.lower()
+    if suffix in FOREIGN and stored.estimator:
+        raise ValueError(
+            f"A {suffix} file cannot hold a {stored.estimator.kind}. Save it as .som, or save its "
+            "map alone with som_.save."
+        )
     if suffix in FOREIGN:
         FOREIGN[suffix].write(path, to_plain(stored, suffix))
     else:

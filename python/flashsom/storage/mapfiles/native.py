@@ -1,6 +1,6 @@
 """flashsom's own map file. `docs/map-file.md` gives the layout."""
 
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from flashsom import _core
 from flashsom.analysis.unit_graph import components
-from flashsom.fitted_map import ClusterTree, FittedMap
+from flashsom.fitted_map import ClusterTree, FittedMap, TrainingErrors
 from flashsom.storage.archive import (
     Arrays,
     FilePath,
@@ -17,16 +17,18 @@ from flashsom.storage.archive import (
     require_fields,
     write_archive,
 )
-from flashsom.storage.mapfiles.features import decode_features, encode_features, stored_scale
-from flashsom.storage.mapfiles.stored import StoredMap, checked_labels
-from flashsom.storage.parameter_json import decode, encode
+from flashsom.storage.mapfiles.estimators import read_estimator, write_estimator
+from flashsom.storage.mapfiles.features import decode_features, encode_features
+from flashsom.storage.mapfiles.parameters import decode_parameters, encode_parameters
+from flashsom.storage.mapfiles.stored import (
+    KEPT_PARAMETERS,
+    StoredMap,
+    checked_labels,
+    encode_labels,
+)
 from flashsom.training.online import StreamPosition
 from flashsom.training.run import HISTORY
-from flashsom.training.settings import Settings
 from flashsom.training.start import checked_map
-
-# The device, the threads and the progress bar belong to a machine, not to a map.
-_KEPT = {field.name for field in fields(Settings)} | {"warm_start"}
 
 
 def write_native(path: FilePath, stored: StoredMap) -> None:
@@ -41,19 +43,20 @@ def write_native(path: FilePath, stored: StoredMap) -> None:
         arrays["hits"] = stored.map.hits
     if tree := stored.map.cluster_tree:
         arrays["cluster_links"] = tree.links
-    params = {name: value for name, value in stored.params.items() if name in _KEPT}
-    params["scale"] = stored_scale(params["scale"], schema)
-    if not isinstance(params["random_state"], int | np.integer | None):
-        params["random_state"] = stored.position.seed
+    if errors := stored.map.errors:
+        arrays["distance_percentiles"] = errors.percentiles
     record = {
         "lattice": grid.lattice,
         "boundary": grid.boundary,
         "metric": space.metric,
         **encode_features(schema, arrays),
         "stream": asdict(stored.position),
-        "labels": _encode_labels(stored.labels, arrays),
+        "labels": encode_labels("labels", stored.labels, arrays),
         "n_clusters": tree and tree.n_clusters,
-        "parameters": {name: encode(value, arrays) for name, value in params.items()},
+        "errors": errors
+        and {"quantization": errors.quantization, "topographic": errors.topographic},
+        "parameters": encode_parameters(stored.params, KEPT_PARAMETERS, stored, arrays),
+        "estimator": write_estimator(stored, arrays),
     }
     write_archive(path, "map", record, arrays)
 
@@ -64,17 +67,23 @@ def read_native(path: FilePath) -> StoredMap:
         if record["version"] == 1:
             record["parameters"]["subsample"] = "auto"
             arrays["history_rows"] = np.full(len(arrays["history_sigma"]), np.nan)
+        if record["version"] < 3:
+            record |= {"errors": None, "estimator": None}
+        require_fields(record, errors=dict | None, estimator=dict | None)
         space = _core.Space(record["metric"], arrays["factors"], arrays["origin"])
         weights = checked_map(arrays.pop("weights"), "weights", space.factors > 0)
         rows, cols, _ = weights.shape
         grid = _core.Grid(rows, cols, record["lattice"], record["boundary"])
+        hits, tree = _read_clustering(record, arrays, grid.units)
+        estimator = record["estimator"]
         return StoredMap(
-            {name: decode(record["parameters"][name], arrays) for name in _KEPT},
-            FittedMap(grid, space, weights, *_read_clustering(record, arrays, grid.units)),
+            decode_parameters(record["parameters"], KEPT_PARAMETERS, arrays),
+            FittedMap(grid, space, weights, hits, tree, _read_errors(record["errors"], arrays)),
             decode_features(record, arrays, weights),
             checked_labels(arrays.get("labels", record["labels"]), grid.shape),
             {name: arrays[f"history_{name}"] for name in HISTORY},
             StreamPosition(**record["stream"]),
+            None if estimator is None else read_estimator(estimator, arrays, grid.shape),
         )
 
 
@@ -87,8 +96,7 @@ def _check_contents(record: dict[str, Any], arrays: Arrays) -> None:
     require_fields(stream, **types)
     if stream.keys() != types.keys():
         raise ValueError("its stream has unknown fields")
-    later = {"subsample", "rows"} if record["version"] == 1 else set()
-    require_fields(record["parameters"], **dict.fromkeys(_KEPT - later, object))
+    later = {"rows"} if record["version"] == 1 else set()
     history = {f"history_{name}": 1 for name in HISTORY if name not in later}
     require_arrays(arrays, weights=3, factors=1, origin=1, **history)
 
@@ -113,15 +121,13 @@ def _read_clustering(
     return hits, ClusterTree(links, count)
 
 
-def _encode_labels(labels: Any, arrays: Arrays) -> list[Any] | None:
-    """Labels of one NumPy type are an array, and others a list in the record."""
-    if labels is None:
+def _read_errors(errors: Any, arrays: Arrays) -> TrainingErrors | None:
+    if errors is None:
         return None
-    if not labels.dtype.hasobject:
-        arrays["labels"] = labels
-        return None
-    cells = [cell.item() if isinstance(cell, np.generic) else cell for cell in labels.flat]
-    for cell in cells:
-        if not isinstance(cell, str | int | float | None):
-            raise ValueError(f"A label must be text, a number or None, but got {cell!r}.")
-    return cells
+    require_fields(errors, quantization=float, topographic=float)
+    require_arrays(arrays, distance_percentiles=1)
+    percentiles = arrays["distance_percentiles"].astype(np.float64).reshape(101)
+    possible = errors["quantization"] >= 0 and 0 <= errors["topographic"] <= 1
+    if not (possible and percentiles[0] >= 0 and (percentiles[1:] >= percentiles[:-1]).all()):
+        raise ValueError("its errors are not those of any rows")
+    return TrainingErrors(errors["quantization"], errors["topographic"], percentiles)

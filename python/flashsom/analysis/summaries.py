@@ -1,0 +1,110 @@
+"""Tables with a line for each bin, or for each group and bin, in the user's columns."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flashsom.analysis import medians, tallies
+from flashsom.analysis.labels import encode
+from flashsom.sources import FeatureSchema, Source, user_columns
+from flashsom.sources.source import Job
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class BinnedRows:
+    """Rows, and the job that sorts them into units or clusters."""
+
+    source: Source
+    assign: Job[tallies.Bins]
+    names: NDArray[Any]  # of the bins
+    title: str  # "unit" or "cluster"
+    schema: FeatureSchema  # the map's, which knows how its files were read
+    threads: int
+
+    def hits(self, by: Any) -> Any:
+        """(bins,) counts, or a DataFrame of groups × bins."""
+        if by is None:
+            return tallies.hits(self.source, self.assign, len(self.names))
+        import pandas as pd
+
+        codes, groups = encode(by, len(self.source), "by")
+        table = tallies.cross_counts(self.source, self.assign, len(self.names), codes, len(groups))
+        return pd.DataFrame(table, groups, self._index, copy=False)
+
+    def aggregate(self, values: Any, stat: tallies.Statistic, by: Any) -> Any:
+        """(bins, ...) statistics, or a DataFrame with a line for each group and bin."""
+        bins = len(self.names)
+        if by is None:
+            return tallies.aggregate(self.source, self.assign, bins, values, stat, self.threads)
+        import pandas as pd
+
+        codes, groups = encode(by, len(self.source), "by")
+        count = len(groups) * bins
+        if not count:
+            raise ValueError("by is missing in every row, so there is no group.")
+        tallies.check_request(stat, count, self.schema.features if values is None else 1)
+        found = tallies.assigned(self.source, self.assign)
+        found = np.where((found >= 0) & (codes >= 0), codes * bins + found, -1).astype(np.int32)
+        if values is None and stat == "median":
+            table = self._typical(found, count)
+        else:
+            result = tallies.of_assigned(self.source, found, count, values, stat, self.threads)
+            table = pd.DataFrame(result.reshape(count, -1), columns=self._columns(values))
+        title = "group" if groups.name in (None, self.title) else groups.name
+        return table.set_axis(pd.MultiIndex.from_product([groups.rename(title), self._index]))
+
+    def describe(self) -> "pd.DataFrame":
+        bins, found = len(self.names), tallies.assigned(self.source, self.assign)
+        rows = np.zeros(bins, np.int64)
+        for part in self.source.parts:
+            rows += np.bincount(found[part.start : part.stop] + 1, minlength=bins + 1)[1:]
+        table = self._typical(found, bins).set_axis(self._index)
+        sizes = {"rows": rows, "share": rows / max(1, rows.sum())}
+        for place, (name, column) in enumerate(sizes.items()):
+            free = name
+            while free in table.columns:
+                free += " (feature)"
+            table = table.rename(columns={name: free})
+            table.insert(place, name, column)
+        return table
+
+    @property
+    def _index(self) -> "pd.Index":
+        import pandas as pd
+
+        return pd.Index(self.names, name=self.title)
+
+    def _typical(self, found: NDArray[np.int32], bins: int) -> "pd.DataFrame":
+        """Medians in the file's units, and each category's commonest level."""
+        import pandas as pd
+
+        schema, marked = self.schema, user_columns.is_indicator(self.schema)
+        tallies.check_request("median", bins, schema.features)
+        lower, upper = medians.middles(self.source, found, bins, self.threads)
+        if marked.any():
+            lower[:, marked] = tallies.means(self.source, found, bins, marked)
+        columns, cells = user_columns.user_columns(schema), {}
+        for j, column in enumerate(columns):
+            cells[j] = user_columns.column_values(schema, column, lower)
+            if column.levels is None:
+                # A transform keeps the order of two values, but not their mean.
+                cells[j] = (cells[j] + user_columns.column_values(schema, column, upper)) / 2
+        return pd.DataFrame(cells).set_axis([column.name for column in columns], axis=1)
+
+    def _columns(self, values: Any) -> Any:
+        """Those of `values`, or the features with their transforms named."""
+        if values is not None:
+            if np.ndim(values) == 1:
+                return [getattr(values, "name", None) or "value"]
+            return getattr(values, "columns", None)
+        options, names = self.schema.options, self.schema.names
+        plain = "arcsinh({})" if options.get("cofactor") else "{}"
+        return [
+            ("log({})" if name in options.get("log", ()) else plain).format(name)
+            for name in ([f"x{j}" for j in range(self.schema.features)] if names is None else names)
+        ]
