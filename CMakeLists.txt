@@ -1,6 +1,13 @@
 cmake_minimum_required(VERSION 3.25)
 project(flashsom LANGUAGES CXX)
 
+if(MSVC OR (WIN32 AND NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang"))
+  message(FATAL_ERROR
+    "On Windows, flashsom builds with Clang. MSVC lacks the vector extensions that the kernels are "
+    "written in, and GCC misaligns their stack. With CXX unset, `pip install .` fetches a Clang and "
+    "uses it; see docs/install.md.")
+endif()
+
 set(FLASHSOM_CUDA AUTO CACHE STRING "Build the CUDA device: AUTO (when nvcc is found), ON or OFF")
 option(FLASHSOM_PYTHON "Build the Python module, as pip always does" OFF)
 option(FLASHSOM_TESTS "Build the C++ tests" OFF)

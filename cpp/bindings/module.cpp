@@ -1,5 +1,4 @@
 // The module, and the opening of devices.
-#include <pthread.h>
 #include <pybind11/stl.h>
 
 #include <charconv>
@@ -62,7 +61,10 @@ py::tuple metrics_where(bool (*holds)(Metric)) {
 void bind_all(py::module_& module) {
   main_thread =
       py::module_::import("threading").attr("main_thread")().attr("ident").cast<unsigned long>();
-  pthread_atfork(nullptr, nullptr, [] { main_thread = PyThread_get_thread_ident(); });
+  if (const auto os = py::module_::import("os"); py::hasattr(os, "register_at_fork")) {
+    const py::cpp_function forked([] { main_thread = PyThread_get_thread_ident(); });
+    os.attr("register_at_fork")("after_in_child"_a = forked);
+  }
   module.attr("MAX_UNITS") = kMaxUnits;
   module.attr("MAX_FEATURES") = kMaxFeatures;
   module.attr("MAX_HELD_ROWS") = kMaxHeldRows;

@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "cpu/kernel_sets.hpp"
+#include "cpu/system.hpp"
 
 namespace flashsom {
 namespace {
@@ -14,24 +15,13 @@ struct KernelSet {
   std::shared_ptr<Device> (*make)(const DeviceOptions&);
 };
 
-#ifdef FLASHSOM_PORTABLE_LANES
-#define FLASHSOM_SUPPORTS(feature) true
-#else
-#define FLASHSOM_SUPPORTS(feature) __builtin_cpu_supports(feature)
-#endif
-
 std::vector<KernelSet> usable_sets() {
   std::vector<KernelSet> sets{{"baseline", baseline::make_device}};
 #ifdef FLASHSOM_HAS_AVX2
-  if (FLASHSOM_SUPPORTS("avx2") && FLASHSOM_SUPPORTS("fma")) {
-    sets.push_back({"avx2", avx2::make_device});
-  }
+  if (processor().avx2) sets.push_back({"avx2", avx2::make_device});
 #endif
 #ifdef FLASHSOM_HAS_AVX512
-  if (FLASHSOM_SUPPORTS("avx512f") && FLASHSOM_SUPPORTS("avx512dq") &&
-      FLASHSOM_SUPPORTS("avx512vl") && FLASHSOM_SUPPORTS("avx512bw")) {
-    sets.push_back({"avx512", avx512::make_device});
-  }
+  if (processor().avx512) sets.push_back({"avx512", avx512::make_device});
 #endif
   return sets;
 }

@@ -1,14 +1,12 @@
 // Storage that starts on a cache line and is not cleared, so untouched pages cost nothing.
 #pragma once
 
-#include <sys/mman.h>
-
-#include <cstdlib>
 #include <cstring>
 #include <limits>
 #include <memory>
 #include <new>
 
+#include "cpu/system.hpp"
 #include "map/types.hpp"
 
 namespace flashsom {
@@ -25,11 +23,9 @@ class Buffer {
     // ones come fresh from the system, where small pages would cost a fault for every 4 kB.
     const Index alignment = count * kItem >= 16 * kHugePage ? kHugePage : kLine;
     const Index bytes = round_up(count * kItem + 1, alignment);
-    items_.reset(static_cast<T*>(std::aligned_alloc(alignment, bytes)));
-    if (!items_) throw std::bad_alloc();
-#ifdef MADV_HUGEPAGE
-    if (alignment == kHugePage) madvise(items_.get(), bytes, MADV_HUGEPAGE);
-#endif
+    const Free free{static_cast<std::align_val_t>(alignment)};
+    items_ = {static_cast<T*>(::operator new(bytes, free.alignment)), free};
+    if (alignment == kHugePage) prefer_huge_pages(items_.get(), bytes);
   }
 
   static Buffer zeros(Index count) {
@@ -48,7 +44,8 @@ class Buffer {
  private:
   static constexpr Index kItem = sizeof(T);
   struct Free {
-    void operator()(T* items) const { std::free(items); }
+    std::align_val_t alignment;
+    void operator()(T* items) const { ::operator delete(items, alignment); }
   };
 
   std::unique_ptr<T, Free> items_;

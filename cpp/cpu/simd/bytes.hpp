@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/simd/lanes.hpp"
+#include "cpu/system.hpp"
 
 FLASHSOM_BEGIN_TARGET
 
@@ -47,7 +48,7 @@ struct FusedByteProducts {
     return sums;
   }
 };
-inline bool has_fused_byte_products() { return __builtin_cpu_supports("avx512vnni"); }
+inline bool has_fused_byte_products() { return processor().avx512_vnni; }
 #else
 using FusedByteProducts = PlainByteProducts;
 inline bool has_fused_byte_products() { return false; }
