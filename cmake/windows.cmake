@@ -15,7 +15,7 @@ endif()
 set(CMAKE_TRY_COMPILE_PLATFORM_VARIABLES FLASHSOM_ZIG)
 
 set(CMAKE_CXX_COMPILER "${FLASHSOM_ZIG}" c++ -target x86_64-windows-gnu)
-set(CMAKE_RC_COMPILER "${FLASHSOM_ZIG}" rc)
+set(CMAKE_RC_COMPILER "${FLASHSOM_ZIG}") # CMake wants one, though there are no resources.
 set(CMAKE_AR "${FLASHSOM_ZIG}" CACHE FILEPATH "")
 set(CMAKE_CXX_CREATE_STATIC_LIBRARY "<CMAKE_AR> ar rcs <TARGET> <OBJECTS>")
 # Left alone, Zig adds debugging information, keeps frame pointers and hands Clang -O2 for -O3.

@@ -1,11 +1,14 @@
 """Options in a message are values: Python and the command line each spell them their way."""
 
 import pickle
+import sys
 
 import pytest
 
 from flashsom.cli.terminal import complain
 from flashsom.messages import Message, Option
+
+QUOTE = '"' if sys.platform == "win32" else "'"
 
 
 @pytest.mark.parametrize(
@@ -17,7 +20,8 @@ from flashsom.messages import Message, Option
         (Option("compensate", False), "`compensate=False`", "--no-compensate"),
         (Option("missing", -200), "`missing=-200`", "--missing -200"),
         (Option("missing", "-x"), "`missing='-x'`", "--missing=-x"),
-        (Option("exclude", "a `b`"), "`exclude='a `b`'`", "--exclude 'a `b`'"),
+        (Option("exclude", "a `b`"), "`exclude='a `b`'`", f"--exclude {QUOTE}a `b`{QUOTE}"),
+        (Option("decimal", ","), "`decimal=','`", f"--decimal {QUOTE},{QUOTE}"),
     ],
 )
 def test_an_option_survives_wrapping_and_pickling(option, keyword, flag, capsys):

@@ -7,16 +7,19 @@ from importlib import import_module
 
 from flashsom.cli import terminal
 from flashsom.cli.arguments import parser
+from flashsom.system import shell
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and give its exit status: 0, 2 after an error, 130 when interrupted."""
     # Being told to stop unwinds as Ctrl-C does, so that no half-written file stays behind.
-    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    earlier = {stop: signal.signal(stop, signal.default_int_handler) for stop in shell.STOP_SIGNALS}
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: terminal.complain("warning", message)
             args = parser().parse_args(argv)
+            if "data" in args:
+                args.data = shell.expanded(args.data)
             import_module(f"flashsom.cli.{args.module}").run(args)
     except KeyboardInterrupt:
         terminal.complain("error", "interrupted")
@@ -25,7 +28,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         terminal.complain("error", _describe(error))
         return 2
     finally:
-        signal.signal(signal.SIGTERM, earlier)
+        for stop, handler in earlier.items():
+            signal.signal(stop, handler)
     return 0
 
 

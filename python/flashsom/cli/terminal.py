@@ -2,11 +2,11 @@
 
 import os
 import re
-import shlex
 import sys
 from typing import TextIO
 
 from flashsom.messages import Message, Option
+from flashsom.system import shell
 
 
 def say(line: str) -> None:
@@ -27,7 +27,7 @@ def _as_flag(option: Option) -> str:
     value = "none" if option.value is None else str(option.value)
     # argparse takes any other value that begins with a dash for a flag.
     joint = "=" if value.startswith("-") and not re.fullmatch(r"-\d*\.?\d+", value) else " "
-    return f"--{name}{joint}{repr(value) if value in '.,' else shlex.quote(value)}"
+    return f"--{name}{joint}{shell.quoted(value)}"
 
 
 def _write(line: str, stream: TextIO) -> None:
@@ -36,6 +36,8 @@ def _write(line: str, stream: TextIO) -> None:
     encoding = stream.encoding or "utf-8"
     try:
         print(shown.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
-    except BrokenPipeError:
+    except OSError as error:
+        if error.errno not in shell.CLOSED_PIPE:
+            raise
         # A reader such as `head` has left; the work still has its file to write.
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from flashsom.system.renaming import rename_over
+
 
 @contextmanager
 def replace_whole(path: str | os.PathLike[str]) -> Iterator[Path]:
@@ -29,7 +31,7 @@ def replace_whole(path: str | os.PathLike[str]) -> Iterator[Path]:
             shutil.copymode(target, temporary)
         yield temporary
         _sync(temporary, os.O_RDWR)
-        temporary.replace(target)
+        rename_over(temporary, target)
     except OSError as error:
         if error.errno is None or error.filename not in (None, temporary, str(temporary)):
             raise
@@ -37,7 +39,7 @@ def replace_whole(path: str | os.PathLike[str]) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             temporary.unlink()
-    # Some file systems cannot sync a folder; the file is already in place.
+    # Windows and some file systems cannot sync a folder; the file is already in place.
     with suppress(OSError):
         _sync(target.parent, os.O_RDONLY)
 

@@ -1,1 +1,1 @@
-"""The machine: its devices, its memory and its temporary files."""
+"""The machine: its devices, memory, files and shell. All that differs by system is in here."""

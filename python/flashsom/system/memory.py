@@ -1,6 +1,7 @@
 """Refuses work that cannot fit in memory, before the system would kill the process for it."""
 
 import os
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,6 +20,11 @@ def require_memory(size: float, purpose: str, remedy: str) -> None:
 
 def memory_limit() -> int:
     """The least of the machine's memory, its container's, and `ulimit -v`, less what is in use."""
+    if sys.platform == "win32":
+        import psutil
+
+        return max(0, int(psutil.virtual_memory().total - psutil.Process().memory_info().rss))
+
     import resource
 
     page = os.sysconf("SC_PAGE_SIZE")

@@ -21,6 +21,7 @@ def test_a_failure_leaves_the_old_file_and_nothing_else(tmp_path, error):
     assert {p.name: p.read_text() for p in tmp_path.iterdir()} == {"a.txt": "old"}
 
 
+@pytest.mark.skipif(os.name != "posix", reason="POSIX: modes")
 def test_a_new_file_follows_the_umask_and_a_replaced_one_keeps_its_mode(tmp_path):
     path = tmp_path / "a.txt"
     earlier = os.umask(0o027)
@@ -34,6 +35,7 @@ def test_a_new_file_follows_the_umask_and_a_replaced_one_keeps_its_mode(tmp_path
     assert stat.S_IMODE(path.stat().st_mode) == 0o604
 
 
+@pytest.mark.skipif(os.name != "posix", reason="POSIX: symbolic links")
 def test_a_link_is_written_through(tmp_path):
     (tmp_path / "link").symlink_to("real")
     write(tmp_path / "link", "new")
@@ -47,6 +49,6 @@ def test_errors_name_the_target_and_not_the_temporary_file(tmp_path):
 
 
 def test_only_regular_files_are_replaced(tmp_path):
-    os.mkfifo(tmp_path / "pipe")
+    getattr(os, "mkfifo", os.mkdir)(tmp_path / "pipe")
     with pytest.raises(OSError, match="regular file"):
         write(tmp_path / "pipe", "")

@@ -37,7 +37,7 @@ def test_ctrl_c_stops_a_long_call_and_the_earlier_map_stays(device, call):
 
     def interrupt():
         sent.append(time.process_time())
-        os.kill(os.getpid(), signal.SIGINT)
+        signal.raise_signal(signal.SIGINT)
 
     # The timer needs the GIL, so this also shows that native work lets go of it.
     timer = threading.Timer(0.3, interrupt)
@@ -63,6 +63,7 @@ def test_a_failed_fit_keeps_the_earlier_map_and_its_names():
     assert all(getattr(som, name) is value for name, value in before.items())
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="POSIX: fork")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_forked_child_searches_and_trains():
     som = SOM((20, 20), epochs=3, n_jobs=3).fit(X)
@@ -118,7 +119,7 @@ def test_what_no_machine_holds_is_refused_before_it_is_allocated():
             call()
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
+@pytest.mark.skipif(sys.platform != "linux", reason="POSIX: only Linux enforces the limit")
 def test_a_limit_on_the_address_space_gives_a_clear_refusal():
     script = """
 import resource, numpy, psutil, flashsom
