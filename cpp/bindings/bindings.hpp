@@ -92,6 +92,7 @@ void check_search(const HeldRows& held, const Codebook& codebook, int k = 1);
 void check_weights(const Array<double>& weights, Index units, const Space& space);
 
 void bind_map(py::module_& module);
+void bind_medians(py::module_& module);
 void bind_handles(py::module_& module);
 void bind_search(DeviceClass& device);
 void bind_training(py::module_& module, DeviceClass& device);

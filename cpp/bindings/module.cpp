@@ -79,6 +79,7 @@ void bind_all(py::module_& module) {
   module.def("instruction_sets", instruction_sets);
   module.def("default_instruction_set", default_instruction_set);
   bind_map(module);
+  bind_medians(module);
   bind_handles(module);
   DeviceClass device(module, "Device");
   device.def(py::init(&open_device), "name"_a = "cpu", "threads"_a = 1, py::kw_only(),
