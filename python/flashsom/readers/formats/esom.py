@@ -95,7 +95,6 @@ class Sections:
 
     def _typed_frame(self, rows: int, types: list[str], options: Options) -> pd.DataFrame:
         """Line by line, for files with gaps, text or faults."""
-        used = [j for j, kind in enumerate(types) if kind == "1"]
         notes: dict[int, list[str]] = {j: [] for j, kind in enumerate(types) if kind != "1"}
         values = plain_matrix(self.body, len(types)) if len(self.body) == rows else None
         if values is None:
@@ -108,9 +107,10 @@ class Sections:
             values = np.frombuffer(numbers).reshape(rows, -1)
         else:
             notes = {j: [line.split(maxsplit=j + 1)[j] for _, line in self.body] for j in notes}
-        frame = pd.DataFrame(values[:, used], columns=used)
-        aside = {j: c if options.verbatim else _typed(c) for j, c in notes.items()}
-        return pd.concat([frame, pd.DataFrame(aside)], axis=1)[list(range(len(types)))]
+        frame = pd.DataFrame(values, copy=False)
+        for j, column in notes.items():
+            frame[j] = column if options.verbatim else _typed(column)
+        return frame
 
 
 def _typed(cells: list[str]) -> "pd.Series[str] | pd.Series[int]":

@@ -21,8 +21,8 @@ from flashsom.readers.text import lines, open_text
 
 # NumPy is quicker than pandas on wider rows.
 _MOST_PLAIN_COLUMNS = 256
-# From 3.1 on, pandas rounds numbers correctly without being asked.
-_EXACT = {"float_precision": "round_trip"} if pd.__version__ < "3.1" else {}
+_AS_ZEROS = str.maketrans("123456789", "0" * 9, ".")
+_LARGE_EXPONENT = re.compile(r"e[-+]?0*[1-9][0-9]")
 Line = tuple[int, str]
 # SOM Toolbox's line of names only looks like a comment.
 NAMES = re.compile(r"#n\s")
@@ -63,24 +63,29 @@ def plain_frame(
     """
     if width > _MOST_PLAIN_COLUMNS:
         return None
+    settings = {
+        "dtype": dict.fromkeys(range(width), float) | kinds,
+        "na_values": {j: ["x", "NaN"] for j in range(width) if j not in kinds},
+        "quoting": csv.QUOTE_NONE,
+    }
     with open_text(path, options.encoding) as file, warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # From casting a fraction to a key.
-        for _ in range(first - 1):
-            file.readline()
         try:
-            return blocks.parse(
-                file,
-                SPACES,
-                width,
-                whole=False,
-                dtype=dict.fromkeys(range(width), float) | kinds,
-                keep_default_na=False,
-                na_values={j: ["x", "NaN"] for j in range(width) if j not in kinds},
-                quoting=csv.QUOTE_NONE,
-                **_EXACT,
-            )[0]
+            return blocks.parse(file, first - 1, SPACES, width, lambda b: settings | _exact(b))[0]
         except (ValueError, OverflowError):
             return None
+
+
+def _exact(block: str) -> dict[str, Any]:
+    """What pandas needs to round the block's numbers correctly, which from 3.1 on is nothing.
+
+    Before, it scales the digits by a power of ten. Both are exact for 13 digits and an exponent
+    of 9 at most, which spares most files a parser that takes three times as long.
+    """
+    if pd.__version__ >= "3.1":
+        return {}
+    long = "0" * 14 in block.translate(_AS_ZEROS) or _LARGE_EXPONENT.search(block.lower())
+    return {"float_precision": "round_trip"} if long else {}
 
 
 def place_of(path: Path, options: Options, above: int) -> Callable[[int], str]:

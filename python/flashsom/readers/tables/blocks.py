@@ -4,9 +4,9 @@ pandas pads a short row, cuts a cell at a NUL, and drops the end of a long row w
 buffer, all without a word. A block is one buffer, and its cells are counted.
 """
 
-from collections import deque
-from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from types import SimpleNamespace
 from typing import Any, TextIO
 
 import numpy as np
@@ -22,34 +22,34 @@ BLOCK_CHARACTERS = 1 << 21
 _CHARACTERS_PER_COLUMN = 1 << 13
 # Part of the work holds the GIL, so more threads only add memory.
 _MOST_THREADS = 4
+_PART = 1 << 18
 
 Parsed = tuple[pd.DataFrame | None, bool]
+# Further arguments of `pandas.read_csv`, which may depend on the block.
+Settings = Callable[[str], dict[str, Any]]
 
 
-def parse(file: TextIO, separator: str, width: int, *, whole: bool, **arguments: Any) -> Parsed:
-    """The cells, or None if pandas cannot take them; and whether each row is one full line.
+def parse(
+    file: TextIO, above: int, separator: str, width: int, settings: Settings, whole: bool = False
+) -> Parsed:
+    """The cells below `above` lines, if pandas takes them; and whether each row is one full line.
 
     `whole` makes one block of all the text, for quotes that do not come in pairs.
     """
+    for _ in range(above):
+        file.readline()
     size = -1 if whole else max(BLOCK_CHARACTERS, width * _CHARACTERS_PER_COLUMN)
     threads = min(_MOST_THREADS, thread_count(None))
-    parts: list[Parsed] = []
-    waiting: deque[Future[Parsed]] = deque()
+    futures = []
     with ThreadPoolExecutor(threads) as pool:
         for block in _blocks(file, size):
-            # Skipping spaces costs pandas a quarter more, and matters little where they are rare.
-            spaced = whole or f"{separator} " in block[: 1 << 16]
-            settings = arguments | {"skipinitialspace": spaced}
-            waiting.append(pool.submit(_parse_block, block, separator, width, settings))
-            if len(waiting) > threads:
-                parts.append(waiting.popleft().result())
-        parts += [future.result() for future in waiting]
-    frames = [frame for frame, _ in parts if frame is not None]
-    if len(frames) < len(parts):
+            futures.append(pool.submit(_parse_block, block, separator, width, settings))
+            # Text that is read far ahead only takes memory.
+            wait(futures[-threads - 2 : -threads - 1])
+    frames, full = zip(*(future.result() for future in futures), strict=True)
+    if any(frame is None for frame in frames):
         return None, False
-    frames = [frame for frame in frames if len(frame)]
-    joined = frames[0] if len(frames) == 1 else pd.concat(frames, ignore_index=True)
-    return joined, all(full for _, full in parts)
+    return pd.concat(filter(len, frames), ignore_index=True), all(full)
 
 
 def _blocks(file: TextIO, size: int) -> Iterator[str]:
@@ -64,33 +64,16 @@ def _blocks(file: TextIO, size: int) -> Iterator[str]:
         yield text.replace(DOS_END, "") if DOS_END in text else text
 
 
-class _Text:
-    """A block as a file. A StringIO would first copy it at four bytes to a character."""
-
-    def __init__(self, block: str) -> None:
-        self._block, self._end = block, 0
-
-    def read(self, size: int) -> str:
-        self._end += size
-        return self._block[self._end - size : self._end]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._block.splitlines(keepends=True))
-
-
-def _parse_block(block: str, separator: str, width: int, arguments: dict[str, Any]) -> Parsed:
+def _parse_block(block: str, separator: str, width: int, settings: Settings) -> Parsed:
     if "\0" in block:
         return None, False
-    source: Any = _Text(block)
+    # The least that pandas takes for a file. A StringIO would copy it at four bytes a character.
+    parts = (block[start : start + _PART] for start in range(0, len(block), _PART))
+    source: Any = SimpleNamespace(read=lambda _: next(parts, ""), __iter__=None)
+    sep = r"\s+" if separator == SPACES else separator
+    given = {"sep": sep, "keep_default_na": False} | settings(block)
     try:
-        frame = pd.read_csv(
-            source,
-            sep=r"\s+" if separator == SPACES else separator,
-            header=None,
-            names=range(width),
-            low_memory=False,
-            **arguments,
-        )
+        frame = pd.read_csv(source, names=range(width), low_memory=False, **given)
     except pd.errors.ParserError:
         return None, False
     if not len(frame):

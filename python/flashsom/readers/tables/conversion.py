@@ -2,6 +2,8 @@
 
 import unicodedata
 import warnings
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,10 +18,12 @@ from flashsom.readers.options import Options
 from flashsom.readers.tables import numerals
 from flashsom.readers.tables.footer import without_footer
 from flashsom.readers.tables.roles import MIXED, find_roles
-from flashsom.readers.tables.table import Table
+from flashsom.readers.tables.table import Table, advice
 from flashsom.readers.values import prepared
+from flashsom.system.devices import thread_count
 
 UNCHOSEN = "not among the columns"
+_CELLS_AT_ONCE = 1 << 18
 
 
 def to_dataset(table: Table, options: Options) -> Dataset:
@@ -39,27 +43,10 @@ def to_dataset(table: Table, options: Options) -> Dataset:
     for j, reason in aside.items():
         if reason == MIXED and options.columns is None:
             word = next(c for c in frame[j].dropna() if not numerals.is_number(str(c)))
-            warnings.warn(
-                Message(
-                    f"Column {columns.label(j)!r} is set aside: it has numbers, but also text "
-                    "such as "
-                    f"{str(word)[:40]!r}. Mend it, or give ",
-                    Option("missing"),
-                    " or ",
-                    Option("exclude"),
-                    ".",
-                ),
-                stacklevel=2,
-            )
-    X = prepared(_features(frame, chosen, columns, table, options), options, copy=False)
-    if (infinite := np.isinf(X)).any():
-        col = int(infinite.any(axis=0).argmax())
-        problem = Message(
-            "the value is infinite. Give ", Option("missing", "inf"), " to leave such cells out."
-        )
-        raise _refusal(
-            frame[chosen[col]], infinite[:, col], columns.label(chosen[col]), table, problem
-        )
+            problem = f"Column {columns.label(j)!r} is set aside: it mixes numbers with text"
+            ways = Option("missing"), Option("exclude")
+            warnings.warn(advice(f"{problem} such as {str(word)[:40]!r}", *ways), stacklevel=2)
+    X = _Cells(frame, columns, table, options, reasons).matrix(chosen)
     verbatim = [j for j in aside if options.is_verbatim(columns.label(j)) and not table.typed]
     notes = {j: frame[j] if j in verbatim else _annotation(frame[j]) for j in aside}
     if verbatim and table.written:
@@ -70,92 +57,87 @@ def to_dataset(table: Table, options: Options) -> Dataset:
     annotations = pd.DataFrame(
         {columns.label(j): column for j, column in notes.items()}, index=frame.index
     ).reset_index(drop=True)
-    pinned = columns.kept_names(chosen) or (
-        chosen if chosen != list(range(width - len(void))) else None
-    )
+    every = chosen == list(range(width - len(void)))
+    pinned = columns.kept_names(chosen) or ([] if every else chosen)
     return Dataset(
         X,
         columns.feature_names(chosen),
         annotations,
-        options=options.kept(list(pinned) if pinned else None),
+        options=options.kept(list(pinned) or None),
         set_aside={columns.label(j): reason for j, reason in aside.items()},
         key=next((columns.label(j) for j in aside.keys() - excluded if j == table.key), None),
         compensated=table.compensated,
     )
 
 
-def _features(
-    cells: pd.DataFrame, chosen: list[int], columns: Columns, table: Table, options: Options
-) -> NDArray[Any]:
-    every = cells.dtypes.tolist()
-    dtypes = {j: every[j] for j in chosen}
-    text = {j: cells[j] for j, dtype in dtypes.items() if dtype.kind not in "iufb"}
-    dtype = np.float32 if set(dtypes.values()) == {np.dtype(np.float32)} else np.float64
-    if not text and len(dtypes) > 256:
-        return np.array(cells.iloc[:, chosen].to_numpy(dtype, na_value=np.nan), order="C")
-    decimal = options.decimal or table.decimal or _decimal(text, columns, table)
-    arrays = []
-    for j in dtypes:
-        if j in text:
-            arrays.append(_numbers(text[j], columns.label(j), decimal, table, options))
-        elif isinstance(dtypes[j], np.dtype):
-            arrays.append(cells[j].to_numpy())
-        else:
-            arrays.append(cells[j].to_numpy(dtype, na_value=np.nan))
-    # Columns become rows in runs that stay in the cache.
-    X = np.empty((len(cells), len(chosen)), dtype)
-    step = max(1024, (1 << 16) // max(1, len(arrays)))
-    for start in range(0, len(X), step):
-        for j, array in enumerate(arrays):
-            X[start : start + step, j] = array[start : start + step]
-    return X
+@dataclass(frozen=True)
+class _Cells:
+    """A table's cells on their way to numbers. `reasons` are those of `find_roles`."""
 
+    frame: pd.DataFrame
+    columns: Columns
+    table: Table
+    options: Options
+    reasons: dict[int, str]
 
-def _decimal(text: dict[Any, "pd.Series[Any]"], columns: Columns, table: Table) -> str:
-    """The mark that the columns of text prove together."""
-    cells = (c for column in text.values() for c in column.unique() if isinstance(c, str))
-    try:
-        return numerals.decimal_mark(cells, table.usual_decimal) or "."
-    except numerals.AmbiguousNumberError as error:
-        j = next(j for j, column in text.items() if column.eq(error.cell).any())
-        raise _refusal(text[j], text[j].eq(error.cell), columns.label(j), table, error) from None
+    def matrix(self, chosen: list[int]) -> NDArray[Any]:
+        frame, kinds = self.frame.copy(deep=False), self.frame.dtypes.iloc[chosen]
+        text = [j for j, dtype in zip(chosen, kinds, strict=True) if dtype.kind not in "iufb"]
+        decimal = self.options.decimal or self.table.decimal or self._decimal(text)
+        for j in text:
+            frame.isetitem(j, self._numbers(j, decimal))
+        dtype = np.float32 if set(kinds) == {np.dtype(np.float32)} else np.float64
+        X = np.empty((len(frame), len(chosen)), dtype)
 
+        def fill(out: NDArray[Any], rows: pd.DataFrame) -> bool:
+            out[:] = prepared(rows.iloc[:, chosen].to_numpy(dtype), self.options)
+            return bool(np.isinf(out).any())
 
-def _refusal(
-    column: "pd.Series[Any]", where: Any, label: str, table: Table, problem: object
-) -> ValueError:
-    place = table.place(column.index[int(np.argmax(where))])
-    return ValueError(Message(f"{place}, column {label!r}: ", problem))
+        # Columns become rows in runs that stay in the cache.
+        step = max(1024, _CELLS_AT_ONCE // frame.shape[1])
+        runs = [slice(start, start + step) for start in range(0, len(X), step)]
+        with ThreadPoolExecutor(thread_count(None)) as pool:
+            if sum(pool.map(fill, (X[run] for run in runs), (frame.iloc[run] for run in runs))):
+                k = int(np.isinf(X).any(axis=0).argmax())
+                problem = advice("the value is infinite", Option("missing", "inf"))
+                raise self._refusal(chosen[k], np.isinf(X[:, k]), problem)
+        return X
 
+    def _refusal(self, j: int, where: Any, problem: object) -> ValueError:
+        place = self.table.place(self.frame.index[int(np.argmax(where))])
+        return ValueError(Message(f"{place}, column {self.columns.label(j)!r}: ", problem))
 
-def _numbers(
-    column: "pd.Series[Any]", label: str, decimal: str, table: Table, options: Options
-) -> NDArray[np.float64]:
-    """A column that pandas left as text, converted one distinct cell at a time."""
-    if column.dtype.kind in "mMc":
-        raise ValueError(f"column {label!r} holds {column.dtype} values, not real numbers.")
-    codes, cells = pd.factorize(column.to_numpy(object))
-    missing = options.missing_words
-    # The last entry serves the code -1 of an empty cell.
-    values = np.full(len(cells) + 1, np.nan)
-    for position, cell in enumerate(cells):
-        if isinstance(cell, float | np.number) or (isinstance(cell, int) and abs(cell) < 1e308):
-            values[position] = cell
-        elif (value := numerals.parse(cell := str(cell), decimal)) is not None:
-            values[position] = value
-        elif cell.strip() not in missing and not numerals.is_missing(cell):
-            remedy = (
-                Message("Give ", Option("decimal"), f" if the mark is not {decimal!r}")
-                if numerals.is_number(cell)
-                else Message(
-                    "Give ", Option("missing", cell.strip()[:40]), " if it stands for no value"
-                )
-            )
-            problem = Message(
-                f"{cell[:40]!r} is not a number. ", remedy, ", or ", Option("exclude", label), "."
-            )
-            raise _refusal(column, codes == position, label, table, problem)
-    return values[codes]
+    def _decimal(self, text: list[int]) -> str:
+        """The mark that the columns of text prove together."""
+        cells = (cell for j in text for cell in self.frame[j].unique() if isinstance(cell, str))
+        try:
+            return numerals.decimal_mark(cells, self.table.usual_decimal) or "."
+        except numerals.AmbiguousNumberError as error:
+            j = next(j for j in text if self.frame[j].eq(error.cell).any())
+            raise self._refusal(j, self.frame[j].eq(error.cell), error) from None
+
+    def _numbers(self, j: int, decimal: str) -> NDArray[np.float64]:
+        """A column that pandas left as text, converted one distinct cell at a time."""
+        column, label, missing = self.frame[j], self.columns.label(j), self.options.missing_words
+        if column.dtype.kind in "mMc":
+            raise ValueError(f"column {label!r} holds {column.dtype} values, not real numbers.")
+        codes, cells = pd.factorize(column.to_numpy(object))
+        # The last entry serves the code -1 of an empty cell.
+        values = np.full(len(cells) + 1, np.nan)
+        for position, cell in enumerate(cells):
+            if isinstance(cell, float | np.number) or (isinstance(cell, int) and abs(cell) < 1e308):
+                values[position] = cell
+            elif (value := numerals.parse(cell := str(cell).strip(), decimal)) is not None:
+                values[position] = value
+            elif cell not in missing and not numerals.is_missing(cell):
+                way = Message(Option("missing", cell[:40]), " if it stands for no value")
+                if numerals.is_number(cell):
+                    way = Message(Option("decimal"), f" if the mark is not {decimal!r}")
+                elif self.reasons.get(j) == "text":
+                    way = Message(Option("categorical", label), " if its words are categories")
+                problem = advice(f"{cell[:40]!r} is not a number", way, Option("exclude", label))
+                raise self._refusal(j, codes == position, problem)
+        return values[codes]
 
 
 def _annotation(column: "pd.Series[Any]") -> "pd.Series[Any]":

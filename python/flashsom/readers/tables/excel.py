@@ -9,13 +9,13 @@ from typing import Any
 
 import pandas as pd
 
-from flashsom.messages import Message, Option
+from flashsom.messages import Option
 from flashsom.readers.columns import Columns, listed
 from flashsom.readers.limits import check_archive
 from flashsom.readers.options import Options
 from flashsom.readers.tables import numerals
 from flashsom.readers.tables.header import HEAD_ROWS, Row, find_header
-from flashsom.readers.tables.table import Table
+from flashsom.readers.tables.table import Table, advice
 from flashsom.storage.damage import parsing
 
 
@@ -29,8 +29,7 @@ def read_excel(path: Path, options: Options) -> Iterator[Table]:
         with parsing():
             book = pd.ExcelFile(path, engine="openpyxl")
         with book:
-            sheets = [str(name) for name in book.sheet_names]
-            name = _choose(options.sheet, sheets, _filled_sheets(book.book))
+            name = _choose(book, options.sheet)
             with parsing():
                 cells = pd.read_excel(book, name, header=None, dtype=object, keep_default_na=False)
     head = cells.iloc[options.lines_above :].head(HEAD_ROWS).fillna("#N/A").to_numpy()
@@ -63,8 +62,8 @@ def _check_formulas(
     formulas = {j for j in empty if cells[j].data_type == "f"} - set(columns.find(options.exclude))
     for label in map(columns.label, sorted(formulas)):
         if options.columns is None or label in options.columns:
-            problem = f"the formulas in {label!r} have no saved values. Save it in Excel, or give "
-            raise ValueError(Message(problem, Option("exclude", label), "."))
+            problem = f"the formulas in {label!r} have no values until Excel saves the file"
+            raise ValueError(advice(problem, Option("exclude", label)))
 
 
 def _filled_sheets(book: Any) -> list[str]:
@@ -80,23 +79,12 @@ def _filled_sheets(book: Any) -> list[str]:
     return numeric or [name for name, cells in heads.items() if cells]
 
 
-def _choose(wanted: str | int | None, sheets: list[str], filled: list[str]) -> str:
-    if wanted is None:
-        if not filled:
-            raise ValueError("it is empty.")
-        if len(filled) > 1:
-            raise ValueError(
-                Message(
-                    f"it has several sheets: {listed(filled)}. Choose one with ",
-                    Option("sheet"),
-                    ".",
-                )
-            )
-        return filled[0]
-    if isinstance(wanted, int) and 0 <= wanted < len(sheets):
-        return sheets[wanted]
-    if wanted not in sheets:
-        raise ValueError(
-            Message("it has no ", Option("sheet"), f" {wanted!r}, only {listed(sheets)}.")
-        )
-    return str(wanted)
+def _choose(book: pd.ExcelFile, wanted: str | int | None) -> str:
+    sheets = _filled_sheets(book.book) if wanted is None else list(map(str, book.sheet_names))
+    if not sheets:
+        raise ValueError("it is empty.")
+    for position, name in enumerate(sheets):
+        if wanted in (position, name) or (wanted is None and len(sheets) == 1):
+            return name
+    problem = "several sheets" if wanted is None else f"no sheet {wanted!r}, only these"
+    raise ValueError(advice(f"it has {problem}: {listed(sheets)}", Option("sheet")))

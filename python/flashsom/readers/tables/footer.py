@@ -56,6 +56,7 @@ def without_footer(table: Table) -> pd.DataFrame:
 def _summarize(rows: list[list[str]], above: pd.DataFrame) -> bool:
     """Whether half of each row's numbers are statistics of their columns, or one is a total."""
     numbers = above.apply(pd.to_numeric, errors="coerce").astype(float)
+    numbers.loc[:, numbers.isna().all()] = 0  # NumPy warns of the median of nothing.
     known = numbers.agg(["sum", "mean", "median", "min", "max", "std", "sem", "count"]).to_numpy()
     for cells in rows:
         values = np.array([numerals.any_value(cell) or np.nan for cell in cells])

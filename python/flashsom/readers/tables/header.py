@@ -5,13 +5,14 @@ import re
 import warnings
 from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 from statistics import median_low
 
 from flashsom.messages import Message, Option
 from flashsom.readers.limits import MAX_TABLE_COLUMNS, MAX_TITLE_LINES
 from flashsom.readers.options import Options
-from flashsom.readers.tables import numerals
+from flashsom.readers.tables.numerals import any_value, is_missing, is_number, is_value
+from flashsom.readers.tables.table import advice
 
 HEAD_ROWS = 2 * MAX_TITLE_LINES + 50
 # The layout of a wide table shows in its first columns.
@@ -32,6 +33,9 @@ class Row:
     cells: list[str]
     quoted: bool = False
 
+    def cell(self, j: int) -> str:
+        return self.cells[j] if j < len(self.cells) else ""
+
     @property
     def filled(self) -> int:
         return sum(map(bool, self.cells))
@@ -51,14 +55,16 @@ class TableHeader:
 
 
 def find_header(head: list[Row], options: Options, *, spaced: bool = False) -> TableHeader:
-    """`spaced` says that spaces separate the cells, so that a title has many of them."""
+    """`head` begins at the `header`, if that is given.
+
+    `spaced` says that spaces separate the cells, so that a title has many of them.
+    """
     rows = [row for row in head if row.filled]
+    if isinstance(options.header, int) and (not rows or rows[0].above != options.header):
+        problem = f"line {options.header + 1} holds nothing, so it cannot be the "
+        raise ValueError(Message(problem, Option("header"), "."))
     if not rows:
-        raise ValueError(
-            Message("it has nothing from ", Option("header"), " on.")
-            if options.lines_above
-            else "it is empty."
-        )
+        raise ValueError("it is empty.")
     if (width := max(len(row.cells) for row in rows)) > MAX_TABLE_COLUMNS:
         raise ValueError(f"it has {width:,} columns; the limit is {MAX_TABLE_COLUMNS:,}.")
     shape = _Shape(rows, options, spaced)
@@ -67,21 +73,13 @@ def find_header(head: list[Row], options: Options, *, spaced: bool = False) -> T
     elif options.header is None:
         header, start = None, shape.past_titles()
     else:
-        header = next((i for i, row in enumerate(rows) if row.above == options.header), None)
-        if header is None:
-            raise ValueError(
-                Message(
-                    f"line {options.header + 1}, which ",
-                    Option("header"),
-                    " points to, holds nothing.",
-                )
-            )
-        start = header + 1
+        header, start = 0, 1
         while start < len(rows) - 1 and shape.is_heading(start):
             start += 1
     # Below a line of units or types, a line with nothing for the numbers is one more such line.
-    while header is not None and header + 1 < start < len(rows) - 1 and shape.is_bare(start):
-        start += 1
+    if header is not None and start > header + 1:
+        while start < len(rows) - 1 and not any(map(rows[start].cell, shape.numeric)):
+            start += 1
     body = rows[start:]
     if not body:
         raise ValueError("it has a header but no rows.")
@@ -134,7 +132,7 @@ class _Shape:
         self.for_unnamed_map = options.map_features is not None and not named
         self.lower = rows[len(rows) // 2 :]
         # In a very short table the lower half may still hold the header.
-        digits = [row for row in self.lower if any(map(numerals.is_number, row.cells))]
+        digits = [row for row in self.lower if any(map(is_number, row.cells))]
         self.lower = (digits or self.lower)[-_ROWS_SEEN:]
         self.width = median_low(len(row.cells) for row in self.lower)
         self.used = sorted({j for row in self.lower for j, cell in enumerate(row.cells) if cell})
@@ -144,26 +142,23 @@ class _Shape:
             for row, below in pairwise(rows)
             if row.cells[0] == "#" and below.cells[0] == "#" and len(below.cells) != len(row.cells)
         }
-        self.numeric: list[int] = []
-        for j in self.used:
-            cells = [cell for row in self.lower if (cell := self._cell(row, j))]
-            if cells and 2 * sum(map(numerals.is_number, cells)) >= len(cells):
-                self.numeric.append(j)
-                if len(self.numeric) == _COLUMNS_SEEN:
-                    break
+        self.numeric = list(islice(filter(self._is_numeric, self.used), _COLUMNS_SEEN))
+
+    def _is_numeric(self, j: int) -> bool:
+        cells = [cell for row in self.lower if (cell := self._cell(row, j))]
+        return 2 * sum(map(is_number, cells)) >= len(cells) > 0
 
     def _cell(self, row: Row, j: int) -> str:
-        cell = row.cells[j] if j < len(row.cells) else ""
-        return "" if cell in self.missing or numerals.is_missing(cell) else cell
+        return "" if (cell := row.cell(j)) in self.missing or is_missing(cell) else cell
 
     def numbers(self, row: Row) -> dict[int, float]:
-        values = {j: numerals.any_value(self._cell(row, j)) for j in self.numeric}
+        values = {j: any_value(self._cell(row, j)) for j in self.numeric}
         return {j: value for j, value in values.items() if value is not None}
 
     def words(self, row: Row) -> list[str]:
         """Text in the numeric columns."""
         cells = (self._cell(row, j) for j in self.numeric)
-        return [cell for cell in cells if cell and not numerals.is_number(cell)]
+        return [cell for cell in cells if cell and not is_number(cell)]
 
     def is_wordy(self, row: Row) -> bool:
         """Whether the row has the breadth of a header, and text where the numbers belong."""
@@ -174,33 +169,23 @@ class _Shape:
         unnamed_index = not row.cells[0]
         row_names = len(row.cells) == self.width - 1 and 0 not in self.numeric[:1]
         broad = 2 * (row.filled + unnamed_index) > len(self.used) or row_names
-        return broad and bool(self.words(row) or (row_names and not self._has_value(row)))
+        return broad and bool(self.words(row) or (row_names and not any(map(is_value, row.cells))))
 
     def is_heading(self, index: int) -> bool:
         """Whether the row is names or units. Words that come again below are cells of data."""
         row = self.rows[index]
         if not self.is_wordy(row) or self.numbers(row):
             return False
-        return not any(
-            set(self.words(row)) & set(self.words(other))
-            for other in self.lower
-            if self.numbers(other)
-        )
-
-    def is_bare(self, index: int) -> bool:
-        cells = self.rows[index].cells
-        return not any(cells[j] for j in self.numeric if j < len(cells))
-
-    def _has_value(self, row: Row) -> bool:
-        return any(numerals.is_number(cell) or numerals.is_missing(cell) for cell in row.cells)
+        below = {word for other in self.lower if self.numbers(other) for word in self.words(other)}
+        return below.isdisjoint(self.words(row))
 
     def _is_title(self, row: Row) -> bool:
         if row.cells[0].startswith(("#", "%")) and not self.numbers(row):
             return True
         if self.spaced:
-            return len(row.cells) != self.width and not numerals.is_number(row.cells[0])
+            return len(row.cells) != self.width and not is_number(row.cells[0])
         first = next(cell for cell in row.cells if cell)
-        text = not numerals.is_number(first) and not numerals.is_missing(first)
+        text = not is_value(first)
         if len(self.used) > 1 and row.filled == 1:
             return text and (len(row.cells) < self.width or bool(self.words(row)))
         return text and 2 * row.filled <= len(self.used) and bool(self.words(row))
@@ -213,12 +198,8 @@ class _Shape:
         rows = self.rows
         if not self.numeric:
             top = self.past_titles()
-            repeats = any(
-                a == b
-                for row in rows[top + 1 :]
-                for a, b in zip(rows[top].cells, row.cells, strict=False)
-                if a
-            )
+            pairs = (zip(rows[top].cells, row.cells, strict=False) for row in rows[top + 1 :])
+            repeats = any(a and a == b for pair in pairs for a, b in pair)
             return (None, top) if repeats else (top, top + 1)
         # Above the first heading, a row that mixes numbers and words may still be a title.
         wordy: list[int] = []
@@ -262,15 +243,8 @@ class _Shape:
         above, below = (len(set(row.cells) - {""}) for row in (top, bottom))
         if above != below:
             return upper if above > below else lower
-        raise ValueError(
-            Message(
-                f"line {top.above + 1} or line {bottom.above + 1} could be the header. Give ",
-                Option("header", top.above),
-                " or ",
-                Option("header", bottom.above),
-                ".",
-            )
-        )
+        problem = f"line {top.above + 1} or line {bottom.above + 1} could be the header"
+        raise ValueError(advice(problem, *(Option("header", row.above) for row in (top, bottom))))
 
     def _heads_keys(self, row: Row, rest: list[Row]) -> bool:
         """Whether the row is like `gene,0,15,30`: a name for the keys, then times or doses."""
@@ -326,12 +300,6 @@ class _Shape:
             doubt = "holds numbers unlike those of the rows below"
         else:
             return False
-        raise ValueError(
-            Message(
-                f"line {row.above + 1} {doubt}. Give ",
-                Option("header", row.above),
-                " if it names the columns, or ",
-                Option("header", None),
-                " if it is data.",
-            )
-        )
+        named = Message(Option("header", row.above), " if it names the columns")
+        unnamed = Message(Option("header", None), " if it is data")
+        raise ValueError(advice(f"line {row.above + 1} {doubt}", named, unnamed))

@@ -1,12 +1,12 @@
 """Numbers as people write them: decimal commas, groups of thousands, currencies, percentages."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 
 from flashsom.messages import Message, Option
+from flashsom.readers.tables.table import advice
 
 MISSING = frozenset(["", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>"])
 
@@ -75,6 +75,10 @@ def is_number(cell: str) -> bool:
     return any_value(cell) is not None
 
 
+def is_value(cell: str) -> bool:
+    return is_number(cell) or is_missing(cell)
+
+
 def decimal_mark(cells: Iterable[str], usual: str | None) -> str | None:
     """The mark that the cells prove, or None when they read the same with both.
 
@@ -105,13 +109,5 @@ def decimal_mark(cells: Iterable[str], usual: str | None) -> str | None:
 class AmbiguousNumberError(ValueError):
     def __init__(self, cell: str) -> None:
         self.cell = cell
-        point, comma = (parse(cell, mark) or math.nan for mark in ".,")
-        super().__init__(
-            Message(
-                f"{cell!r} is {point:g} with ",
-                Option("decimal", "."),
-                f" and {comma:g} with ",
-                Option("decimal", ","),
-                ". Give one.",
-            )
-        )
+        ways = (Message(Option("decimal", mark), f" for {parse(cell, mark):g}") for mark in ".,")
+        super().__init__(advice(f"{cell!r} can be read in two ways", *ways))

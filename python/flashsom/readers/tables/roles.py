@@ -16,11 +16,8 @@ MIXED = "numbers mixed with text"
 _ID_NAME = re.compile(
     r"(?i:(.*[ _.-])?id|id[ _.-].*|unnamed: 0(\.\d+)?)|.*[a-z]I[Dd]|I[Dd][A-Z][a-z].*"
 )
-_MAYBE_ID = re.compile(r"(ID|[ _.][Nn][or]\.?)$")
-_ROW_NUMBER_NAME = re.compile(
-    r"#|key|index|idx|row|rownames|n[or]\.?|row[ _.]?(number|num|no|names)",
-    re.IGNORECASE,
-)
+_MAYBE_ID = re.compile(r"(?!.*(AC|LIP|FLU|LIQU|SOL|HUM)ID$).*(ID|[ _.][Nn][or]\.?)")
+_ROW_NUMBER_NAME = re.compile(r"(?i)#|key|index|idx|n[or]\.?|row([ _.]?(number|num|no|names))?")
 _WITH_UNIT = re.compile(
     r"[<>~≤≥]\s?[-+]?[\d.,]+|[-+]?[\d.,]+\s?[^\W\d_]{1,5}(/\w+)?|[-+]?[\d.,]+\s?°.?"
 )
@@ -65,19 +62,20 @@ def _void(frame: pd.DataFrame, unnamed: list[int], names: list[str] | None) -> s
     return {j for j in empty if names or not filled or not filled[0] < j < filled[-1]}
 
 
+def _spread(column: "pd.Series[Any]", count: int) -> "pd.Series[Any]":
+    return column.iloc[:: max(1, len(column) // count)]
+
+
 def _why_not_numbers(column: "pd.Series[Any]", table: Table, options: Options) -> str | None:
     if column.dtype.kind in "bmM":
         return "true or false" if column.dtype.kind == "b" else "dates"
     if table.typed:
         return "text"
-    sample = column.iloc[:: max(1, len(column) // _CELLS_SEEN)].dropna()
-    if len(sample) < _CELLS_SEEN // 10:
-        sample = column.dropna()
-        sample = sample.iloc[:: max(1, len(sample) // _CELLS_SEEN)]
+    sample = _spread(column := column.dropna(), _CELLS_SEEN)
     if len(column) > _CELLS_SEEN and sample.nunique() <= _MOST_STRAY_WORDS:
         # A few words, such as <LOD, may hide rare numbers.
-        closer = column.iloc[:: max(1, len(column) // _CELLS_SEEN**2)].drop_duplicates()
-        sample = pd.concat([sample, closer.iloc[:_CELLS_SEEN].dropna()])
+        closer = _spread(column, _CELLS_SEEN**2).drop_duplicates()
+        sample = pd.concat([sample, closer.iloc[:_CELLS_SEEN]])
     if len(sample) and all(isinstance(cell, date | time | timedelta) for cell in sample):
         return "dates"
     missing = options.missing_words
@@ -105,16 +103,11 @@ def _keys(frame: pd.DataFrame, numeric: list[int], names: list[str] | None) -> d
         return {}
     keys = {}
     for j, name in ((j, names[j]) for j in numeric) if names else ():
-        # CUSTID is told from LIPID by having no value twice.
-        is_id = _ID_NAME.fullmatch(name) or (_MAYBE_ID.search(name) and frame[j].is_unique)
+        # A name that merely ends like an id needs values that tell the rows apart.
+        is_id = _ID_NAME.fullmatch(name) or (_MAYBE_ID.fullmatch(name) and frame[j].is_unique)
         if is_id and _is_whole(frame[j]):
             keys[j] = "an id"
-        elif (
-            _DATE_NAME.fullmatch(name)
-            and frame[j].dtype.kind in "iuf"
-            and frame[j].count()
-            and frame[j].min() >= _LEAST_DATE
-        ):
+        elif _DATE_NAME.fullmatch(name) and _are_dates(frame[j]):
             keys[j] = "dates"
     first, column = numeric[0], frame[numeric[0]]
     if first not in keys and not any(frame[j].count() for j in range(first)):
@@ -131,6 +124,10 @@ def _keys(frame: pd.DataFrame, numeric: list[int], names: list[str] | None) -> d
             if (leads or len(frame) > _LONGEST_CYCLE) and _counts(frame[j].to_numpy()):
                 keys[j] = "row numbers"
     return keys
+
+
+def _are_dates(column: "pd.Series[Any]") -> bool:
+    return column.dtype.kind in "iuf" and column.count() > 0 and column.min() >= _LEAST_DATE
 
 
 def _counts(cells: Any) -> bool:

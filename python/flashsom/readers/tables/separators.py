@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator
 from statistics import median_low
 
 from flashsom.messages import Message, Option
-from flashsom.readers.tables import numerals
 from flashsom.readers.tables.header import Row
+from flashsom.readers.tables.numerals import is_number, is_value, parse
+from flashsom.readers.tables.table import advice
 
 SPACES = " "
 # A table of one column is split at a control character that text does not hold.
@@ -23,7 +24,7 @@ def split(
 ) -> Iterator[Row]:
     """The rows as pandas sees them: lines of nothing but white space give none.
 
-    A quote that swallows rows is refused, unless the separator is only on `trial`.
+    A quote that swallows rows or never ends is refused, unless the separator is only on `trial`.
     """
     last = ""
 
@@ -47,10 +48,11 @@ def split(
                 yield Row(above + start, [cell.strip() for cell in cells], last.startswith('"'))
             start = reader.line_num
     except csv.Error:
-        raise OverlongCellError(
-            f"line {above + start + 1} has an open quote, or a cell of more than "
-            f"{csv.field_size_limit():,} characters."
-        ) from None
+        if not trial:
+            raise ValueError(
+                f"line {above + start + 1} has an open quote, or a cell of more than "
+                f"{csv.field_size_limit():,} characters."
+            ) from None
 
 
 def _swallows_rows(cells: list[str], separator: str) -> bool:
@@ -63,14 +65,10 @@ def _swallows_rows(cells: list[str], separator: str) -> bool:
     lines = [line for part in text.split("\n") if len(line := part.split("\0")) >= len(cells)]
     if len(lines) < 2:
         return False
-    numeric = [j for j, cell in enumerate(cells) if cell and _is_value(cell)]
-    alike = [line for line in lines if all(_is_value(line[j]) for j in numeric)]
+    numeric = [j for j, cell in enumerate(cells) if cell and is_value(cell)]
+    alike = [line for line in lines if all(is_value(line[j]) for j in numeric)]
     widths = Counter(map(len, alike))
-    return any(widths[len(line)] > 1 and any(map(numerals.is_number, line)) for line in alike)
-
-
-class OverlongCellError(ValueError):
-    pass
+    return any(widths[len(line)] > 1 and any(map(is_number, line)) for line in alike)
 
 
 def find_separator(head: list[str], decimal: str | None) -> str:
@@ -94,15 +92,8 @@ def find_separator(head: list[str], decimal: str | None) -> str:
         if decimal is not None:
             return other if decimal == "," else ","
         row, cell = doubtful[0]
-        raise ValueError(
-            Message(
-                f"line {row.above + 1}: {cell!r} is one number with ",
-                Option("decimal", ","),
-                ", or holds a separator with ",
-                Option("separator", ","),
-                ". Give one.",
-            )
-        )
+        ways = Message(Option("decimal", ","), " if it is one number"), Option("separator", ",")
+        raise ValueError(advice(f"line {row.above + 1}: {cell!r} may be two cells", *ways))
     if comma.numeric or (comma.headed and comma.even and not spaces.headed):
         return ","
     if spaces.numeric:
@@ -112,7 +103,7 @@ def find_separator(head: list[str], decimal: str | None) -> str:
 
 def _with_decimal_comma(row: Row) -> str | None:
     cells = (cell for cell in row.cells[:_CELLS_SEEN] if "," in cell[:-1])
-    return next((cell for cell in cells if numerals.parse(cell, ",") is not None), None)
+    return next((cell for cell in cells if parse(cell, ",") is not None), None)
 
 
 def _tabs_only_align(tabs: "_Trial", spaces: "_Trial") -> bool:
@@ -127,10 +118,7 @@ class _Trial:
     """The first lines split at one separator. The lower half of them is past any title."""
 
     def __init__(self, head: list[str], separator: str) -> None:
-        try:
-            rows = [row for row in split(head, separator, trial=True) if row.filled]
-        except OverlongCellError:
-            rows = []
+        rows = [row for row in split(head, separator, trial=True) if row.filled]
         lower = rows[len(rows) // 2 :][-_ROWS_SEEN:]
         self.lower = [row for row in lower if any(map(_DIGIT.search, row.cells))] or lower
         widths = [len(row.cells) for row in self.lower]
@@ -138,15 +126,9 @@ class _Trial:
         self.even = widths.count(self.width) > 0.9 * len(widths)
         self.doubled = any(row.reach > row.filled == self.width for row in rows)
         self.splits = 2 * sum(width > 1 for width in widths) > len(widths)
-        kinds = [[_is_value(cell) for cell in row.cells[:_CELLS_SEEN]] for row in self.lower]
+        kinds = [[is_value(cell) for cell in row.cells[:_CELLS_SEEN]] for row in self.lower]
         self.numeric = self.splits and 2 * sum(map(any, kinds)) > len(kinds)
         self.all_numeric = self.numeric and 2 * sum(map(all, kinds)) > len(kinds)
-        wordy = (
-            r for r in rows[len(rows) // 2 :: -1] if not any(map(_is_value, filter(None, r.cells)))
-        )
-        header = next(wordy, None)
+        upper = rows[len(rows) // 2 :: -1]
+        header = next((r for r in upper if not any(map(is_value, filter(None, r.cells)))), None)
         self.headed = self.splits and header is not None and len(header.cells) == self.width
-
-
-def _is_value(cell: str) -> bool:
-    return numerals.is_number(cell) or numerals.is_missing(cell)

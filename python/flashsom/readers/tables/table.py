@@ -1,9 +1,11 @@
-"""What the reader of a table's format hands over."""
+"""What the reader of a table's format hands over: its cells, or advice on how to read them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import pandas as pd
+
+from flashsom.messages import Message, Option
 
 
 @dataclass
@@ -35,3 +37,9 @@ class Table:
     written: Callable[[list[int]], pd.DataFrame] | None = None
     key: int | None = None
     compensated: bool | None = None
+
+
+def advice(problem: str, *ways: Option | Message) -> Message:
+    """The problem, and the options of which any one settles it."""
+    joined = [part for way in ways for part in (" or ", way)]
+    return Message(f"{problem}. Give ", *joined[1:], ".")
