@@ -228,3 +228,40 @@ def test_a_map_reads_the_cells_that_it_was_trained_on(table, recwarn, values, na
     som = SOM((3, 3), random_state=0).fit(frame)
     assert_array_equal(som.predict(path), som.predict(frame))
     assert [warning in str(w.message) for w in recwarn] == [True] * bool(warning)
+
+
+@pytest.mark.parametrize("name", ["LIPID", "URIC ACID", "TOTAL_FLUID"])
+def test_a_word_that_ends_in_id_names_a_measurement(table, name):
+    assert read(table(f"{name},a,b,c\n" + rows("{odd},{},{},{}"))).feature_names[0] == name
+
+
+@pytest.mark.parametrize(
+    ("other", "advice"), [("female", "categorical='k'"), ("{}", "missing='m'")]
+)
+def test_words_among_the_features_are_told_from_a_stray_word(table, other, advice):
+    with pytest.raises(ValueError, match=advice):
+        read(table("k,a\n" + rows(other + ",{}") + "m,2\n"), columns=["k", "a"])
+
+
+@pytest.mark.parametrize("form", ["{:.3f}", "{:.13g}", "{:.15g}", "{:.12e}", "{:.6E}"])
+@pytest.mark.parametrize("decades", [0, 9, 30])
+def test_records_of_any_length_and_size_are_rounded_correctly(table, form, decades):
+    rng = np.random.default_rng(decades)
+    values = rng.uniform(1, 9, (300, 2)) * 10.0 ** rng.integers(-decades, decades + 1, (300, 2))
+    cells = [list(map(form.format, row)) for row in values]
+    path = table("2\n" + "\n".join(map(" ".join, cells)), "t.dat")
+    assert read(path).X.tolist() == [list(map(float, row)) for row in cells]
+
+
+@pytest.mark.parametrize("last", ["5  6 b", " 5 6 b", "5 6 b ", "5\t6 b", "5 6  b", " \n5 6 b"])
+def test_the_spacing_of_records_may_change_far_down(table, last):
+    data = read(table("2\n" + "1.25 2.5 a\n" * 7000 + last + "\n", "t.dat"))
+    assert (data.X[7000:].tolist(), data.annotations["label"][7000]) == ([[5, 6]], "b")
+
+
+def test_the_first_infinity_of_a_long_table_is_named(table, monkeypatch):
+    monkeypatch.setattr("flashsom.readers.tables.conversion._CELLS_AT_ONCE", 1)
+    path = table("a,b\n" + ("1.5,2\n" * 1500 + "3,inf\n") * 2)
+    with pytest.raises(ValueError, match="line 1502, column 'b'"):
+        read(path)
+    assert np.argwhere(np.isnan(read(path, missing="inf").X)).tolist() == [[1500, 1], [3001, 1]]

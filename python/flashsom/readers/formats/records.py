@@ -63,17 +63,32 @@ def plain_frame(
     """
     if width > _MOST_PLAIN_COLUMNS:
         return None
-    settings = {
-        "dtype": dict.fromkeys(range(width), float) | kinds,
-        "na_values": {j: ["x", "NaN"] for j in range(width) if j not in kinds},
-        "quoting": csv.QUOTE_NONE,
-    }
+
+    def settings(block: str) -> dict[str, Any]:
+        return {
+            "sep": _separator(block),
+            "dtype": dict.fromkeys(range(width), float) | kinds,
+            "na_values": {j: ["x", "NaN"] for j in range(width) if j not in kinds},
+            "quoting": csv.QUOTE_NONE,
+            **_exact(block),
+        }
+
     with open_text(path, options.encoding) as file, warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # From casting a fraction to a key.
         try:
-            return blocks.parse(file, first - 1, SPACES, width, lambda b: settings | _exact(b))[0]
+            return blocks.parse(file, first - 1, SPACES, width, settings)[0]
         except (ValueError, OverflowError):
             return None
+
+
+def _separator(block: str) -> str:
+    """pandas splits twice as quickly at one character as at any white space.
+
+    A doubled separator further down makes an empty cell, which is no number and so is not plain.
+    """
+    mark, other = ("\t", " ") if "\t" in block else (" ", "\t")
+    start = mark + block[: 1 << 16].replace("\n", mark)
+    return r"\s+" if other in block or 2 * mark in start else mark
 
 
 def _exact(block: str) -> dict[str, Any]:

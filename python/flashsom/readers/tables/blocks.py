@@ -17,7 +17,7 @@ from flashsom.readers.tables.separators import SPACES
 from flashsom.readers.text import DOS_END
 from flashsom.system.devices import thread_count
 
-BLOCK_CHARACTERS = 1 << 21
+BLOCK_CHARACTERS = 1 << 22
 # pandas's cost for each column of a block is that of parsing a few thousand characters.
 _CHARACTERS_PER_COLUMN = 1 << 13
 # Part of the work holds the GIL, so more threads only add memory.

@@ -23,12 +23,13 @@ from flashsom.readers.values import prepared
 from flashsom.system.devices import thread_count
 
 UNCHOSEN = "not among the columns"
-_CELLS_AT_ONCE = 1 << 18
+_CELLS_AT_ONCE = 1 << 17
 
 
 def to_dataset(table: Table, options: Options) -> Dataset:
     width = table.frame.shape[1]
-    frame = without_footer(table).set_axis(range(width), axis=1)
+    frame = without_footer(table).copy(deep=False)
+    frame.columns = pd.RangeIndex(width)
     columns = Columns(width, table.names, table.aliases, table.role_names)
     void, reasons = find_roles(frame, table, options)
     chosen = columns.choose(
@@ -81,23 +82,23 @@ class _Cells:
     reasons: dict[int, str]
 
     def matrix(self, chosen: list[int]) -> NDArray[Any]:
-        frame, kinds = self.frame.copy(deep=False), self.frame.dtypes.iloc[chosen]
-        text = [j for j, dtype in zip(chosen, kinds, strict=True) if dtype.kind not in "iufb"]
+        every = self.frame.dtypes.tolist()
+        text = [j for j in chosen if every[j].kind not in "iufb"]
         decimal = self.options.decimal or self.table.decimal or self._decimal(text)
-        for j in text:
-            frame.isetitem(j, self._numbers(j, decimal))
-        dtype = np.float32 if set(kinds) == {np.dtype(np.float32)} else np.float64
-        X = np.empty((len(frame), len(chosen)), dtype)
+        arrays = [self._numbers(j, decimal) for j in chosen]
+        single = {every[j] for j in chosen} == {np.dtype(np.float32)}
+        X = np.empty((len(self.frame), len(chosen)), np.float32 if single else np.float64)
+        step = max(1024, _CELLS_AT_ONCE // len(every))
 
-        def fill(out: NDArray[Any], rows: pd.DataFrame) -> bool:
-            out[:] = prepared(rows.iloc[:, chosen].to_numpy(dtype), self.options)
-            return bool(np.isinf(out).any())
+        def fill(start: int) -> bool:
+            """Columns become rows in runs that stay in the cache. Tells of an infinity."""
+            rows = X[start : start + step]
+            for k, array in enumerate(arrays):
+                rows[:, k] = array[start : start + step]
+            return bool(np.isinf(prepared(rows, self.options, copy=False)).any())
 
-        # Columns become rows in runs that stay in the cache.
-        step = max(1024, _CELLS_AT_ONCE // frame.shape[1])
-        runs = [slice(start, start + step) for start in range(0, len(X), step)]
         with ThreadPoolExecutor(thread_count(None)) as pool:
-            if sum(pool.map(fill, (X[run] for run in runs), (frame.iloc[run] for run in runs))):
+            if sum(pool.map(fill, range(0, len(X), step))):
                 k = int(np.isinf(X).any(axis=0).argmax())
                 problem = advice("the value is infinite", Option("missing", "inf"))
                 raise self._refusal(chosen[k], np.isinf(X[:, k]), problem)
@@ -116,9 +117,11 @@ class _Cells:
             j = next(j for j in text if self.frame[j].eq(error.cell).any())
             raise self._refusal(j, self.frame[j].eq(error.cell), error) from None
 
-    def _numbers(self, j: int, decimal: str) -> NDArray[np.float64]:
-        """A column that pandas left as text, converted one distinct cell at a time."""
+    def _numbers(self, j: int, decimal: str) -> NDArray[Any]:
+        """What pandas left as text is converted one distinct cell at a time."""
         column, label, missing = self.frame[j], self.columns.label(j), self.options.missing_words
+        if column.dtype.kind in "iufb":
+            return column.to_numpy(None if isinstance(column.dtype, np.dtype) else np.float64)
         if column.dtype.kind in "mMc":
             raise ValueError(f"column {label!r} holds {column.dtype} values, not real numbers.")
         codes, cells = pd.factorize(column.to_numpy(object))

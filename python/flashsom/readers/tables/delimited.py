@@ -105,13 +105,13 @@ class _Body:
         if frame is None:
             padded = max(padded, self._check_widths(width, None))
             frame, full = self._parse(padded, verbatim, whole=True)[0], False
-        if not full or frame is None or frame.iloc[:, width:].count().any():
+        if not full or frame is None or any(frame[j].count() for j in range(width, padded)):
             self._check_widths(width, frame)
         if frame is None:
             raise ValueError("a quote is opened and never closed.")
-        frame = frame.iloc[:, :width]
+        frame = frame.iloc[:, :width] if padded > width else frame
         # Bare separators are no row, but a line of NAs is a row with nothing observed.
-        if frame[frame[0].isna()].isna().to_numpy().all(axis=1).any():
+        if (gaps := frame[0].isna()).any() and frame[gaps].isna().to_numpy().all(axis=1).any():
             return frame.drop(index=[i for i, row in enumerate(self.rows()) if not row.filled])
         return frame
 
