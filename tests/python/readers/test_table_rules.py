@@ -1,5 +1,7 @@
 """The rules for headers, footers, ids and codes, and the formats that show in their content."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -43,6 +45,14 @@ ABC = "k,a,b,c\n" + KEYED
         ("a,b,c,k\nu,u,u,d\n,,,class\n" + rows("{},{},{},z"), "a b c", "Line [23]"),
         ("a,b,c\n" + rows("same,{},{},{}"), "a b c", "one name short"),
         (ABC + "Source: survey\n", "a b c", "line 10"),
+        (ABC + "Source survey,,,\n", "a b c", "line 10"),
+        (ABC + pd.DataFrame(X).describe().to_csv(header=False), "a b c", "line 10"),
+        (
+            ABC
+            + "Mean,{},{},{}\nSpread,{},{},{}\nCV,1,2,3\n".format(*X.mean(0), *X.std(0, ddof=1)),
+            "a b c",
+            "line 10",
+        ),
         ("a,b,c\n" + rows() + "Notes,,\nAll means,,\n", "a b c", "line 10"),
         (ABC + ",,,\nSource: survey,,,\n", "a b c", "line 11"),
         (
@@ -71,7 +81,7 @@ def test_lines_that_are_not_data_are_left_out_aloud(table, text, names, warning)
         "site,n,a,b,c\n" + rows("s{i},{i},{},{},{}"),
         *(
             f"a,{name},b,c\n" + rows("{},{odd},{},{}")
-            for name in ("CUSTID", "record_no", "ID_REF", "Unnamed: 0")
+            for name in ("CUSTID", "record_no", "ID_REF", "id_student", "Unnamed: 0")
         ),
     ],
 )
@@ -265,3 +275,30 @@ def test_the_first_infinity_of_a_long_table_is_named(table, monkeypatch):
     with pytest.raises(ValueError, match="line 1502, column 'b'"):
         read(path)
     assert np.argwhere(np.isnan(read(path, missing="inf").X)).tolist() == [[1500, 1], [3001, 1]]
+
+
+def test_rows_below_a_subtotal_are_kept(table):
+    with pytest.warns(UserWarning, match=r"line 10\) may be a total"):
+        data = read(table(ABC + "Total,{},{},{}\nNorway,20,30,25\n".format(*X.sum(0))))
+    assert data.X[-1].tolist() == [20, 30, 25]
+
+
+def test_a_class_called_average_is_no_footer(table):
+    text = "k,a,b\n" + "Poor,1,2.5\nAverage,2,3.5\nGood,3,4.5\n" * 5
+    with warnings.catch_warnings(action="error"):
+        assert read(table(text)).X.shape == (15, 2)
+
+
+def test_wavelengths_in_a_workbook_are_names_as_it_shows_them(tmp_path):
+    pytest.importorskip("openpyxl")
+    pd.DataFrame(X, columns=[443, 490, 560]).to_excel(path := tmp_path / "t.xlsx", index=False)
+    with pytest.warns(UserWarning, match="taken as names"):
+        data = read(path)
+    assert (data.feature_names, data.X.tolist()) == (["443", "490", "560"], X.tolist())
+
+
+def test_a_geo_series_matrix_is_read_through_lines(table):
+    start = '!Series_title\t"A study"\n\n!Sample_title\t"p"\t"q"\t"r"\n!series_matrix_table_begin\n'
+    body = '"ID_REF"\t"a"\t"b"\t"c"\n' + rows('"{odd}_at"\t{}\t{}\t{}')
+    path = table(start + body + "!series_matrix_table_end\n")
+    assert_array_equal(read(path, lines=(5, 13)).X, X)

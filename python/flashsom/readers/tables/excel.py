@@ -32,11 +32,9 @@ def read_excel(path: Path, options: Options) -> Iterator[Table]:
             name = _choose(book, options.sheet)
             with parsing():
                 cells = pd.read_excel(book, name, header=None, dtype=object, keep_default_na=False)
-    head = cells.iloc[options.lines_above :].head(HEAD_ROWS).fillna("#N/A").to_numpy()
-    header = find_header(
-        [Row(i, [str(c).strip() for c in row]) for i, row in enumerate(head, options.lines_above)],
-        options,
-    )
+    # pandas gives NaN for an error cell.
+    head = cells.iloc[options.lines_above :].head(HEAD_ROWS).map(lambda cell: str(cell).strip())
+    header = find_header([Row(i, row) for i, *row in head.itertuples()], options)
     body = cells.iloc[header.body[0].above :]
     body = body[(body != "").any(axis=1)]
     _check_formulas(path, name, body, Columns(body.shape[1], header.names), options)

@@ -40,8 +40,7 @@ def is_missing(cell: str) -> bool:
 
 def with_e(cell: str) -> str:
     """Fortran's 1.0D+03 as 1.0e+03, and any other cell as it is."""
-    found = _FORTRAN.search(cell)
-    return f"{cell[: found.end(1)]}e{cell[found.end() :]}" if found else cell
+    return _FORTRAN.sub(r"\1e", cell)
 
 
 # The same cells of the first lines are looked at for the separator, the header and the mark.

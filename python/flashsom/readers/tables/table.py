@@ -41,5 +41,5 @@ class Table:
 
 def advice(problem: str, *ways: Option | Message) -> Message:
     """The problem, and the options of which any one settles it."""
-    joined = [part for way in ways for part in (" or ", way)]
+    joined = [part for way in ways for part in (", or ", way)]
     return Message(f"{problem}. Give ", *joined[1:], ".")
