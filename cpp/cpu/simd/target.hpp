@@ -44,7 +44,10 @@
 #define FLASHSOM_NARROW FLASHSOM_PRAGMA(GCC pop_options)
 #endif
 
-#define FLASHSOM_BEGIN_TARGET FLASHSOM_WIDEN namespace flashsom::FLASHSOM_SET {
+// The pragmas come last, because GCC 14 drops what follows one of them in a macro.
+#define FLASHSOM_BEGIN_TARGET        \
+  namespace flashsom::FLASHSOM_SET { \
+  FLASHSOM_WIDEN
 #define FLASHSOM_END_TARGET \
   }                         \
   FLASHSOM_NARROW
