@@ -133,7 +133,7 @@ namespace {
 
 [[noreturn]] void refuse_cuda() {
   throw std::runtime_error(
-      "This flashsom was built without CUDA. Install it again with nvcc on the PATH "
+      "This flashsom was built without CUDA. On Linux, install it again with nvcc on the PATH "
       "(pip install -C cmake.define.FLASHSOM_CUDA=ON .), or use device='cpu'.");
 }
 
