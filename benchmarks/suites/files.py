@@ -29,6 +29,22 @@ def compare(job, against, ours, theirs, target):
     }
 
 
+def records(frame, folder):
+    """ESOM's and SOM_PAK's files, against pandas when it is told their layout."""
+    import pandas as pd
+
+    rows, width = frame.shape
+    for suffix, separator, head in (
+        (".lrn", "\t", f"% {rows}\n% {width + 1}\n% 9{' 1' * width}\n"),
+        (".dat", " ", f"{width}\n"),
+    ):
+        lines = frame.to_csv(sep=separator, header=False, index=suffix == ".lrn")
+        (path := Path(folder, f"a{suffix}")).write_text(head + lines)
+        plain = partial(pd.read_csv, path, sep=separator, header=None, skiprows=head.count("\n"))
+        times = in_turn([partial(flashsom.read, path), plain], 1)
+        yield compare(f"read {suffix} of {rows:,} × {width}", "pandas.read_csv", *times, 2)
+
+
 def files(workloads):
     """From a file to a picture, in seconds."""
     import matplotlib.pyplot as plt
@@ -44,6 +60,7 @@ def files(workloads):
             table.write_text(f"{header}\n{lines * (rows // len(block))}")
             times = in_turn([partial(flashsom.read, table), partial(pd.read_csv, table)])
             yield compare(f"read a CSV of {rows:,} × 11", "pandas.read_csv", *times, 1.3)
+            yield from records(block.drop(columns="donor"), folder)
 
             som = flashsom.SOM((100, 100), lattice="hexagonal", epochs=3).fit(w.X[:10_000])
             mini = peers.minisom_with(som.weights_, topology="hexagonal")

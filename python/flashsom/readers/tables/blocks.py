@@ -49,7 +49,7 @@ def parse(
     frames, full = zip(*(future.result() for future in futures), strict=True)
     if any(frame is None for frame in frames):
         return None, False
-    return pd.concat(filter(len, frames), ignore_index=True), all(full)
+    return pd.concat([frame for frame in frames if len(frame)], ignore_index=True), all(full)
 
 
 def _blocks(file: TextIO, size: int) -> Iterator[str]:
@@ -71,7 +71,7 @@ def _parse_block(block: str, separator: str, width: int, settings: Settings) -> 
     parts = (block[start : start + _PART] for start in range(0, len(block), _PART))
     source: Any = SimpleNamespace(read=lambda _: next(parts, ""), __iter__=None)
     sep = r"\s+" if separator == SPACES else separator
-    given = {"sep": sep, "keep_default_na": False} | settings(block)
+    given: dict[str, Any] = {"sep": sep, "keep_default_na": False} | settings(block)
     try:
         frame = pd.read_csv(source, names=range(width), low_memory=False, **given)
     except pd.errors.ParserError:
@@ -90,7 +90,7 @@ def _parse_block(block: str, separator: str, width: int, settings: Settings) -> 
 
 
 def _count(block: str, separator: str, rows: int) -> int:
-    """The cells in a block of so many rows."""
+    """The cells in a block of so many rows. `str.split` would take thirty times as long."""
     data = np.frombuffer(block.encode(), np.uint8)
     if separator == SPACES:
         spaces = np.concatenate([[True], data <= ord(" ")])
