@@ -8,8 +8,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import pandas as pd
 
-# The reading options without which a later file's values mean something else.
-CHANGING_VALUES = ("cofactor", "compensate")
+    from flashsom.coordinates import Coordinates
+
+# The reading options that turn the user's columns into other features.
+TRANSFORMS = ("cofactor", "log", "categorical")
+# Those without which a later file's values mean something else.
+CHANGING_VALUES = (*TRANSFORMS, "compensate")
 
 
 def _no_annotations() -> pd.DataFrame:
@@ -22,16 +26,29 @@ def _no_annotations() -> pd.DataFrame:
 class Dataset:
     """Rows read from files. `fit` and every method of a map take one in place of `X`.
 
-    Attributes:
-        X: `(rows, features)`: an array with NaN for missing cells, or a SciPy CSR matrix.
-        feature_names: one per column of `X`, or `None` when the file names none.
-        annotations: keys, labels and other columns that are not features, a row per row of `X`.
-        image_shape: the shape of each row before it was flattened, for stacks of images.
-        options: the options that a map file keeps for later files: those given of `columns`,
-            `missing`, `real`, `cofactor` and `compensate`.
-        set_aside: for each annotation that was a column of the file, why it is not a feature.
-        key: the annotation that the file's format declares to identify its rows, if any.
-        compensated: whether the first FCS file's spillover matrix was applied; `None` otherwise.
+    Attributes
+    ----------
+    X : array or CSR matrix
+        `(rows, features)`, with NaN for missing cells.
+    feature_names : list of str or None
+        One per column of `X`, or `None` when the file names none.
+    annotations : pandas.DataFrame
+        Keys, labels and categories, a row per row of `X`. `file` names each row's file, if there
+        are several.
+    image_shape : tuple or None
+        The shape of each row before it was flattened, for stacks of images and for fields.
+    options : dict
+        The reading options that a map keeps for later data.
+    set_aside : dict
+        For each annotation that was a column of the file, why it is not a feature.
+    key : str or None
+        The annotation that the format declares to identify the rows, such as a field's time.
+    compensated : bool or None
+        Whether the first FCS file's spillover matrix was applied; `None` for other formats.
+    coordinates : Coordinates or None
+        Where the cells of a field lie.
+    file_starts : tuple of int
+        The rows at which files begin.
     """
 
     X: Any
@@ -42,6 +59,8 @@ class Dataset:
     set_aside: dict[str, str] = field(default_factory=dict)
     key: str | None = None
     compensated: bool | None = None
+    coordinates: Coordinates | None = None
+    file_starts: tuple[int, ...] = (0,)
 
     def column_label(self, feature: int) -> str:
         """What `columns` and `exclude` call a feature: its name, or its place in the file."""
@@ -49,6 +68,21 @@ class Dataset:
             return self.feature_names[feature]
         positions = self.options.get("columns")
         return f"column {(positions[feature] if positions else feature) + 1}"
+
+    def to_frame(self) -> pd.DataFrame:
+        """The features as the user's columns, followed by the other annotations.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Categories are given by name, and `log` and `cofactor` columns in the file's units.
+        """
+        from flashsom.sources.matrices import as_matrix, dense
+        from flashsom.sources.user_columns import as_table
+
+        matrix = as_matrix(self)
+        table = as_table(matrix.schema, dense(matrix.read(0, matrix.count)))
+        return table.join(self.annotations.drop(columns=table.columns, errors="ignore"))
 
     def __len__(self) -> int:
         return int(self.X.shape[0])

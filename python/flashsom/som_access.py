@@ -10,14 +10,16 @@ Beside the map's public attributes, they need only these functions. A typical on
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from flashsom.dataset import Dataset
+from flashsom.analysis import labelled_results
 from flashsom.fitted_map import FittedMap
+from flashsom.readers.objects import is_field
 from flashsom.sources import (
     FeatureSchema,
     Purpose,
@@ -77,8 +79,8 @@ def source_for(
     som: SOM, X: Any, sample_weight: ArrayLike | None = None, purpose: Purpose = "measure"
 ) -> Source:
     """Any `X` as a source, read as the map's own rows were and checked against them."""
-    if isinstance(X, Dataset) or files.is_named(X):
-        X = files.later_rows(schema_of(som), X)
+    if type(X) is not np.ndarray:
+        X = files.later_rows(schema_of(som), X, trains=purpose in ("batch", "online"))
     source = open_source(X, sample_weight, device=som.device, n_jobs=som.n_jobs, purpose=purpose)
     check_schema(som, source.schema)
     return source
@@ -87,6 +89,44 @@ def source_for(
 def split_labels(som: SOM, X: Any, y: Any) -> tuple[Any, Any]:
     """`X` and a value for each row, where `y` may name an annotation or a column of `X`."""
     return files.labelled(schema_of(som), X, y)
+
+
+def training_labels(X: Any, y: Any) -> tuple[Any, Any]:
+    """`split_labels` before there is a map. The column that `y` names is no feature."""
+    return files.first_labelled(X, y)
+
+
+def as_dataset(som: SOM, X: Any) -> Any:
+    """Paths, AnnData and fields as a Dataset with annotations, and any other `X` as it is.
+
+    Its rows are the map's features. They may be on disk, so reach them through `source_for`.
+    """
+    return files.as_dataset(schema_of(som), X)
+
+
+def to_xarray(som: SOM) -> Any:
+    """The weights as a DataArray `(row, col, *dims)`, or `(row, col, feature)`."""
+    return labelled_results.weights_array(som.weights_, schema_of(som))
+
+
+def like_input(som: SOM, X: Any, values: NDArray[Any]) -> Any:
+    """`(n, features)` values for the rows of `X`: a DataArray like `X` if that is a field."""
+    return labelled_results.like_field(values, X, schema_of(som)) if is_field(X) else values
+
+
+def composite(
+    som: SOM, X: Any, values: Any, leading: tuple[str, ...], aggregate: Callable[[Any, Any], Any]
+) -> Any:
+    """`aggregate(X, values)`, an array `(*leading, ...)`, as a DataArray if `values` is a field.
+
+    The times of such `values` must be those of `X`.
+    """
+    if not is_field(values):
+        return aggregate(X, values)
+    X = as_dataset(som, X)
+    rows = labelled_results.beside_rows(X, values)
+    assert rows.coordinates
+    return labelled_results.on_coordinates(aggregate(X, rows.X), leading, rows.coordinates)
 
 
 def adopt(som: SOM, fitted: FittedMap, schema: FeatureSchema, **training: Any) -> None:

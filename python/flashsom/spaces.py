@@ -2,15 +2,18 @@
 
 from contextlib import suppress
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from flashsom import _core
 from flashsom.choices import ANGULAR, CENTERED
+from flashsom.readers.alignment import cell_order, coordinates_of
+from flashsom.readers.objects import is_field
 from flashsom.sources import Chunk, FeatureSchema, Source
 from flashsom.sources.matrices import unmasked
+from flashsom.sources.user_columns import user_columns
 
 # Distances are sums of squares in float64.
 WIDEST_EXTENT = 1e150
@@ -53,13 +56,23 @@ def summarize(source: Source, space: _core.Space | None = None) -> _core.Summary
     return summary
 
 
+class _WithCategories(NamedTuple):
+    """A scale in which the indicators of a category share one divisor."""
+
+    scale: Any
+    groups: list[slice]
+
+
 def by_feature(scale: Any, schema: FeatureSchema) -> Any:
-    """`scale` with given divisors in a line. Those of an image or field may broadcast over it."""
+    """`scale` as `scale_factors` takes it. The divisors of an image or field may broadcast."""
+    if "categorical" in schema.options:
+        return _by_column(scale, schema)
     if scale is None or isinstance(scale, str):
         return scale
-    own, names = list(getattr(scale, "keys", list)()), schema.names
-    if names is not None and set(map(str, own)) == set(names) and [*map(str, own)] != [*names]:
-        raise ValueError("scale names the columns of X in another order. Use scale[X.columns].")
+    if schema.coordinates and is_field(scale):
+        order = cell_order(schema.coordinates, coordinates_of(scale), "scale")
+        return unmasked(scale).ravel()[order]
+    _check_order(scale, schema.names)
     divisors, image = unmasked(scale), schema.image_shape
     if image and divisors.ndim == len(image):
         with suppress(ValueError):
@@ -67,8 +80,41 @@ def by_feature(scale: Any, schema: FeatureSchema) -> Any:
     return divisors
 
 
+def _check_order(scale: Any, names: Any) -> None:
+    own = [*map(str, getattr(scale, "keys", list)())]
+    if names is not None and set(own) == set(names) and own != [*names]:
+        raise ValueError("scale names the columns of X in another order. Use scale[X.columns].")
+
+
+def _by_column(scale: Any, schema: FeatureSchema) -> Any:
+    """Divisors for each feature are taken as they are; that of a column divides its category."""
+    columns = user_columns(schema)
+    if not (scale is None or isinstance(scale, str)):
+        if np.shape(scale) != (len(columns),):
+            _check_order(scale, schema.names)
+            return unmasked(scale)
+        _check_order(scale, [column.name for column in columns])
+        scale = np.repeat(unmasked(scale), [len(column.levels or [0]) for column in columns])
+    return _WithCategories(scale, [column.features for column in columns if column.levels])
+
+
+def _category_factors(given: _WithCategories, summary: Statistics) -> NDArray[np.float64]:
+    """Together, a category's indicators have a variance of 1, or under "range" a diameter of 1.
+
+    Scaled one by one, each level would weigh as much as a column, and rare ones would lie far out.
+    """
+    factors, named = scale_factors(given.scale, summary), isinstance(given.scale, str)
+    for group in given.groups:
+        spread = 2.0 if named and given.scale == "range" else summary.variance[group].sum()
+        shared = 1 / np.sqrt(spread) if spread > 0 else 1
+        factors[group] = shared * (factors[group] > 0 if named else factors[group])
+    return factors
+
+
 def scale_factors(scale: Any, summary: Statistics) -> NDArray[np.float64]:
     """1 / scale for each feature, and 0 where nothing is observed. A constant column has 1."""
+    if isinstance(scale, _WithCategories):
+        return _category_factors(scale, summary)
     observed = summary.weight > 0
     if not isinstance(scale, str):
         return given_factors(scale, observed)

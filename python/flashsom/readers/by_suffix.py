@@ -8,7 +8,7 @@ class Format(NamedTuple):
     """A function in `flashsom.readers` that takes `(path, options)` and yields the file's rows.
 
     Attributes:
-        reader: `module.function`. It yields `Table`s, or `FileArray`s of ready numbers.
+        reader: `module.function`. It yields `Table`s, `FileArray`s of numbers, or xarray's data.
         may_hold_codes: whether to look for values such as -999, which may stand for no value.
     """
 
@@ -41,9 +41,11 @@ FORMATS = (
     Format("formats.esom.read_units", (".wts",)),
     Format("formats.esom.read_bm", (".bm",)),
     Format("formats.esom.read_umx", (".umx",)),
+    Format("formats.annotated.read_h5ad", (".h5ad",), may_hold_codes=False),
+    Format("formats.fields.read_netcdf", (".nc", ".nc4", ".cdf"), may_hold_codes=False),
     SVMLIGHT,
     IMAGES,
 )
 BY_SUFFIX = {suffix: each for each in FORMATS for suffix in each.suffixes}
 # Data of other programs, which is refused by name rather than misread as text.
-NOT_READ = {".xls", ".ods", ".json", ".jsonl", ".h5", ".hdf5", ".nc", ".mat", ".zst", ".tar"}
+NOT_READ = {".xls", ".ods", ".json", ".jsonl", ".h5", ".hdf5", ".mat", ".zst", ".tar"}

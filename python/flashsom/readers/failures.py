@@ -7,11 +7,18 @@ from pathlib import Path
 from flashsom.messages import Message
 from flashsom.storage.damage import DamagedFileError
 
-_EXTRAS = {"openpyxl": "excel", "pyarrow": "parquet"}
+_EXTRAS = {
+    "anndata": "anndata",
+    "h5py": "anndata",
+    "netCDF4": "xarray",
+    "openpyxl": "excel",
+    "pyarrow": "parquet",
+    "xarray": "xarray",
+}
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[None]:
+def reading(path: Path | str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:

@@ -2,14 +2,18 @@
 
 import codecs
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from flashsom.messages import Message, Option
 
+if TYPE_CHECKING:
+    from flashsom.coordinates import Coordinates
+
 Column = str | int
+Level = str | int | float
 
 
 class NameOrNumber(str):
@@ -29,6 +33,13 @@ class Options:
     sheet: str | int | None = None
     encoding: str | None = None
     array: str | None = None
+    layer: str | None = None
+    obsm: str | None = None
+    variable: tuple[str, ...] = ()
+    # Each column with its levels, if they are settled.
+    categorical: tuple[tuple[Column, tuple[Level, ...] | None], ...] = ()
+    # Each column with the unit in log(1 + x / unit).
+    log: tuple[tuple[Column, float], ...] = ()
     cofactor: float | None = None
     compensate: bool = True
     zero_based: bool | None = None
@@ -36,6 +47,11 @@ class Options:
     verbatim: bool | tuple[str, ...] = False
     # Not for users: the count of features of the trained map that a file is read for.
     _map_features: int | None = None
+    # Whether the rows train that map further, and the cells that fields are aligned to.
+    _trains: bool = False
+    _coordinates: "Coordinates | None" = None
+    # The dimension that a field's rows run along, if it has it.
+    _along: str | None = None
 
     @classmethod
     def checked(cls, given: dict[str, Any]) -> Self:
@@ -67,13 +83,20 @@ class Options:
                 Message(Option("decimal"), f" must be '.' or ',', not {values['decimal']!r}.")
             )
         if "cofactor" in values:
-            if not (
-                isinstance(values["cofactor"], Real) and 0 < float(values["cofactor"]) < math.inf
-            ):
+            values["cofactor"] = _above_zero("cofactor", values["cofactor"])
+        if "variable" in values:
+            values["variable"] = tuple(dict.fromkeys(map(str, _items(values["variable"]))))
+        if "categorical" in values:
+            pairs = _pairs("categorical", values["categorical"], None)
+            values["categorical"] = tuple((column, _levels(own)) for column, own in pairs)
+        if "log" in values:
+            pairs = _pairs("log", values["log"], 1)
+            values["log"] = tuple((column, _above_zero("log", unit)) for column, unit in pairs)
+        for one, other in (("layer", "obsm"), ("log", "cofactor")):
+            if values.get(one) and values.get(other):
                 raise ValueError(
-                    Message(Option("cofactor"), f" must be above 0, not {values['cofactor']!r}.")
+                    Message("Give ", Option(one), " or ", Option(other), ", not both.")
                 )
-            values["cofactor"] = float(values["cofactor"])
         if "encoding" in values:
             try:
                 "".encode(codecs.lookup(values["encoding"]).name)
@@ -115,6 +138,8 @@ class Options:
             "columns": columns,
             "missing": list(self.missing) or None,
             "real": list(self.real) or None,
+            "layer": self.layer,
+            "obsm": self.obsm,
             "cofactor": self.cofactor,
             "compensate": None if self.compensate else False,
             "zero_based": self.zero_based,
@@ -135,6 +160,33 @@ def _column(option: str, item: Any) -> Column:
     raise TypeError(
         Message(Option(option), f" takes names, or positions counted from 0, not {item!r}.")
     )
+
+
+def _pairs(option: str, value: Any, usual: Any) -> list[tuple[Column, Any]]:
+    """Columns, or a mapping from columns to a setting for each."""
+    pairs = value.items() if isinstance(value, Mapping) else [(v, usual) for v in _items(value)]
+    return [(_column(option, column), setting) for column, setting in pairs]
+
+
+def as_level(cell: Any) -> Level:
+    """A category as JSON holds it, with whole numbers as such."""
+    if isinstance(cell, bool) or type(cell).__name__ == "bool":
+        return bool(cell)
+    if isinstance(cell, Integral):
+        return int(cell)
+    if isinstance(cell, Real) and math.isfinite(cell):
+        return int(float(cell)) if float(cell).is_integer() else float(cell)
+    return str(cell)
+
+
+def _levels(value: Any) -> tuple[Level, ...] | None:
+    return None if value is None else tuple(map(as_level, _items(value))) or None
+
+
+def _above_zero(option: str, value: Any) -> float:
+    if not (isinstance(value, Real) and 0 < float(value) < math.inf):
+        raise ValueError(Message(Option(option), f" must be above 0, not {value!r}."))
+    return float(value)
 
 
 def _header(value: Any) -> int | Literal["auto"] | None:

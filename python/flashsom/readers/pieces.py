@@ -5,12 +5,15 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from flashsom.dataset import Dataset
+from flashsom.readers import objects
 from flashsom.readers.by_suffix import (
     BY_SUFFIX,
     FCS,
@@ -22,28 +25,54 @@ from flashsom.readers.by_suffix import (
     TEXT,
     Format,
 )
+from flashsom.readers.categories import with_indicators
 from flashsom.readers.columns import listed
 from flashsom.readers.failures import reading
 from flashsom.readers.folders import parts
-from flashsom.readers.formats import arrays, images
+from flashsom.readers.formats import annotated, fields, images
 from flashsom.readers.formats.fcs_segments import SIGNATURE
 from flashsom.readers.formats.svmlight import is_svmlight, settle_indices
 from flashsom.readers.options import Options
 from flashsom.readers.tables import conversion
-from flashsom.readers.tables.table import Table
 from flashsom.readers.text import format_suffix
-from flashsom.readers.values import refuse_codes
+from flashsom.readers.transforms import to_piece
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
-_CELLS_SEEN = 1 << 20
+
+def pieces(data: Any, options: Options) -> Iterator[Dataset]:
+    """A Dataset for a labelled object, for each file, or for each run of a Parquet file's rows."""
+    if objects.is_labelled(data):
+        return with_indicators(partial(_of_object, data, options), options)
+    paths = [data] if isinstance(data, str | os.PathLike) else list(data)
+    if others := [path for path in paths if not isinstance(path, str | os.PathLike)]:
+        raise TypeError(
+            "Expected one or more paths, or one DataFrame, AnnData or DataArray, but got "
+            f"{type(data).__name__} of {type(others[0]).__name__}."
+        )
+    return with_indicators(partial(_of_files, paths, options), options)
 
 
-def pieces(paths: Paths, options: Options) -> Iterator[Dataset]:
-    """A Dataset for each file, or for each run of a Parquet file's rows."""
-    files = [
-        Path(p).expanduser() for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)
-    ]
+def _of_object(data: Any, options: Options) -> Iterator[Dataset]:
+    with reading(f"The {type(data).__name__}"):
+        if objects.is_table(data):
+            data, options = objects.from_frame(data, options)
+        elif objects.is_anndata(data):
+            data = annotated.from_anndata(data, options)
+        piece = _to_piece(data, options, may_hold_codes=False)
+    yield piece
+
+
+def _to_piece(found: Any, options: Options, may_hold_codes: bool) -> Dataset:
+    if isinstance(found, fields.FieldFile):
+        return fields.to_dataset(found.data, options, found.close)
+    if objects.is_field(found):
+        return fields.to_dataset(found, options)
+    return to_piece(found, options, may_hold_codes)
+
+
+def _of_files(paths: list[Any], options: Options) -> Iterator[Dataset]:
+    files = [Path(path).expanduser() for path in paths]
     if not files:
         raise ValueError("The list of files is empty.")
     partitions = [part for path in files for part in parts(path)]
@@ -58,15 +87,13 @@ def pieces(paths: Paths, options: Options) -> Iterator[Dataset]:
     compensated: dict[bool | None, Path] = {}
     for (path, keys), file_format in zip(partitions, formats, strict=True):
         with reading(path):
-            for found in file_format.load()(path, options):
-                if isinstance(found, Table):
-                    piece = conversion.to_dataset(found, later)
-                else:
-                    piece = arrays.to_dataset(found, later)
+            for number, found in enumerate(file_format.load()(path, options)):
+                piece = _to_piece(found, later, file_format.may_hold_codes)
+                piece.file_starts = () if number else (0,)
                 if first is None:
                     first, known = (piece.X.shape[1], piece.image_shape), set(piece.set_aside)
                     if options.columns is None or piece.feature_names:
-                        later = replace(options, columns=_pinned(piece), exclude=())
+                        later = _pinned(piece, options)
                 elif (piece.X.shape[1], piece.image_shape) != first:
                     raise ValueError(
                         f"its rows have the shape {piece.image_shape or piece.X.shape[1]}, but "
@@ -83,8 +110,6 @@ def pieces(paths: Paths, options: Options) -> Iterator[Dataset]:
                         f"Set aside in {path}, as {files[0]} lacks them: {listed(new)}.",
                         stacklevel=2,
                     )
-                if file_format.may_hold_codes:
-                    _look_for_codes(piece, options)
                 compensated.setdefault(piece.compensated, path)
                 for name in [name for name in keys if name not in piece.annotations]:
                     piece.annotations[name], piece.set_aside[name] = keys[name], "a partition"
@@ -131,17 +156,17 @@ def _format_by_content(path: Path, options: Options) -> Format | None:
         return SVMLIGHT if options.separator is None and is_svmlight(path, options) else None
 
 
-def _pinned(piece: Dataset) -> tuple[str | int, ...] | None:
-    columns = piece.options.get("columns")
-    return tuple(columns) if columns else None
-
-
-def _look_for_codes(piece: Dataset, options: Options) -> None:
-    X = piece.X
-    if X.shape[1] and isinstance(X, np.ndarray | arrays.MappedRows) and X.dtype.itemsize > 1:
-        # Of an array on disk, only the start is looked at.
-        rows = len(X) if type(X) is np.ndarray else max(1, _CELLS_SEEN // X.shape[1])
-        refuse_codes(X[:rows], piece.column_label, options)
+def _pinned(first: Dataset, options: Options) -> Options:
+    """The options under which later pieces have the features of the first."""
+    kept = Options.checked({name: first.options.get(name) for name in ("categorical", "log")})
+    return replace(
+        options,
+        columns=tuple(first.options.get("columns", ())) or None,
+        exclude=(),
+        categorical=kept.categorical,
+        log=kept.log,
+        _coordinates=first.coordinates,
+    )
 
 
 def _name_the_file(piece: Dataset, name: str) -> None:

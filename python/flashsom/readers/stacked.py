@@ -6,9 +6,8 @@ from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from flashsom.readers.formats.arrays import MappedRows
+from flashsom.readers.converted import is_in_memory
 from flashsom.system.temporary_files import append
 
 # Parsed rows past this go to a temporary file, so that no epoch parses them again.
@@ -27,11 +26,12 @@ class StackedRows:
         self._starts = np.cumsum([0] + [len(part) for part in parts])
         self.shape = (int(self._starts[-1]), int(parts[0].shape[1]))
         self.dtype = np.result_type(*{part.dtype for part in parts})
+        self.is_sparse = any(getattr(part, "is_sparse", False) for part in parts)
 
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __getitem__(self, rows: slice) -> NDArray[Any]:
+    def __getitem__(self, rows: slice) -> Any:
         if not isinstance(rows, slice) or rows.step not in (None, 1):
             raise TypeError("Rows in files are read in runs, as X[start:stop].")
         start, stop, _ = rows.indices(len(self))
@@ -41,6 +41,10 @@ class StackedRows:
             self._parts[i][max(0, start - self._starts[i]) : max(0, stop - self._starts[i])]
             for i in range(first, end)
         ]
+        if self.is_sparse:
+            from scipy import sparse
+
+            return sparse.vstack([*map(sparse.csr_matrix, runs)], "csr", self.dtype)
         return np.asarray(runs[0] if len(runs) == 1 else np.concatenate(runs), self.dtype)
 
 
@@ -53,7 +57,7 @@ def stack(matrices: Iterable[Any]) -> Any:
         spill = None
         for X in matrices:
             size = X.shape[0] * X.shape[1] * X.dtype.itemsize
-            in_file = isinstance(X, np.memmap | MappedRows)
+            in_file = not is_in_memory(X)
             if in_file and mapped < _MOST_MAPPED:
                 mapped += 1
             elif not in_file and (held + size <= HELD_BYTES or not parts):
@@ -80,5 +84,6 @@ def _spill(file: Any, X: Any) -> int:
     offset = int(file.seek(-file.tell() % 64, 1))
     step = max(1, (1 << 22) // X.shape[1])
     for start in range(0, len(X), step):
-        append(file, np.ascontiguousarray(X[start : start + step]).data)
+        rows = X[start : start + step]
+        append(file, np.ascontiguousarray(rows.toarray() if hasattr(rows, "tocsr") else rows).data)
     return offset

@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flashsom import _core
-from flashsom.readers import open_rows
+from flashsom.dataset import Dataset
+from flashsom.readers.objects import category_columns
 from flashsom.sources import sizes
 from flashsom.sources.chunk import Chunk
-from flashsom.sources.files import is_named
+from flashsom.sources.files import first_rows
 from flashsom.sources.gpu_arrays import GpuMatrix, is_gpu_array, to_host
 from flashsom.sources.matrices import Matrix, as_matrix, unmasked
 from flashsom.sources.schema import FeatureSchema, check_schema
@@ -56,10 +57,18 @@ def open_source(
     elif type(X).__module__.startswith(("dask.", "dask_expr.")):
         from flashsom.sources.dask_source import open_dask
 
+        if hasattr(X, "map_partitions") and (typed := category_columns(X)):
+            raise ValueError(
+                f"Column {X.columns[typed[0]]!r} holds categories, which a Dask DataFrame cannot "
+                "give. Use flashsom.readers.open_rows(paths, categorical=...), or make it numeric."
+            )
         source = open_dask(X, device, n_jobs, training=purpose in _TRAINING)
     else:
         devices = open_devices(device, n_jobs)[: 1 if purpose == "online" else None]
-        source = _local_source(as_matrix(open_rows(X) if is_named(X) else X), devices, purpose)
+        X = X if type(X) is np.ndarray else first_rows(X)
+        source = _local_source(as_matrix(X), devices, purpose)
+        if isinstance(X, Dataset):
+            source.file_starts = [0, *(row for row in X.file_starts if 0 < row < len(source))]
     if sample_weight is not None:
         source.weights = checked_weights(sample_weight, len(source))
     return source

@@ -1,8 +1,8 @@
 """Rows shuffled among chunks, so that each is a fair sample of data that may be sorted."""
 
-import os
 import pickle
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -39,12 +39,18 @@ def shuffled_on_disk(source: Source, seed: int) -> Iterator[Source]:
                 if weights is not None and chunk.weights is not None:
                     weights[filled[target] : filled[target] + len(rows)] = chunk.weights[rows]
                 filled[target] += len(rows)
+        lock = threading.Lock()
         parts = [
-            Part(*ends, partial(_read, file, own))
+            Part(*ends, partial(_read, file, lock, own))
             for ends, own in zip(pairwise(edges), places, strict=True)
         ]
         yield Source(source.schema, parts, source.devices, weights)
 
 
-def _read(file: IO[bytes], places: NDArray[np.int64]) -> Block:
-    return stack([pickle.loads(os.pread(file.fileno(), *place)) for place in places.tolist()])
+def _read(file: IO[bytes], lock: threading.Lock, places: NDArray[np.int64]) -> Block:
+    shares = []
+    with lock:
+        for size, offset in places.tolist():
+            file.seek(offset)
+            shares.append(pickle.loads(file.read(size)))
+    return stack(shares)

@@ -1,14 +1,28 @@
-"""Files and Datasets given to a trained map, which are read as its own were."""
+"""Files and labelled data, read into rows. For a trained map, they are read as its own were."""
 
 import os
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from flashsom import readers
-from flashsom.dataset import CHANGING_VALUES, Dataset
+from flashsom.dataset import TRANSFORMS, Dataset
 from flashsom.messages import Message, Option
+from flashsom.readers.objects import (
+    category_columns,
+    column_names,
+    is_anndata,
+    is_field,
+    is_table,
+)
 from flashsom.sources.schema import FeatureSchema
+from flashsom.sources.user_columns import user_columns
+
+# arcsinh(x / cofactor) of a measurement stays below this, and cytometers' raw values do not.
+_LARGEST_ARCSINH = 20
+_ROWS_SEEN = 10_000
 
 
 def is_named(X: Any) -> bool:
@@ -16,54 +30,144 @@ def is_named(X: Any) -> bool:
     return isinstance(X[0] if isinstance(X, list | tuple) and X else X, str | os.PathLike)
 
 
+def first_rows(X: Any) -> Any:
+    """Training data that needs reading as a Dataset, and anything else as it is."""
+    if is_named(X) or is_anndata(X) or is_field(X):
+        return readers.open_rows(X)
+    if is_table(X) and category_columns(X):
+        return readers.open_rows(X, columns=range(X.shape[1]))
+    return X
+
+
+def first_labelled(X: Any, y: Any) -> tuple[Any, Any]:
+    """`labelled` for training data. The column that `y` names is no feature."""
+    if not isinstance(y, str):
+        return X, y
+    if is_named(X) or is_anndata(X):
+        data = readers.open_annotated(X)
+        if y in (data.feature_names or ()):
+            data = readers.open_annotated(X, exclude=[y])
+        X = data
+    if isinstance(X, Dataset) and y in X.options.get("categorical", ()):
+        raise ValueError(f"{y!r} is among the features. Read the data without it as a category.")
+    return _split(X, y, [])
+
+
 def later_options(trained: FeatureSchema) -> dict[str, Any]:
     """The kept options, with the features' names for columns unless channels stand for them."""
-    names = [] if trained.names is None else [*map(str, trained.names)]
-    kept = trained.options.get("columns", ())
+    options = trained.options | {"_map_features": trained.features}
+    if trained.coordinates:
+        options["_coordinates"] = trained.coordinates
+    if trained.names is None or options.keys() & {"categorical", "log"}:
+        return options
+    names, kept = [*map(str, trained.names)], trained.options.get("columns", ())
     fits = len(kept) == len(names) and all(
         column == name or (isinstance(column, str) and column not in names)
         for column, name in zip(kept, names, strict=True)
     )
-    options = trained.options | {"_map_features": trained.features}
-    return options | ({"columns": names} if names and not fits else {})
+    return options if fits else options | {"columns": names}
 
 
-def later_rows(trained: FeatureSchema, X: Any) -> Any:
-    """The rows of files, or of a Dataset whose values mean what the map's do."""
-    if not isinstance(X, Dataset):
-        return _read(readers.open_rows, trained, X)
-    for name in CHANGING_VALUES:
-        if name in trained.options and name not in X.options:
-            raise ValueError(
-                Message(
-                    "The map's files were read with ",
-                    Option(name, trained.options[name]),
-                    ", but this Dataset was not. Read it with that option, or pass the path.",
-                )
-            )
+def later_rows(trained: FeatureSchema, X: Any, trains: bool = False) -> Any:
+    """`X` in the map's features. If it `trains` the map further, new categories are pointed out."""
+    if isinstance(X, Dataset):
+        from flashsom.sources.later_datasets import conformed
+
+        return conformed(trained, X, trains)
+    if is_named(X) or is_anndata(X) or is_field(X):
+        return _read(readers.open_rows, trained, X, trains)
+    if is_table(X):
+        if _needs_reading(trained, X):
+            return _read(readers.open_rows, trained, X, trains)
+        # The map took these columns as numbers.
+        return Dataset(X, column_names(X)) if category_columns(X) else X
+    if hasattr(X, "map_partitions") and (lost := trained.options.keys() & {"categorical", "log"}):
+        raise ValueError(
+            f"The map reads its columns with `{min(lost)}`, which a Dask DataFrame does not take. "
+            "Pass the files' paths, or use X.map_partitions(som.predict)."
+        )
     return X
 
 
 def annotated(trained: FeatureSchema, X: Any) -> Any:
-    """Files as a Dataset with their annotations, and anything else as it is."""
+    """Files as a Dataset in memory with their annotations, and anything else as it is."""
     return _read(readers.read, trained, X) if is_named(X) else X
+
+
+def as_dataset(trained: FeatureSchema, X: Any) -> Any:
+    """Files, AnnData and fields as a Dataset whose rows may be on disk; the rest as it is."""
+    needs_reading = is_named(X) or is_anndata(X) or is_field(X)
+    return _read(readers.open_annotated, trained, X) if needs_reading else X
 
 
 def labelled(trained: FeatureSchema, X: Any, y: Any) -> tuple[Any, Any]:
     """`X` and `y`, where `y` may name an annotation or a column, which need not be a feature."""
     if not isinstance(y, str):
         return X, y
-    X = annotated(trained, X)
+    features = [] if trained.names is None else [column.name for column in user_columns(trained)]
+    return _split(X if is_field(X) else as_dataset(trained, X), y, features)
+
+
+def _split(X: Any, y: str, features: list[str]) -> tuple[Any, Any]:
+    if is_field(X):
+        try:
+            # xarray also derives names such as time.season.
+            return X, X[y].to_series().reset_index(drop=True).rename(y)
+        except (KeyError, AttributeError):
+            raise ValueError(
+                f"There is no coordinate {y!r} to label the rows with, only {list(X.coords)[:20]}."
+            ) from None
     table = X.annotations if isinstance(X, Dataset) else X
     columns = list(getattr(table, "columns", []))
     if y not in columns:
         raise ValueError(f"There is no column {y!r} to label the rows with, only {columns[:20]}.")
-    if table is X and (trained.names is None or y not in trained.names):
+    if table is X and y not in features:
         X = table[[column for column in columns if column != y]]
     return X, table[y]
 
 
-def _read(reader: Callable[..., Dataset], trained: FeatureSchema, paths: Any) -> Dataset:
+def _needs_reading(trained: FeatureSchema, frame: Any) -> bool:
+    """Whether a table holds the user's columns, which the map's options turn into features."""
+    if trained.names is None or not trained.options.keys() & {*TRANSFORMS, "missing"}:
+        return False
+    names, features = column_names(frame), [*map(str, trained.names)]
+    unnamed = names == [*map(str, range(len(names)))] and user_columns(trained)[0].name not in names
+    return not (unnamed or ("categorical" in trained.options and names == features))
+
+
+def _read(
+    reader: Callable[..., Dataset], trained: FeatureSchema, X: Any, trains: bool = False
+) -> Dataset:
     """Columns that were found by name take the map's names, whatever their markers are called."""
-    data = reader(paths, **later_options(trained))
-    return data if trained.names is None else replace(data, feature_names=list(trained.names))
+    options = later_options(trained) | {"_trains": trains}
+    if is_field(X) and not trained.coordinates:
+        # Such a map cannot place the cells, so they are taken as those of a plain array.
+        return reader(X)
+    if trained.names is not None and (is_table(X) or is_anndata(X)):
+        names = [column.name for column in user_columns(trained)]
+        if set(names) <= set(column_names(X) if is_table(X) else X.var_names):
+            options["columns"] = names
+    data = reader(X, **options)
+    if "cofactor" in options and (is_table(X) or is_anndata(X)):
+        _refuse_if_transformed(data, options["cofactor"], trained)
+    if trained.names is None or data.X.shape[1] != trained.features:
+        return data
+    return replace(data, feature_names=list(trained.names))
+
+
+def _refuse_if_transformed(data: Dataset, cofactor: float, trained: FeatureSchema) -> None:
+    """Tables and AnnData are often transformed in place, and carry no mark of it."""
+    limit = np.arcsinh(_LARGEST_ARCSINH / cofactor)
+    step = max(1, min(_ROWS_SEEN, (1 << 22) // trained.features))
+    for start in range(0, len(data), step):
+        if (abs(data.X[start : start + step]) > limit).sum():
+            return
+    raise ValueError(
+        Message(
+            "The map applies ",
+            Option("cofactor", cofactor),
+            f", but no value here passes {_LARGEST_ARCSINH}, so they may be transformed already. "
+            "If they are, pass them as a NumPy array. If they are raw, pass "
+            "flashsom.read(X, **som.read_options_).",
+        )
+    )

@@ -4,6 +4,7 @@ import math
 import mmap
 import sys
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,6 +14,9 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from flashsom.dataset import Dataset
+from flashsom.readers.converted import ConvertedRows, cells_per_row
+from flashsom.readers.objects import is_frame as is_frame
+from flashsom.readers.stacked import StackedRows
 from flashsom.sources.schema import FeatureSchema
 
 # Aligned float32 or float64 rows, each contiguous; canonical CSR rows; or a GpuMatrix.
@@ -61,7 +65,9 @@ class Matrix:
 
     @property
     def in_memory(self) -> bool:
-        return isinstance(self.X, np.ndarray) and not is_mapped(self.X)
+        if isinstance(self.X, np.ndarray):
+            return not is_mapped(self.X)
+        return isinstance(self.X, ConvertedRows) and self.X.in_memory
 
     def read(self, start: int, stop: int) -> Block:
         rows = unmasked(self.X[start:stop])
@@ -97,11 +103,25 @@ class SparseMatrix(Matrix):
         return bool(self.X.dtype == self.block_dtype)
 
     def read(self, start: int, stop: int) -> Block:
-        rows = self.X if stop - start == self.count else self.X[start:stop]
+        rows = self.X if self.in_memory and stop - start == self.count else self.X[start:stop]
         if not rows.has_canonical_format:
             rows = rows.copy()
             rows.sum_duplicates()
         return rows.astype(self.block_dtype, copy=False)
+
+
+class StoredSparseMatrix(SparseMatrix):
+    """Sparse rows on disk."""
+
+    in_memory = False
+
+    def __init__(self, X: Any) -> None:
+        Matrix.__init__(self, X)
+        self.in_place = False
+
+    @cached_property
+    def row_bytes(self) -> float:
+        return cells_per_row(self.X) * (self.block_dtype.itemsize + 4) + 8
 
 
 class DataFrameMatrix(Matrix):
@@ -147,7 +167,13 @@ def as_matrix(X: Any) -> Matrix:
         matrix = as_matrix(X.X)
         names = None if X.feature_names is None else np.array(X.feature_names, dtype=object)
         shape = X.image_shape or matrix.schema.image_shape
-        matrix.schema = replace(matrix.schema, names=names, image_shape=shape, options=X.options)
+        matrix.schema = replace(
+            matrix.schema,
+            names=names,
+            image_shape=shape,
+            options=X.options,
+            coordinates=X.coordinates,
+        )
         return matrix
     if sparse.issparse(X):
         return SparseMatrix(X)
@@ -155,6 +181,8 @@ def as_matrix(X: Any) -> Matrix:
         return DataFrameMatrix(X)
     if "pyarrow" in sys.modules and isinstance(X, sys.modules["pyarrow"].Table):
         return DataFrameMatrix(X.to_pandas())
+    if isinstance(X, ConvertedRows | StackedRows) and X.is_sparse:
+        return StoredSparseMatrix(X)
     if hasattr(X, "shape") and hasattr(X, "__getitem__"):
         return Matrix(X)
     if (
@@ -197,10 +225,6 @@ def checked_shape(shape: tuple[int, ...]) -> tuple[int, int]:
             "while a minimum of 1 is required."
         )
     return count, features
-
-
-def is_frame(X: object, library: str) -> bool:
-    return library in sys.modules and isinstance(X, sys.modules[library].DataFrame)
 
 
 def is_mapped(array: object) -> bool:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from flashsom._core import MAX_FEATURES
 from flashsom.dataset import Dataset
 from flashsom.messages import Message, Option
 from flashsom.readers.columns import Columns, listed
+from flashsom.readers.converted import converted
 from flashsom.readers.limits import check_archive, declared
 from flashsom.readers.options import Options
 from flashsom.readers.tables.table import Table
@@ -23,33 +25,23 @@ from flashsom.storage.damage import parsing
 
 @dataclass(frozen=True)
 class FileArray:
-    """An array of any number of dimensions, or a CSR matrix, with a row to each annotation."""
+    """An array of any dimensions, a CSR matrix or `ConvertedRows`, a row to each annotation."""
 
     values: Any
     names: list[str] | None = None
     annotations: dict[str, Any] = field(default_factory=dict)
 
 
-class MappedRows:
-    """A matrix's chosen columns, flattened and prepared only as its rows are asked for."""
-
-    ndim = 2
-
-    def __init__(self, values: NDArray[Any], chosen: list[int] | None, options: Options) -> None:
-        self._values, self._chosen, self._options = values, chosen, options
-        self.shape = (len(values), self[:1].shape[1])
-        self.dtype = self[:1].dtype
-
-    def __len__(self) -> int:
-        return self.shape[0]
-
-    def __getitem__(self, rows: slice) -> NDArray[Any]:
-        part = self._values[rows].reshape(-1, math.prod(self._values.shape[1:]))
-        return prepared(part if self._chosen is None else part[:, self._chosen], self._options)
+def _features(chosen: list[int] | None, options: Options, rows: Any) -> Any:
+    if isinstance(rows, np.ndarray):
+        rows = np.asarray(rows).reshape(-1, math.prod(rows.shape[1:]))
+        return prepared(rows if chosen is None else rows.take(chosen, axis=1), options)
+    rows = rows if chosen is None else rows[:, chosen]
+    return type(rows)((prepared(rows.data, options), rows.indices, rows.indptr), rows.shape)
 
 
 def to_dataset(matrix: FileArray, options: Options) -> Dataset:
-    """Its `X` is `MappedRows` where the values in the file are not yet the features."""
+    """Its `X` is `ConvertedRows` where the values on disk are not yet the features."""
     values = matrix.values
     if values.dtype.kind not in "biuf":
         raise ValueError(f"it holds {values.dtype} values, not real numbers.")
@@ -62,17 +54,13 @@ def to_dataset(matrix: FileArray, options: Options) -> Dataset:
         chosen = columns.choose(list(range(width)), options)
         names = columns.feature_names(chosen)
         chosen = None if chosen == list(range(width)) else chosen
-    if not isinstance(values, np.ndarray):
-        X = values if chosen is None else values[:, chosen]
-        X.data = prepared(X.data, options)
-    elif (
-        chosen is None
-        and not changes_values(options)
-        and (values.ndim < 3 or values.flags.c_contiguous)
-    ):
+    ready = chosen is None and not changes_values(options)
+    if ready and not isinstance(values, np.ndarray):
+        X = values
+    elif ready and (values.ndim < 3 or values.flags.c_contiguous):
         X = values.reshape(len(values), width)
     else:
-        X = MappedRows(values, chosen, options)
+        X = converted(values, partial(_features, chosen, options))
     pinned = names or chosen
     return Dataset(
         X,

@@ -31,7 +31,7 @@ def encode_features(schema: FeatureSchema, arrays: Arrays) -> dict[str, Any]:
 
 def stored_scale(scale: Any, schema: FeatureSchema) -> Any:
     """A DataArray as one divisor per feature, which needs no xarray to be read."""
-    return by_feature(scale, schema) if hasattr(scale, "dims") else scale
+    return by_feature(scale, schema) if schema.coordinates and hasattr(scale, "dims") else scale
 
 
 def decode_features(record: dict[str, Any], arrays: Arrays, weights: NDArray[Any]) -> FeatureSchema:

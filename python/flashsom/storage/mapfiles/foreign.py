@@ -15,7 +15,7 @@ from flashsom.training.start import checked_map
 
 
 def check_reading_fits(options: dict[str, Any], suffix: str) -> None:
-    if lost := [name for name in CHANGING_VALUES if name in options]:
+    if lost := [name for name in (*CHANGING_VALUES, "layer", "obsm") if name in options]:
         raise ValueError(
             Message(
                 f"A {suffix} file cannot hold ",
@@ -27,9 +27,11 @@ def check_reading_fits(options: dict[str, Any], suffix: str) -> None:
 
 def to_plain(stored: StoredMap, suffix: str) -> PlainMap:
     grid, space, schema = stored.map.grid, stored.map.space, stored.schema
+    check_reading_fits(schema.options, suffix)
+    if schema.coordinates and schema.coordinates.coords:
+        raise ValueError(f"A {suffix} file cannot hold coordinates. Save this map as .som.")
     if not np.isin(space.factors, (0, 1)).all():
         raise ValueError(f"A {suffix} file cannot hold a feature scale. Save this map as .som.")
-    check_reading_fits(schema.options, suffix)
     return PlainMap(
         weights=stored.map.weights,
         lattice=grid.lattice,

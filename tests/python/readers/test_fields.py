@@ -1,0 +1,153 @@
+"""xarray's fields and netCDF files."""
+
+import pickle
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+
+import flashsom
+from flashsom import SOM, SOMRegressor, read
+from flashsom.som_access import composite, like_input, to_xarray
+
+xr = pytest.importorskip("xarray")
+
+
+@pytest.fixture
+def sst():
+    values = np.random.default_rng(0).normal(size=(40, 4, 6))
+    values[:, 0, 0] = np.nan
+    coords = {
+        "time": pd.date_range("2001-01-01", periods=40, freq="MS"),
+        "lat": ("lat", [-30.1, -10.1, 10.1, 30.1], {"units": "degrees_north"}),
+        "lon": np.arange(6) * 60 + 0.3,
+    }
+    return xr.DataArray(values, coords, ("time", "lat", "lon"), "sst", {"units": "K"})
+
+
+LAYOUTS = {
+    "flipped": lambda f: f.isel(lat=slice(None, None, -1)),
+    "transposed": lambda f: f.transpose("lon", "time", "lat"),
+    "western": lambda f: f.assign_coords(lon=(f.lon + 180) % 360 - 180).sortby("lon"),
+    "float32": lambda f: f.assign_coords(lat=f.lat.astype("f4"), lon=f.lon.astype("f4")),
+    "wider": lambda f: f.reindex(lat=[50, *f.lat.values]),
+    "one level": lambda f: f.expand_dims(level=[500], axis=1),
+    "renamed time": lambda f: f.rename(time="valid_time"),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
+def test_later_fields_are_aligned_by_their_coordinates(sst, layout):
+    som, later = SOM((2, 3)).fit(sst), layout(sst)
+    assert_array_equal(som.predict(later), som.labels_)
+    assert_array_equal(som.predict(layout(sst).isel({read(later).key: 5})), som.labels_[[5]])
+    gappy = sst.copy()
+    gappy[3, 1, 4] = np.nan
+    expected = gappy.copy()
+    expected[3, 1, 4] = som.weights_.reshape(6, 4, 6)[som.predict(gappy)[3], 1, 4]
+    xr.testing.assert_identical(som.impute(layout(gappy)), layout(expected))
+    assert np.isnan(gappy[3, 1, 4])
+    xr.testing.assert_identical(like_input(som, later, sst.values.reshape(40, -1)), later)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda f: f.assign_coords(lat=f.lat + 0.5), "lat = -30.1"),
+        (lambda f: f.isel(lon=slice(1, None)), "lon = 0.3"),
+        (lambda f: f.rename(lat="latitude"), "latitude"),
+        (lambda f: f.isel(lat=0), "dimension 'lat'"),
+    ],
+)
+def test_other_grids_are_refused_by_name(sst, change, message):
+    with pytest.raises(ValueError, match=message):
+        SOM((2, 2)).fit(sst).predict(change(sst))
+
+
+def test_stacked_cells_and_datasets_are_checked_too(sst):
+    flipped, som = LAYOUTS["flipped"](sst), SOM((2, 2)).fit(sst)
+    assert_array_equal(som.predict(read(flipped)), som.labels_)
+    with pytest.raises(ValueError, match="coordinate 'lat'"):
+        som.fit(sst.stack(cell=("lat", "lon"))).predict(flipped.stack(cell=("lat", "lon")))
+
+
+@pytest.mark.parametrize("name", ["time", "TIME", "month"])
+def test_rows_run_along_time_wherever_it_is(sst, name):
+    som = SOM((2, 2)).fit(sst.transpose("lat", "lon", "time").rename(time=name))
+    assert_allclose(som.weights_, SOM((2, 2)).fit(sst.values).weights_)
+    assert som.hits(sst, by="time.season").sum(axis=1)["DJF"] == 11
+
+
+def test_a_scale_broadcasts_by_name_and_is_saved(sst, tmp_path, monkeypatch):
+    scale = (2 + sst.lat / 100)[::-1]
+    som = SOM((2, 2), scale=scale).fit(sst, checkpoint=tmp_path / "run")
+    assert_allclose(som.scale_.reshape(4, 6)[:, 3], 2 + sst.lat / 100)
+    som.save(tmp_path / "m.som")
+    loaded = flashsom.load(tmp_path / "m.som")
+    for twin in (clone(som).fit(sst), clone(loaded).fit(sst), pickle.loads(pickle.dumps(som))):
+        xr.testing.assert_allclose(to_xarray(twin), to_xarray(som))
+    weights = to_xarray(loaded)
+    assert weights.dims == ("row", "col", "lat", "lon")
+    assert (weights.name, weights.units, weights.lat.units) == ("sst", "K", "degrees_north")
+    assert_array_equal(weights.values.reshape(2, 2, -1), som.weights_)
+    monkeypatch.setitem(sys.modules, "xarray", None)
+    assert_array_equal(flashsom.load(tmp_path / "m.som").predict(sst.values), som.labels_)
+    with pytest.raises(ImportError, match="extra 'xarray'"):
+        to_xarray(loaded)
+
+
+def test_a_table_has_its_features_as_a_coordinate():
+    som = SOM((2, 2)).fit(pd.DataFrame(np.eye(3), columns=[*"abc"]))
+    assert_array_equal(to_xarray(som).sel(feature="b"), som.weights_[..., 1])
+
+
+def test_composites_keep_their_coordinates_and_check_the_times(sst):
+    som, rain = SOM((2, 2)).fit(sst), sst.mean("lon").rename("rain").T
+    result = composite(som, sst, rain, ("row", "col"), som.aggregate)
+    assert (result.dims, result.name) == (("row", "col", "lat"), "rain")
+    assert_allclose(result[1, 0], rain[:, som.labels_ == 2].mean("time"))
+    index = composite(som, sst, rain.mean("lat"), ("row", "col"), som.aggregate)
+    assert_allclose(index, result.mean("lat"))
+    with pytest.raises(ValueError, match="coordinate 'time': row 0"):
+        composite(som, sst, rain[:, ::-1], ("row", "col"), som.aggregate)
+
+
+def test_netcdf_files_are_joined_by_their_coordinates(sst, tmp_path):
+    pytest.importorskip("netCDF4")
+    both, paths = xr.Dataset({"sst": sst, "wind": -sst}), [tmp_path / "a.nc", tmp_path / "b.cdf"]
+    both.isel(time=slice(25)).to_netcdf(paths[0])
+    LAYOUTS["flipped"](both.isel(time=slice(25, None))).to_netcdf(paths[1])
+    with pytest.raises(ValueError, match="variables sst, wind"):
+        read(paths)
+    data = read(paths, variable="wind")
+    assert_array_equal(data.X, -sst.values.reshape(40, -1))
+    assert_array_equal(data.annotations["time"], sst.time)
+    assert data.file_starts == (0, 25)
+    for variable in ("wind", ["wind", "sst"]):
+        som = SOM((2, 2)).fit(flashsom.readers.open_rows(paths, variable=variable))
+        assert_array_equal(som.predict(paths), som.labels_)
+        assert_array_equal(som.predict(both), som.labels_)
+    assert to_xarray(som)["variable"].values.tolist() == ["wind", "sst"]
+    assert som.impute(both).sizes["variable"] == 2
+
+
+def test_times_from_year_zero_are_still_the_rows(sst, tmp_path):
+    pytest.importorskip("netCDF4")
+    hours = ("T", np.arange(40.0), {"units": "hour since 0000-01-01 00:00:00"})
+    sst.rename(time="T").assign_coords(T=hours).transpose(..., "T").to_netcdf(tmp_path / "a.nc")
+    assert_array_equal(read(tmp_path / "a.nc").X, sst.values.reshape(40, -1))
+
+
+def test_a_dask_field_stays_lazy(sst):
+    pytest.importorskip("dask.array")
+    sst[3, 1, 4] = np.nan
+    lazy = sst.chunk(time=15, lat=2)
+    model = SOMRegressor(SOM((2, 2))).fit(lazy, np.arange(40.0))
+    assert_allclose(model.predict(LAYOUTS["western"](lazy)), model.predict(sst))
+    filled = model.som_.impute(lazy)
+    assert filled.chunks
+    assert not read(lazy).X.in_memory
+    xr.testing.assert_identical(filled.compute(), model.som_.impute(sst))
