@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -77,11 +78,13 @@ class Dataset:
         pandas.DataFrame
             Categories are given by name, and `log` and `cofactor` columns in the file's units.
         """
-        from flashsom.sources.matrices import as_matrix, dense
-        from flashsom.sources.user_columns import as_table
+        from flashsom.readers.user_columns import as_table
 
-        matrix = as_matrix(self)
-        table = as_table(matrix.schema, dense(matrix.read(0, matrix.count)))
+        rows = self.X[:]
+        own = SimpleNamespace(
+            features=rows.shape[1], names=self.feature_names, options=self.options
+        )
+        table = as_table(own, rows.toarray() if hasattr(rows, "toarray") else rows)
         return table.join(self.annotations.drop(columns=table.columns, errors="ignore"))
 
     def __len__(self) -> int:

@@ -11,9 +11,9 @@ from flashsom import _core
 from flashsom.choices import ANGULAR, CENTERED
 from flashsom.readers.alignment import cell_order, coordinates_of
 from flashsom.readers.objects import is_field
+from flashsom.readers.user_columns import user_columns
 from flashsom.sources import Chunk, FeatureSchema, Source
 from flashsom.sources.matrices import unmasked
-from flashsom.sources.user_columns import user_columns
 
 # Distances are sums of squares in float64.
 WIDEST_EXTENT = 1e150

@@ -25,17 +25,17 @@ from flashsom.readers.objects import (
     is_table,
 )
 from flashsom.readers.options import Options, as_level
+from flashsom.readers.user_columns import column_values, user_columns
 from flashsom.readers.values import in_file_units
 from flashsom.sources import FeatureSchema, Source, open_source
 from flashsom.sources.matrices import stack
-from flashsom.sources.user_columns import column_values, user_columns
 
 
 def impute(fitted: FittedMap, source: Source, X: Any) -> Any:
     """A filled copy of `X`, which `source` reads, and of the same kind."""
     if isinstance(X, Dataset):
         return _impute_dataset(fitted, source, X)
-    if is_field(X):
+    if is_field(X) and source.schema.coordinates:
         return _impute_field(fitted, source.schema, X)
     if is_anndata(X):
         return _impute_anndata(fitted, source, X)

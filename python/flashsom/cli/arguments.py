@@ -240,7 +240,9 @@ def _map_parameters(train: argparse.ArgumentParser) -> None:
 
 
 def _read_options(sub: argparse.ArgumentParser) -> None:
-    add = sub.add_argument_group("reading data (a map remembers the first five)").add_argument
+    add = sub.add_argument_group(
+        "reading data (a map remembers what decides its features)"
+    ).add_argument
     names: dict[str, Any] = {
         "nargs": "+",
         "action": "extend",
@@ -249,6 +251,8 @@ def _read_options(sub: argparse.ArgumentParser) -> None:
     }
     add("--columns", **names, help="the features: names, or numbers from 1 such as 9,12,14-18")
     add("--exclude", **names, help="numeric columns that are not features")
+    add("--categorical", **names, help="columns of categories, as text or codes")
+    add("--log", **names, help="skewed columns: log(1 + x), or NAME=UNIT for log(1 + x / UNIT)")
     add(
         "--missing",
         nargs="+",
@@ -286,6 +290,9 @@ def _read_options(sub: argparse.ArgumentParser) -> None:
     add("--encoding", help="such as cp1252 or utf-16 (default: UTF-8)")
     add("--sheet", help="a workbook's sheet, by name")
     add("--array", metavar="NAME", help="which array of an .npz is the data")
+    add("--layer", metavar="NAME", help="the layer of an .h5ad to take in place of X")
+    add("--obsm", metavar="NAME", help="or an embedding, such as X_pca")
+    add("--variable", nargs="+", metavar="NAME", help="the variables of a netCDF file")
     add(
         "--zero-based",
         action=argparse.BooleanOptionalAction,

@@ -3,6 +3,7 @@
 import codecs
 import math
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -90,7 +91,7 @@ class Options:
             pairs = _pairs("categorical", values["categorical"], None)
             values["categorical"] = tuple((column, _levels(own)) for column, own in pairs)
         if "log" in values:
-            pairs = _pairs("log", values["log"], 1)
+            pairs = [_with_unit(*pair) for pair in _pairs("log", values["log"], 1)]
             values["log"] = tuple((column, _above_zero("log", unit)) for column, unit in pairs)
         for one, other in (("layer", "obsm"), ("log", "cofactor")):
             if values.get(one) and values.get(other):
@@ -166,6 +167,15 @@ def _pairs(option: str, value: Any, usual: Any) -> list[tuple[Column, Any]]:
     """Columns, or a mapping from columns to a setting for each."""
     pairs = value.items() if isinstance(value, Mapping) else [(v, usual) for v in _items(value)]
     return [(_column(option, column), setting) for column, setting in pairs]
+
+
+def _with_unit(column: Column, unit: Any) -> tuple[Column, Any]:
+    """A command line spells a column and its unit as `dose=0.001`."""
+    if isinstance(column, NameOrNumber) and "=" in column:
+        name, _, number = column.rpartition("=")
+        with suppress(ValueError):
+            return NameOrNumber(name), float(number)
+    return column, unit
 
 
 def as_level(cell: Any) -> Level:

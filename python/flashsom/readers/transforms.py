@@ -113,6 +113,12 @@ def _with_logs(units: dict[int, float], X: Any) -> Any:
     return X
 
 
+class _Units(dict[str, float]):
+    def __str__(self) -> str:
+        """As a command line spells the first."""
+        return next(f"{name}={unit:g}" for name, unit in self.items())
+
+
 def _point_out_small_values(X: Any, logs: dict[str, tuple[int, float]]) -> None:
     """Far below its unit, log(1 + x / unit) is a straight line."""
     rows = X[: min(_ROWS_SEEN, max(1, _CELLS_SEEN // X.shape[1]))]
@@ -126,7 +132,7 @@ def _point_out_small_values(X: Any, logs: dict[str, tuple[int, float]]) -> None:
             Message(
                 f"Most values of {listed(small, 5)} are so small that log(1 + x) hardly changes "
                 "them. Name the size below which differences do not matter, as in ",
-                Option("log", small),
+                Option("log", _Units(small)),
                 ".",
             ),
             stacklevel=2,

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from flashsom import _core
 from flashsom.dataset import Dataset
+from flashsom.readers import user_columns
 from flashsom.readers.objects import category_columns
 from flashsom.sources import sizes
 from flashsom.sources.chunk import Chunk
@@ -29,6 +30,7 @@ __all__ = [
     "check_schema",
     "checked_weights",
     "open_source",
+    "user_columns",
 ]
 
 # A "search" hands the core's results over as they are, while a "measure" works on them further and

@@ -17,8 +17,8 @@ from flashsom.readers.objects import (
     is_field,
     is_table,
 )
+from flashsom.readers.user_columns import user_columns
 from flashsom.sources.schema import FeatureSchema
-from flashsom.sources.user_columns import user_columns
 
 # arcsinh(x / cofactor) of a measurement stays below this, and cytometers' raw values do not.
 _LARGEST_ARCSINH = 20

@@ -11,9 +11,9 @@ from flashsom.dataset import CHANGING_VALUES, Dataset
 from flashsom.messages import Message, Option
 from flashsom.readers.alignment import cell_order
 from flashsom.readers.converted import converted
+from flashsom.readers.user_columns import user_columns
 from flashsom.sources.matrices import as_matrix
 from flashsom.sources.schema import FeatureSchema
-from flashsom.sources.user_columns import user_columns
 
 # These choose or change the values in ways that cannot be made up for afterwards.
 _MUST_AGREE = ("log", "layer", "obsm", "variable")

@@ -1,15 +1,22 @@
 """From a map's features back to the columns that its user gave."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from flashsom.readers.values import in_file_units, indicator_names
-from flashsom.sources.schema import FeatureSchema
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+class Features(Protocol):
+    """A map's `FeatureSchema`, or the same of a Dataset."""
+
+    features: int
+    names: Any
+    options: dict[str, Any]
 
 
 class UserColumn(NamedTuple):
@@ -20,7 +27,7 @@ class UserColumn(NamedTuple):
     levels: list[Any] | None = None
 
 
-def user_columns(schema: FeatureSchema) -> list[UserColumn]:
+def user_columns(schema: Features) -> list[UserColumn]:
     """In the order of the features. Those without names are called `x0`, `x1`, and so on."""
     names = [f"x{j}" for j in range(schema.features)] if schema.names is None else schema.names
     categories = {
@@ -34,14 +41,14 @@ def user_columns(schema: FeatureSchema) -> list[UserColumn]:
     return columns
 
 
-def is_indicator(schema: FeatureSchema) -> NDArray[np.bool_]:
+def is_indicator(schema: Features) -> NDArray[np.bool_]:
     marked = np.zeros(schema.features, bool)
     for column in user_columns(schema):
         marked[column.features] = column.levels is not None
     return marked
 
 
-def column_values(schema: FeatureSchema, column: UserColumn, rows: NDArray[Any]) -> Any:
+def column_values(schema: Features, column: UserColumn, rows: NDArray[Any]) -> Any:
     """Numbers in the file's units, or a Categorical of the level with the largest share."""
     import pandas as pd
 
@@ -52,7 +59,7 @@ def column_values(schema: FeatureSchema, column: UserColumn, rows: NDArray[Any])
     return pd.Categorical.from_codes(codes, pd.Index(column.levels))
 
 
-def as_table(schema: FeatureSchema, values: ArrayLike) -> "pd.DataFrame":
+def as_table(schema: Features, values: ArrayLike) -> "pd.DataFrame":
     import pandas as pd
 
     rows = np.asarray(values)
