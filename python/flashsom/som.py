@@ -277,7 +277,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         ndarray or DataFrame
             `(rows, cols, ...)`, in the units of the weights. With `by`, a DataFrame with a line for
             every group and unit. Its medians are in the file's units, with a category's commonest
-            value. Its other statistics are of the features, such as `log(income)` or `sex=male`.
+            value. Its other statistics are of the features, such as `sex=male` or `log(1 + age)`.
         """
         X, values = split_labels(self, X, values)
         X, by = split_labels(self, X, by)

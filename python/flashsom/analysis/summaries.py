@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from flashsom.analysis import medians, tallies
 from flashsom.analysis.labels import encode
+from flashsom.readers.values import transform_name
 from flashsom.sources import FeatureSchema, Source, user_columns
 from flashsom.sources.source import Job
 
@@ -102,9 +103,8 @@ class BinnedRows:
             if np.ndim(values) == 1:
                 return [getattr(values, "name", None) or "value"]
             return getattr(values, "columns", None)
-        options, names = self.schema.options, self.schema.names
-        plain = "arcsinh({})" if options.get("cofactor") else "{}"
-        return [
-            ("log({})" if name in options.get("log", ()) else plain).format(name)
-            for name in ([f"x{j}" for j in range(self.schema.features)] if names is None else names)
-        ]
+        if self.schema.names is None:
+            names = [column.name for column in user_columns.user_columns(self.schema)]
+        else:
+            names = self.schema.names.tolist()
+        return [transform_name(self.schema.options, name) or name for name in names]

@@ -69,6 +69,8 @@ def store(folder):
             estimator.save(folder / f"{name}.som", estimator.calibrate(X, names))
             results[f"{name}-weights"] = estimator.weights_
             results[f"{name}-labels"] = estimator.calibrate(X, names).astype(str)
+        elif hasattr(estimator, "save"):
+            estimator.save(folder / f"{name}.som")
     for name in RUNS:
         results[f"{name}-errors"] = run(name).history_["quantization_error"]
         with (

@@ -30,8 +30,8 @@ def unpickled(release, name):
     return pickle.loads((release / f"{name}.pickle").read_bytes())
 
 
-def test_the_first_release_is_among_those_tested():
-    assert "0.1.0" in [folder.name for folder in RELEASES]
+def test_every_earlier_format_is_among_those_tested():
+    assert {"0.1.0", "format-2"} <= {folder.name for folder in RELEASES}
 
 
 @pytest.mark.parametrize("name", ["map", "stream", "clustering", "classifier", "regressor"])
@@ -51,6 +51,26 @@ def test_a_map_file_has_its_weights_labels_and_parameters(release, results, name
     assert_array_equal(som.predict(X), results[name])
     assert som.get_params() == pickled.get_params()
     np.testing.assert_equal(som.history_, pickled.history_)
+
+
+@pytest.mark.parametrize("name", ["clustering", "classifier", "regressor"])
+def test_a_pickled_estimator_becomes_a_map_file(release, name, tmp_path):
+    estimator = unpickled(release, name)
+    estimator.save(tmp_path / "model.som")
+    assert_array_equal(flashsom.load(tmp_path / "model.som").predict(X), estimator.predict(X))
+
+
+def test_a_pickled_clustering_takes_names(release, results):
+    named = unpickled(release, "clustering").relabel({0: "oak"})
+    assert_array_equal(named.labels_ == "oak", results["clustering"] == 0)
+
+
+def test_a_tree_of_clusters_in_format_2_is_cut_as_before():
+    release = stored_files.FOLDER / "format-2"
+    som, clusters = flashsom.load(release / "clustered.som"), unpickled(release, "clustering")
+    np.testing.assert_equal(som.map_.cluster_tree, clusters.som_.map_.cluster_tree)
+    again = flashsom.SOMClustering(som, 3, prefit=True).fit(None)
+    assert_array_equal(again.unit_labels_, clusters.unit_labels_)
 
 
 def test_a_stream_goes_on_and_is_saved_again(release, tmp_path):
