@@ -13,7 +13,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
 
 from flashsom import _core, spaces
-from flashsom.analysis import calibration, imputation, tallies, transitions, umatrix
+from flashsom.analysis import calibration, imputation, quantization, tallies, transitions, umatrix
 from flashsom.analysis.summaries import BinnedRows
 from flashsom.coordinates import Coordinates
 from flashsom.fitted_map import FittedMap
@@ -317,6 +317,23 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         """A copy of `X` with its missing cells taken from each row's winner."""
         X = files.annotated(schema_of(self), to_host(X))
         return imputation.impute(self._fitted, source_for(self, X), X)
+
+    def quantize(self, X: Any) -> Any:
+        """Replace each row by its winner's weights.
+
+        Parameters
+        ----------
+        X : rows
+
+        Returns
+        -------
+        array, DataFrame, DataArray or Dataset
+            Of the kind and shape of `X`, with NaN for a row that takes no part. Files give a
+            `Dataset`, sparse rows a dense array, and Dask a lazy array. A DataFrame has the file's
+            units, and the commonest value of a category.
+        """
+        X = files.annotated(schema_of(self), to_host(X))
+        return quantization.quantize(self._fitted, schema_of(self), source_for(self, X), X)
 
     def save(self, path: str | os.PathLike[str], labels: ArrayLike | None = None) -> None:
         """Write the map, and optionally a label for each unit. The suffix chooses the format."""

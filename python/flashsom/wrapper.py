@@ -46,7 +46,7 @@ class MapWrapper(BaseEstimator):  # type: ignore[misc]
         from flashsom.storage.mapfiles.by_suffix import write_map
 
         stored, params = as_stored(map_of(self)), self.get_params(deep=False)
-        som = getattr(self.som, "som_", self.som)
+        som: Any = getattr(self.som, "som_", self.som)
         if not isinstance(params.get("method", ""), str):
             params["method"] = repr(params["method"])
         learned = {name: getattr(self, f"{name}_") for name in self._LEARNED}

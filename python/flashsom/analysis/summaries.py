@@ -75,7 +75,7 @@ class BinnedRows:
         return table
 
     @property
-    def _index(self) -> "pd.Index":
+    def _index(self) -> Any:
         import pandas as pd
 
         return pd.Index(self.names, name=self.title)

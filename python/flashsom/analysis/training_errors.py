@@ -19,7 +19,7 @@ def with_errors(fitted: FittedMap, source: Source) -> FittedMap:
     if not len(order):
         return fitted.with_errors(None)
     weights = np.ones(len(order)) if sample.weights is None else sample.weights[order]
-    nearest, reached = distances[order, 0], np.cumsum(weights)
+    nearest, reached = distances[order, 0].clip(0), np.cumsum(weights)
     ranks = np.searchsorted(reached, np.arange(101) * reached[-1] / 100).clip(max=len(order) - 1)
     return fitted.with_errors(
         TrainingErrors(

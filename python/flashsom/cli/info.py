@@ -8,7 +8,12 @@ from flashsom.readers.columns import listed
 
 
 def run(args: argparse.Namespace) -> None:
-    facts = flashsom.info() if args.map is None else _map_facts(flashsom.load(args.map))
+    if args.map is None:
+        facts = flashsom.info()
+    else:
+        from flashsom.cli.inputs import load_map
+
+        facts = _map_facts(load_map(args.map, args))
     for name, value in facts.items():
         shown = listed(value, 100) if isinstance(value, list) else value
         say(f"{name.replace('_', ' ')}: {'none' if shown in (None, '') else shown}")

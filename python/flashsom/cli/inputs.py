@@ -21,7 +21,9 @@ from flashsom.sources.files import later_options
 
 def load_map(path: Path, args: argparse.Namespace) -> "flashsom.SOM":
     """The hardware is this run's, whatever the map was trained on."""
-    som = flashsom.load(path)
+    from flashsom.wrapper import map_of
+
+    som = map_of(flashsom.load(path))
     som.set_params(device=getattr(args, "device", "cpu"), n_jobs=getattr(args, "n_jobs", None))
     return som
 

@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> None:
         som = flashsom.SOM(scale="std")
     given = {name: getattr(args, name) for name in som.get_params() if name in args}
     if Path(given.get("init", "")).suffix:
-        first = flashsom.load(given["init"])
+        first = inputs.load_map(given["init"], args)
         names = inputs.feature_names(first)
         if names and data.feature_names and names != data.feature_names:
             raise ValueError(f"The --init map has other features: {listed(names)}. Give --columns.")

@@ -11,7 +11,7 @@ from flashsom.readers.columns import listed
 
 def named(names: NDArray[Any], codes: NDArray[np.integer]) -> NDArray[Any]:
     """The name for each code. That of code -1 is -1 among numbers, and None among text."""
-    return np.append(names, np.array([None if names.dtype.hasobject else -1]))[codes]
+    return np.append(names, np.array([None if names.dtype.hasobject else -1])).take(codes)
 
 
 def renamed(names: NDArray[Any], mapping: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:

@@ -162,8 +162,8 @@ class SOMClustering(ClusterMixin, MapWrapper):  # type: ignore[misc]
         codes = np.append(places, -1)
         learned = {"unit_codes": codes[self.unit_codes_], "cluster_names": names}
         if hasattr(self, "labels_"):
-            old = pd.Index(self.cluster_names_, self.labels_.dtype)
-            found = old.get_indexer(pd.Index(self.labels_, self.labels_.dtype, copy=False))
+            labels = pd.Index(self.labels_, dtype=self.labels_.dtype, copy=False)
+            found = pd.Index(self.cluster_names_, dtype=labels.dtype).get_indexer(labels)
             learned["labels"] = named(names, codes)[found]
         twin: Self = clone(self)
         return twin._restore(som, learned)
