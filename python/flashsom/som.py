@@ -3,7 +3,7 @@
 import os
 import pickle
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -13,18 +13,30 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
 
 from flashsom import _core, spaces
-from flashsom.analysis import calibration, imputation, quantization, tallies, transitions, umatrix
+from flashsom.analysis import (
+    calibration,
+    imputation,
+    labelled_results,
+    quantization,
+    tallies,
+    transitions,
+    umatrix,
+)
 from flashsom.analysis.summaries import BinnedRows
 from flashsom.coordinates import Coordinates
 from flashsom.fitted_map import FittedMap
+from flashsom.readers.objects import is_field
 from flashsom.schedules import ScheduleLike
 from flashsom.som_access import (
     adopt,
     adopt_outcome,
+    as_dataset,
+    composite,
     schema_of,
     settings_of,
     source_for,
     split_labels,
+    to_xarray,
 )
 from flashsom.sources import FeatureSchema, Purpose, Source, files, open_source
 from flashsom.sources.gpu_arrays import to_host
@@ -265,7 +277,8 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         ----------
         X : rows
         values : array-like or str, optional
-            `(n, ...)` numbers to take in place of the rows, or the name of an annotation.
+            `(n, ...)` numbers to take in place of the rows, or the name of an annotation. A
+            DataArray must have the times of `X`, and without `by` gives a DataArray of composites.
         stat : str or callable
             `"mean"`, `"median"`, `"sum"`, `"count"`, `"std"`, `"var"`, `"min"`, `"max"`, or a
             function of a vector. Missing cells are skipped, and where there is no value it is NaN.
@@ -279,10 +292,8 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
             every group and unit. Its medians are in the file's units, with a category's commonest
             value. Its other statistics are of the features, such as `sex=male` or `log(1 + age)`.
         """
-        X, values = split_labels(self, X, values)
-        X, by = split_labels(self, X, by)
-        result = self._by_unit(to_host(X)).aggregate(values, stat, by)
-        return result.reshape(*self.map_.grid.shape, *result.shape[1:]) if by is None else result
+        grid = dict(zip(("row", "col"), self._fitted.grid.shape, strict=True))
+        return aggregated(self, self._by_unit, grid, X, values, stat, by)
 
     def transitions(self, X: Any, lag: int = 1) -> NDArray[np.int64]:
         """Count how often one row's winner is followed by another's.
@@ -329,11 +340,22 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         -------
         array, DataFrame, DataArray or Dataset
             Of the kind and shape of `X`, with NaN for a row that takes no part. Files give a
-            `Dataset`, sparse rows a dense array, and Dask a lazy array. A DataFrame has the file's
-            units, and the commonest value of a category.
+            `Dataset`, sparse rows and AnnData a dense array, and Dask a lazy array. A DataFrame has
+            the file's units, and the commonest value of a category.
         """
         X = files.annotated(schema_of(self), to_host(X))
         return quantization.quantize(self._fitted, schema_of(self), source_for(self, X), X)
+
+    def to_xarray(self) -> Any:
+        """The weights as a DataArray. This needs the extra `xarray`.
+
+        Returns
+        -------
+        DataArray
+            `(row, col, *dims)` on the coordinates of the field that the map was trained on, with
+            its name and units. For any other map, `(row, col, feature)`.
+        """
+        return to_xarray(self)
 
     def save(self, path: str | os.PathLike[str], labels: ArrayLike | None = None) -> None:
         """Write the map, and optionally a label for each unit. The suffix chooses the format."""
@@ -348,7 +370,9 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
             re.fullmatch(r"x\d+", str(name)) for name in input_features
         )
         named = hasattr(self, "feature_names_in_")
-        super().get_feature_names_out(None if made_up and named else input_features)
+        # A category column has become several features.
+        expanded = "categorical" in getattr(self, "read_options_", ())
+        super().get_feature_names_out(None if expanded or (made_up and named) else input_features)
         return np.array(["x", "y"], dtype=object)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -400,6 +424,30 @@ def binned(som: SOM, X: Any, assign: Job[Any], names: NDArray[Any], title: str) 
     """`X`, read as the map's own rows were, with the job that gives each row's unit or cluster."""
     threads = thread_count(som.n_jobs)
     return BinnedRows(source_for(som, X), assign, names, title, schema_of(som), threads)
+
+
+def aggregated(
+    som: SOM,
+    by_bin: Callable[[Any], BinnedRows],
+    sizes: dict[str, int],
+    X: Any,
+    values: Any,
+    stat: tallies.Statistic,
+    by: Any,
+) -> Any:
+    """The `aggregate` of a map or a clustering, whose bins lie along the dimensions in `sizes`."""
+    X, values = split_labels(som, to_host(X), values)
+    X, by = split_labels(som, X, by)
+    if by is not None:
+        if is_field(values):
+            values = labelled_results.beside_rows(X := as_dataset(som, X), values).X
+        return by_bin(X).aggregate(values, stat, by)
+
+    def as_array(X: Any, values: Any) -> Any:
+        result = by_bin(X).aggregate(values, stat, None)
+        return result.reshape(*sizes.values(), *result.shape[1:])
+
+    return composite(som, X, values, tuple(sizes), as_array)
 
 
 def as_stored(som: SOM, labels: ArrayLike | None = None) -> StoredMap:

@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from flashsom.analysis.labelled_results import like_field
 from flashsom.dataset import Dataset
 from flashsom.fitted_map import FittedMap
-from flashsom.sources import FeatureSchema, Source, user_columns
-from flashsom.sources.matrices import is_frame
+from flashsom.readers.objects import is_field, is_frame
+from flashsom.readers.user_columns import as_table
+from flashsom.sources import FeatureSchema, Source
 from flashsom.system.memory import require_memory
 
 
@@ -24,9 +26,19 @@ def quantize(fitted: FittedMap, schema: FeatureSchema, source: Source, X: Any) -
         chunks = (units.chunks[0], shape[1:])
         rows = units.map_blocks(table.take, 0, new_axis=1, chunks=chunks, meta=table[:0])
     if isinstance(X, Dataset):
-        return replace(X, X=rows.reshape(X.X.shape))
+        # The map's levels and order of cells need not be the Dataset's.
+        return replace(
+            X,
+            X=rows.reshape(-1, *X.X.shape[1:]) if len(X.X.shape) > 2 else rows,
+            feature_names=None if schema.names is None else list(schema.names),
+            options=schema.options,
+            coordinates=schema.coordinates,
+            image_shape=schema.image_shape or X.image_shape,
+        )
+    if is_field(X):
+        return like_field(rows, X, schema if schema.coordinates else source.schema)
     if is_frame(X, "pandas") or is_frame(X, "polars"):
-        frame = user_columns.as_table(schema, rows)
+        frame = as_table(schema, rows)
         if is_frame(X, "polars"):
             return type(X)(frame)
         # A map knows names only as text.

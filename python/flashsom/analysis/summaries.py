@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from flashsom.analysis import medians, tallies
 from flashsom.analysis.labels import encode
+from flashsom.readers import user_columns
 from flashsom.readers.values import transform_name
-from flashsom.sources import FeatureSchema, Source, user_columns
+from flashsom.sources import FeatureSchema, Source
 from flashsom.sources.source import Job
 
 if TYPE_CHECKING:

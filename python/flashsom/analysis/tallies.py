@@ -14,6 +14,8 @@ from scipy import sparse
 
 from flashsom import _core
 from flashsom.analysis import medians
+from flashsom.dataset import Dataset
+from flashsom.readers.objects import is_table
 from flashsom.sources import Chunk, Source, open_source
 from flashsom.sources.gpu_arrays import to_host
 from flashsom.sources.matrices import Block, dense, unmasked
@@ -191,7 +193,8 @@ def _open_values(values: Any, count: int) -> tuple[Source, tuple[int, ...]]:
     if len(shape) == 1:
         # A Series has its own kinds of null, which a frame reads.
         values = values.to_frame() if hasattr(values, "to_frame") else unmasked(values)[:, None]
-    source = open_source(values)
+    # Inside a Dataset, a category column of numbers is taken as those numbers.
+    source = open_source(Dataset(values) if is_table(values) else values)
     if len(source) != count:
         raise ValueError(f"values needs a row for each of {count} rows, but has {len(source)}.")
     return source, shape[1:]

@@ -105,6 +105,8 @@ def _summarize(data: Dataset, paths: list[Path]) -> None:
     if hasattr(data.X, "tocsr"):
         say(f"  {data.X.nnz:,} non-zero cells, {np.isnan(data.X.data).sum():,} missing")
         return
+    if getattr(data.X, "is_sparse", False):
+        return
     gaps, void_rows, few = _scan(data.X)
     left_out = f"; {void_rows:,} rows have no value and take no part" if void_rows else ""
     say(f"  missing cells: {gaps.sum():,} ({gaps.sum() / (count * width):.1%}){left_out}")
@@ -113,6 +115,8 @@ def _summarize(data: Dataset, paths: list[Path]) -> None:
     names = [data.column_label(j) for j in range(width)]
     if empty := [names[j] for j in np.flatnonzero(gaps == count)]:
         say(f"  empty, and so taking no part: {listed(empty)}")
+    categories = data.options.get("categorical", ())
+    few = {j: values for j, values in few.items() if names[j].split("=")[0] not in categories}
     if few and len(few) < width and count > 2 * _FEW_VALUES:
         columns = listed((f"{names[j]} ({len(values)})" for j, values in few.items()), 8)
         first = names[min(few)]

@@ -19,7 +19,8 @@ from flashsom.clustering.names import named, renamed
 from flashsom.clustering.occupied import OccupiedUnits
 from flashsom.clustering.watershed import watershed_tree
 from flashsom.fitted_map import ClusterTree, FittedMap
-from flashsom.som import SOM, binned
+from flashsom.readers.objects import is_field
+from flashsom.som import SOM, aggregated, binned
 from flashsom.som_access import (
     source_for,
     split_labels,
@@ -200,9 +201,11 @@ class SOMClustering(ClusterMixin, MapWrapper):  # type: ignore[misc]
             `(clusters, ...)`, in the order of `cluster_names_`. With `by`, a DataFrame with a line
             for every group and cluster.
         """
-        X, values = split_labels(map_of(self), X, values)
-        X, by = split_labels(self.som_, X, by)
-        return self._by_cluster(to_host(X)).aggregate(values, stat, by)
+        som, sizes = map_of(self), {"cluster": self.n_clusters_}
+        result = aggregated(som, self._by_cluster, sizes, X, values, stat, by)
+        if is_field(result):
+            return result.assign_coords({result.dims[0]: self.cluster_names_})
+        return result
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Older pickles have only numbers."""

@@ -10,18 +10,22 @@ from sklearn.utils import column_or_1d
 
 from flashsom.analysis.labels import encode
 from flashsom.som import SOM
+from flashsom.som_access import split_labels, training_labels
 from flashsom.sources.gpu_arrays import to_host
 from flashsom.sources.matrices import unmasked
 from flashsom.storage.archive import Arrays
 from flashsom.supervised.base import SupervisedMap, checked_known, row_weights
 from flashsom.system.memory import require_memory
 from flashsom.training.sample_weights import observation_weights
+from flashsom.wrapper import map_of
 
 
 class SOMClassifier(ClassifierMixin, SupervisedMap):  # type: ignore[misc]
     """A map whose units also learn the shares of the classes. Prediction searches on X alone.
 
     NaN or `None` in `y` marks an unlabelled row, which still shapes the map. -1 is a class.
+
+    `y` may be the name of a column or annotation of `X`, which is then no feature.
 
     Args:
         som: the map, which is cloned and trained. `None` is `SOM()`.
@@ -45,6 +49,7 @@ class SOMClassifier(ClassifierMixin, SupervisedMap):  # type: ignore[misc]
     unit_labels_: NDArray[Any]
 
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
+        X, y = training_labels(X, y)
         fusion = self._open(X, y, sample_weight)
         source = fusion.source
         codes, classes = _classes(y, len(source))
@@ -77,6 +82,7 @@ class SOMClassifier(ClassifierMixin, SupervisedMap):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """The accuracy on the labelled rows."""
+        X, y = split_labels(map_of(self), X, y)
         predicted = self.predict(X)
         codes, classes = _classes(y, len(predicted))
         weights = row_weights(sample_weight, len(predicted))

@@ -9,17 +9,21 @@ from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 
 from flashsom import spaces
+from flashsom.som_access import split_labels, training_labels
 from flashsom.sources import open_source
 from flashsom.sources.gpu_arrays import to_host
 from flashsom.sources.matrices import unmasked
 from flashsom.supervised.base import SupervisedMap, checked_known, row_weights
 from flashsom.training import fill_values
+from flashsom.wrapper import map_of
 
 
 class SOMRegressor(RegressorMixin, SupervisedMap):  # type: ignore[misc]
     """A map whose units also learn one or several targets. Prediction searches on X alone.
 
     NaN or `None` in `y` marks an unknown value, whose row still shapes the map.
+
+    `y` may be the name of a column or annotation of `X`, which is then no feature.
 
     Args:
         som: the map, which is cloned and trained. `None` is `SOM()`.
@@ -38,6 +42,7 @@ class SOMRegressor(RegressorMixin, SupervisedMap):  # type: ignore[misc]
     unit_values_: NDArray[np.float64]
 
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
+        X, y = training_labels(X, y)
         fusion = self._open(X, y, sample_weight)
         source = fusion.source
         targets = _targets(y, len(source))
@@ -70,6 +75,7 @@ class SOMRegressor(RegressorMixin, SupervisedMap):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """R² over the rows that have a target and take part, averaged over the targets."""
+        X, y = split_labels(map_of(self), X, y)
         predicted = self.predict(X)
         count = len(predicted)
         predicted, truth = predicted.reshape(count, -1), _targets(y, count).reshape(count, -1)

@@ -143,3 +143,20 @@ def test_dask_rows_get_the_same_names_and_tables(clusters):
     assert_array_equal(named.predict(rows).compute(), named.labels_)
     pd.testing.assert_frame_equal(named.describe(rows), named.describe(X))
     pd.testing.assert_frame_equal(named.aggregate(rows, by=GROUPS), named.aggregate(X, by=GROUPS))
+
+
+def test_composites_of_a_field_carry_the_names(clusters):
+    xr = pytest.importorskip("xarray")
+    rain = xr.DataArray(X.to_numpy().T, {"lat": [0, 10, 20]}, ["lat", "time"])
+    named = clusters.relabel({0: "wet"})
+    composites = named.aggregate(X, rain)
+    assert composites.dims == ("cluster", "lat")
+    assert_allclose(composites.sel(cluster="wet"), X[named.labels_ == "wet"].mean())
+    assert_allclose(named.aggregate(X, rain, by=GROUPS), named.aggregate(X, by=GROUPS))
+    assert named.som_.aggregate(X, rain).dims == ("row", "col", "lat")
+    assert_array_equal(named.som_.to_xarray().sel(feature="b"), named.som_.weights_[..., 1])
+
+
+def test_values_that_are_a_category_of_numbers_count_as_numbers(clusters):
+    grades = pd.Series(np.arange(len(X)) % 5)
+    assert_allclose(clusters.aggregate(X, grades.astype("category")), clusters.aggregate(X, grades))

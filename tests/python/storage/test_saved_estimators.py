@@ -96,7 +96,8 @@ def test_a_generator_gives_way_to_its_seed(path):
 def test_the_map_alone_is_saved_with_a_classifiers_labels(path):
     model = MODELS["classifier"]()
     model.som_.save(path, labels=model.unit_labels_)
-    assert type(som := flashsom.load(path)) is SOM
+    som = flashsom.load(path)
+    assert type(som) is SOM
     assert_array_equal(som.unit_labels_, model.unit_labels_)
 
 
@@ -140,3 +141,13 @@ def test_a_field_that_does_not_fit_is_damage(kind, name, value, path):
     write_archive(path, "map", record | {"arrays": list(arrays)}, arrays)
     with pytest.raises(ValueError, match="is damaged"):
         flashsom.load(path)
+
+
+@pytest.mark.parametrize("kind", [SOMClassifier, SOMRegressor])
+def test_a_target_named_in_a_table_with_categories_is_no_feature(kind, path):
+    table = X.assign(tree=pd.Categorical(NAMES), target=CODES)
+    model = kind(MAP).fit(table, "target")
+    model.save(path)
+    assert "target" not in model.feature_names_in_
+    assert flashsom.load(path).score(table, "target") == model.score(table, "target") > 0.9
+    assert list(model.som_.get_feature_names_out([*X, "tree"])) == ["x", "y"]
