@@ -109,11 +109,6 @@ def to_xarray(som: SOM) -> Any:
     return labelled_results.weights_array(som.weights_, schema_of(som))
 
 
-def like_input(som: SOM, X: Any, values: NDArray[Any]) -> Any:
-    """`(n, features)` values for the rows of `X`: a DataArray like `X` if that is a field."""
-    return labelled_results.like_field(values, X, schema_of(som)) if is_field(X) else values
-
-
 def composite(
     som: SOM, X: Any, values: Any, leading: tuple[str, ...], aggregate: Callable[[Any, Any], Any]
 ) -> Any:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from flashsom import _core
 from flashsom.choices import ANGULAR, CENTERED
-from flashsom.readers.alignment import cell_order, coordinates_of
+from flashsom.readers.features.alignment import cell_order, coordinates_of
 from flashsom.readers.objects import is_field
 from flashsom.readers.user_columns import user_columns
 from flashsom.sources import Chunk, FeatureSchema, Source

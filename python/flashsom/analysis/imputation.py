@@ -12,8 +12,8 @@ from flashsom.analysis.missing_cells import fill, fillable_cells
 from flashsom.dataset import Dataset
 from flashsom.fitted_map import FittedMap
 from flashsom.readers import open_rows
-from flashsom.readers.categories import indicators, level_key
 from flashsom.readers.columns import Columns
+from flashsom.readers.features.categories import blank_keys, indicators, level_key
 from flashsom.readers.formats.annotated import chosen_matrix, matrix_names
 from flashsom.readers.formats.fields import Field
 from flashsom.readers.objects import (
@@ -127,7 +127,7 @@ def _with_levels(old: "pd.Series[Any]", found: Any, schema: FeatureSchema) -> "p
     """`old` with its gaps filled, in its own spelling of each level."""
     distinct = old.dropna().unique().tolist()
     spelling = {level_key(as_level(cell)): cell for cell in distinct}
-    blank = {"", *map(level_key, schema.options.get("missing", ()))}
+    blank = blank_keys(schema.options.get("missing", ()))
     gaps = old.isna() | old.isin([cell for cell in distinct if level_key(as_level(cell)) in blank])
     gaps = gaps.to_numpy() & (found.codes >= 0)
     levels = np.array([spelling.get(level_key(v), v) for v in found.categories.tolist()], object)

@@ -111,7 +111,8 @@ def open_rows(paths: Paths | Any, **options: Any) -> Dataset:
     """
     import pandas as pd
 
-    return _opened(replace(piece, annotations=pd.DataFrame()) for piece in _pieces(paths, options))
+    pieces = _pieces(paths, options | {"_annotated": False})
+    return _opened(replace(piece, annotations=pd.DataFrame()) for piece in pieces)
 
 
 def open_annotated(paths: Paths | Any, **options: Any) -> Dataset:

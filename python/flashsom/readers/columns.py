@@ -90,7 +90,7 @@ class Columns:
         if (unnamed := re.fullmatch(r"column ([1-9][0-9]{0,8})", name)) and not self._named:
             return self._find(int(unnamed[1]) - 1)
         # Short names such as T and t differ by their case alone.
-        alike = {j for known, j in self._positions.items() if _loose(known) == _loose(name)}
+        alike = {j for known, j in self._positions.items() if loose_name(known) == loose_name(name)}
         if len(alike) == 1 and len(name) > 2:
             j = alike.pop()
             self._names[j] = name
@@ -102,7 +102,7 @@ class Columns:
         raise ValueError(f"it has no column {name!r}. {hint}")
 
 
-def _loose(name: str) -> str:
+def loose_name(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
 
 

@@ -53,6 +53,8 @@ class Options:
     _coordinates: "Coordinates | None" = None
     # The dimension that a field's rows run along, if it has it.
     _along: str | None = None
+    # False where annotations are not wanted, for formats that can leave them unread.
+    _annotated: bool = True
 
     @classmethod
     def checked(cls, given: dict[str, Any]) -> Self:

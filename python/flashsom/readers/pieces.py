@@ -25,9 +25,10 @@ from flashsom.readers.by_suffix import (
     TEXT,
     Format,
 )
-from flashsom.readers.categories import with_indicators
 from flashsom.readers.columns import listed
 from flashsom.readers.failures import reading
+from flashsom.readers.features.categories import with_indicators
+from flashsom.readers.features.transforms import to_piece
 from flashsom.readers.folders import parts
 from flashsom.readers.formats import annotated, fields, images
 from flashsom.readers.formats.fcs_segments import SIGNATURE
@@ -35,7 +36,6 @@ from flashsom.readers.formats.svmlight import is_svmlight, settle_indices
 from flashsom.readers.options import Options
 from flashsom.readers.tables import conversion
 from flashsom.readers.text import format_suffix
-from flashsom.readers.transforms import to_piece
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 

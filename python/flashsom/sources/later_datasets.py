@@ -1,6 +1,5 @@
 """A Dataset given to a trained map, which may have been read with other options than the map's."""
 
-import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -9,14 +8,15 @@ from numpy.typing import NDArray
 
 from flashsom.dataset import CHANGING_VALUES, Dataset
 from flashsom.messages import Message, Option
-from flashsom.readers.alignment import cell_order
 from flashsom.readers.converted import converted
+from flashsom.readers.features.alignment import cell_order
 from flashsom.readers.user_columns import user_columns
 from flashsom.sources.matrices import as_matrix
 from flashsom.sources.schema import FeatureSchema
 
 # These choose or change the values in ways that cannot be made up for afterwards.
 _MUST_AGREE = ("log", "layer", "obsm", "variable")
+_ROWS_SEEN = 100_000
 
 
 def conformed(trained: FeatureSchema, data: Dataset, trains: bool) -> Dataset:
@@ -40,10 +40,8 @@ def _check_options(trained: FeatureSchema, data: Dataset) -> None:
         if name in ours and name in theirs:
             differs = name in _MUST_AGREE and ours[name] != theirs[name]
         elif name in ours:
-            # A layer or a variable says nothing about a table or a DataArray.
-            differs = name in CHANGING_VALUES or (
-                name == "layer" and "obs_names" in data.annotations
-            )
+            # A DataArray has no `variable`, and an embedding shows in the features' names.
+            differs = name in (*CHANGING_VALUES, "layer")
         else:
             differs = (
                 name in theirs and name in ("log", "categorical") and trained.names is not None
@@ -62,30 +60,32 @@ def _check_options(trained: FeatureSchema, data: Dataset) -> None:
 
 
 def _with_levels(trained: FeatureSchema, data: Dataset, trains: bool) -> Dataset:
-    from flashsom.readers.categories import level_key, unknown_levels
+    from flashsom.readers.features.categories import indicators, places_among, point_out_unknown
 
     ours, theirs = user_columns(trained), user_columns(as_matrix(data).schema)
     if trained.names is None or [(c.name, not c.levels) for c in ours] != [
         (c.name, not c.levels) for c in theirs
     ]:
         return data  # The check of names says what differs.
-    # For each column: where it goes, and where it comes from. -1 is a level that `data` lacks.
-    taken, groups = np.empty(trained.features, np.intp), []
+    places = {}
     for our, their in zip(ours, theirs, strict=True):
-        if not (our.levels and their.levels):
-            taken[our.features] = their.features.start
-            continue
-        places = {level_key(each): j for j, each in enumerate(their.levels, their.features.start)}
-        taken[our.features] = [places.pop(level_key(level), -1) for level in our.levels]
-        groups.append(our.features)
-        if places and (trains or len(places) == len(their.levels)):
-            warnings.warn(unknown_levels(our.name, places, our.levels), stacklevel=2)
+        if our.levels and their.levels:
+            places[our.name] = own = places_among(their.levels, our.levels)
+            counts = np.nansum(data.X[:_ROWS_SEEN][:, their.features], axis=0)
+            lost = {
+                their.levels[i]: int(counts[i])
+                for i in np.flatnonzero((own[:-1] < 0) & (counts > 0))
+            }
+            point_out_unknown(our.name, lost, int(counts[own[:-1] >= 0].sum()), our.levels, trains)
 
     def convert(rows: NDArray[Any]) -> NDArray[Any]:
-        X = rows.take(taken, axis=1)
-        X[:, taken < 0] = 0
-        for group in groups:
-            X[~(X[:, group].sum(axis=1) > 0), group] = np.nan
+        X = np.empty((len(rows), trained.features), rows.dtype)
+        for our, their in zip(ours, theirs, strict=True):
+            cells = rows[:, their.features]
+            if our.levels:
+                codes = np.where(np.isnan(cells[:, 0]), -1, cells.argmax(axis=1))
+                cells = indicators(places[our.name][codes], len(our.levels), X.dtype)
+            X[:, our.features] = cells
         return X
 
     options = data.options | {"categorical": trained.options["categorical"]}

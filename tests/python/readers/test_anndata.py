@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import flashsom
-from flashsom import SOM, read
-from flashsom.som_access import source_for, training_labels
+from flashsom import SOM, SOMClassifier, read
+from flashsom.som_access import source_for
 from flashsom.sources import sizes
 
 anndata = pytest.importorskip("anndata")
@@ -60,10 +60,11 @@ def test_files_stay_on_disk_and_train_the_map_of_their_matrix(tmp_path, form):
     assert sparse.issparse(read(paths).X) == sparse.issparse(adata.X)
 
 
-def test_labels_come_from_obs():
-    X, y = training_labels(cells(), "sample")
-    assert X.X.shape == (120, 4)
-    assert y.tolist() == ["a", "b", "b"] * 40
+def test_a_classifier_takes_its_classes_from_obs():
+    adata, som = cells(), SOM((4, 4), random_state=0)
+    model = SOMClassifier(som).fit(adata, "sample")
+    plain = SOMClassifier(som).fit(adata.X, adata.obs["sample"])
+    assert_array_equal(model.predict(adata[:, ::-1]), plain.predict(adata.X))
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])

@@ -9,7 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import flashsom
 from flashsom import SOM, SOMClassifier, SOMClustering, SOMRegressor, read
-from flashsom.readers import categories, open_rows, read_chunks
+from flashsom.readers import open_rows, read_chunks
+from flashsom.readers.features import categories
 from flashsom.som_access import as_table, is_indicator, source_for
 
 OPTIONS = {"categorical": ["plan", "zip"], "log": ["spend"]}
@@ -125,6 +126,15 @@ def test_a_raw_frame_takes_the_cofactor_and_one_that_may_have_it_is_refused(cust
     assert_array_equal(som.predict(customers), som.labels_)
     with pytest.raises(ValueError, match="transformed already"):
         som.predict(pd.DataFrame(data.X, columns=data.feature_names))
+
+
+def test_a_level_is_found_in_another_case_unless_training_told_them_apart(customers):
+    som, loud = trained(read(customers, **OPTIONS)), customers.copy()
+    loud.loc[:99, "plan"] = loud["plan"].str.upper()
+    assert_array_equal(som.winners(loud)[0], som.winners(customers)[0])
+    with pytest.warns(UserWarning, match="'BASIC', 'basic', which are kept apart"):
+        data = read(loud, **OPTIONS)
+    assert_array_equal(som.winners(data)[0], som.winners(customers)[0])
 
 
 def test_an_id_is_refused_as_a_category():

@@ -11,7 +11,6 @@ from sklearn.base import clone
 
 import flashsom
 from flashsom import SOM, SOMRegressor, read
-from flashsom.som_access import composite, like_input, to_xarray
 
 xr = pytest.importorskip("xarray")
 
@@ -50,7 +49,7 @@ def test_later_fields_are_aligned_by_their_coordinates(sst, layout):
     expected[3, 1, 4] = som.weights_.reshape(6, 4, 6)[som.predict(gappy)[3], 1, 4]
     xr.testing.assert_identical(som.impute(layout(gappy)), layout(expected))
     assert np.isnan(gappy[3, 1, 4])
-    xr.testing.assert_identical(like_input(som, later, sst.values.reshape(40, -1)), later)
+    xr.testing.assert_identical(som.quantize(later), layout(som.quantize(sst)))
 
 
 @pytest.mark.parametrize(
@@ -88,31 +87,31 @@ def test_a_scale_broadcasts_by_name_and_is_saved(sst, tmp_path, monkeypatch):
     som.save(tmp_path / "m.som")
     loaded = flashsom.load(tmp_path / "m.som")
     for twin in (clone(som).fit(sst), clone(loaded).fit(sst), pickle.loads(pickle.dumps(som))):
-        xr.testing.assert_allclose(to_xarray(twin), to_xarray(som))
-    weights = to_xarray(loaded)
+        xr.testing.assert_allclose(twin.to_xarray(), som.to_xarray())
+    weights = loaded.to_xarray()
     assert weights.dims == ("row", "col", "lat", "lon")
     assert (weights.name, weights.units, weights.lat.units) == ("sst", "K", "degrees_north")
     assert_array_equal(weights.values.reshape(2, 2, -1), som.weights_)
     monkeypatch.setitem(sys.modules, "xarray", None)
     assert_array_equal(flashsom.load(tmp_path / "m.som").predict(sst.values), som.labels_)
     with pytest.raises(ImportError, match="extra 'xarray'"):
-        to_xarray(loaded)
+        loaded.to_xarray()
 
 
 def test_a_table_has_its_features_as_a_coordinate():
     som = SOM((2, 2)).fit(pd.DataFrame(np.eye(3), columns=[*"abc"]))
-    assert_array_equal(to_xarray(som).sel(feature="b"), som.weights_[..., 1])
+    assert_array_equal(som.to_xarray().sel(feature="b"), som.weights_[..., 1])
 
 
 def test_composites_keep_their_coordinates_and_check_the_times(sst):
     som, rain = SOM((2, 2)).fit(sst), sst.mean("lon").rename("rain").T
-    result = composite(som, sst, rain, ("row", "col"), som.aggregate)
+    result = som.aggregate(sst, rain)
     assert (result.dims, result.name) == (("row", "col", "lat"), "rain")
     assert_allclose(result[1, 0], rain[:, som.labels_ == 2].mean("time"))
-    index = composite(som, sst, rain.mean("lat"), ("row", "col"), som.aggregate)
+    index = som.aggregate(sst, rain.mean("lat"))
     assert_allclose(index, result.mean("lat"))
     with pytest.raises(ValueError, match="coordinate 'time': row 0"):
-        composite(som, sst, rain[:, ::-1], ("row", "col"), som.aggregate)
+        som.aggregate(sst, rain[:, ::-1])
 
 
 def test_netcdf_files_are_joined_by_their_coordinates(sst, tmp_path):
@@ -130,7 +129,7 @@ def test_netcdf_files_are_joined_by_their_coordinates(sst, tmp_path):
         som = SOM((2, 2)).fit(flashsom.readers.open_rows(paths, variable=variable))
         assert_array_equal(som.predict(paths), som.labels_)
         assert_array_equal(som.predict(both), som.labels_)
-    assert to_xarray(som)["variable"].values.tolist() == ["wind", "sst"]
+    assert som.to_xarray()["variable"].values.tolist() == ["wind", "sst"]
     assert som.impute(both).sizes["variable"] == 2
 
 

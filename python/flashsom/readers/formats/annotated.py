@@ -18,7 +18,7 @@ from flashsom.storage.damage import parsing
 
 def from_anndata(adata: Any, options: Options) -> FileArray:
     matrix = chosen_matrix(adata, options.layer, options.obsm)
-    return _with_names(matrix, adata.var_names, adata.obs, options)
+    return _with_names(matrix, adata.var_names, adata.obs if options._annotated else None, options)
 
 
 def chosen_matrix(adata: Any, layer: str | None, obsm: str | None) -> Any:
@@ -40,9 +40,10 @@ def read_h5ad(path: Path, options: Options) -> Iterator[FileArray]:
         file = h5py.File(path, "r")
     with file:
         with parsing():
-            obs, var = (anndata.io.read_elem(file[name]) for name in ("obs", "var"))
+            var = anndata.io.read_elem(file["var"])
+            obs = anndata.io.read_elem(file["obs"]) if options._annotated else None
             groups = file.get("layers", {}), file.get("obsm", {})
-        if not isinstance(obs, pd.DataFrame):
+        if not isinstance(var, pd.DataFrame):
             raise ValueError("it has the layout of an early anndata. Write it with a new one.")
         stored = _choose(lambda: file.get("X"), *groups, options.layer, options.obsm)
         with parsing():
@@ -96,10 +97,10 @@ def _choose(
     return matrix
 
 
-def _with_names(matrix: Any, var_names: Any, obs: pd.DataFrame, options: Options) -> FileArray:
+def _with_names(matrix: Any, var_names: Any, obs: Any, options: Options) -> FileArray:
     if len(matrix.shape) != 2 or 0 in matrix.shape:
         raise ValueError(f"it holds no rows of numbers: its shape is {matrix.shape}.")
-    if matrix.shape[0] != len(obs):
+    if obs is not None and matrix.shape[0] != len(obs):
         raise ValueError(f"it has {matrix.shape[0]:,} rows, but obs has {len(obs):,}.")
     names = matrix_names(matrix, var_names, options.obsm)
     if len(names) != matrix.shape[1]:
@@ -111,6 +112,8 @@ def _with_names(matrix: Any, var_names: Any, obs: pd.DataFrame, options: Options
         values = _loaded(matrix)
     else:
         values = ConvertedRows(matrix.shape[0], lambda rows: _read(matrix, rows), in_memory=False)
+    if obs is None:
+        return FileArray(values, names)
     label = "obs_names" if obs.index.name in (None, *obs.columns) else obs.index.name
     notes = {name: obs[name].array for name in obs} | {label: obs.index.array}
     return FileArray(values, names, notes)

@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from flashsom.coordinates import Coordinates
 from flashsom.dataset import Dataset
 from flashsom.messages import Message, Option
-from flashsom.readers.alignment import cell_order, coordinates_of
 from flashsom.readers.columns import listed
 from flashsom.readers.converted import ConvertedRows
+from flashsom.readers.features.alignment import cell_order, coordinates_of
 from flashsom.readers.options import Options
 from flashsom.readers.values import changes_values, prepared
 from flashsom.storage.damage import parsing

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from flashsom.dataset import Dataset
 from flashsom.messages import Message, Option
-from flashsom.readers.columns import listed
+from flashsom.readers.columns import listed, loose_name
 from flashsom.readers.converted import ConvertedRows
 from flashsom.readers.options import Level, Options, as_level
 from flashsom.readers.stacked import HELD_BYTES
@@ -73,11 +73,16 @@ def indicators(codes: NDArray[Any], count: int, dtype: Any) -> NDArray[Any]:
     return np.asarray(block)
 
 
-def unknown_levels(name: str, found: Iterable[Level], levels: list[Level]) -> Message:
-    return Message(
-        f"Column {name!r} has categories that are taken as missing: {listed(found, 5)}. The known "
-        f"ones are {listed(levels, 10)}."
-    )
+def point_out_unknown(
+    name: str, lost: dict[Level, int], known: int, levels: list[Level], trains: bool
+) -> None:
+    """A few new levels are usual in later rows. If most are new, they are spelled another way."""
+    if lost and (trains or sum(lost.values()) > max(1, known)):
+        warnings.warn(
+            f"Column {name!r} has categories that are taken as missing: {listed(lost, 5)}. The "
+            f"known ones are {listed(levels, 10)}.",
+            stacklevel=2,
+        )
 
 
 def _quietly(pieces: Iterator[Dataset]) -> Iterator[Dataset]:
@@ -97,29 +102,41 @@ def _factorized(column: "pd.Series[Any]") -> tuple[NDArray[np.intp], list[Level]
         raise ValueError(
             f"Column {column.name!r} holds lists or records, not categories."
         ) from None
-    return codes, [as_level(cell) for cell in cells.tolist()]
+    return codes, [cell if type(cell) is str else as_level(cell) for cell in cells.tolist()]
 
 
-def _places(codes: NDArray[np.intp], cells: list[Level], levels: list[Level]) -> NDArray[np.int32]:
-    places = {level_key(level): place for place, level in enumerate(levels)}
-    return np.array([*(places.get(level_key(cell), -1) for cell in cells), -1], np.int32)[codes]
+def places_among(cells: list[Level], levels: list[Level]) -> NDArray[np.int32]:
+    """Each cell's level or -1, and a last -1. `GOLD` is `gold` if no other level is as like it."""
+    exact = {level_key(level): place for place, level in enumerate(levels)}
+    alike = {word: own[0] for word, own in _by_word(levels).items() if len(own) == 1}
+    places = [exact.get(level_key(cell), alike.get(_word(cell), -1)) for cell in cells]
+    return np.array([*places, -1], np.int32)
 
 
-def _present(cells: list[Level], options: Options) -> dict[Level, Level]:
-    """By key, the first spelling of each cell that does not stand for no value."""
-    gaps, present = {"", *map(level_key, options.missing)}, dict[Level, Level]()
-    for cell in cells:
-        if (key := level_key(cell)) not in gaps:
-            present.setdefault(key, cell.strip() if isinstance(cell, str) else cell)
-    return present
+def _word(level: Level) -> str:
+    """Short codes, such as Aa and AA, differ by their case alone."""
+    return loose_name(text) if len(text := str(level).strip()) > 2 else text
+
+
+def _by_word(levels: list[Level]) -> dict[str, list[int]]:
+    places: dict[str, list[int]] = {}
+    for place, level in enumerate(levels):
+        places.setdefault(_word(level), []).append(place)
+    return places
+
+
+def blank_keys(missing: Iterable[Level]) -> set[Level]:
+    """The keys of the cells that stand for no value."""
+    return {"", *map(level_key, missing)}
 
 
 def _gather(
     name: str, column: "pd.Series[Any]", levels: dict[Level, Level], options: Options
 ) -> None:
-    cells = _factorized(column)[1]
-    for key, level in _present(cells[: 2 * MOST_LEVELS], options).items():
-        levels.setdefault(key, level)
+    cells, blank = _factorized(column)[1], blank_keys(options.missing)
+    for cell in cells[: 2 * MOST_LEVELS]:
+        if (key := level_key(cell)) not in blank:
+            levels.setdefault(key, cell.strip() if isinstance(cell, str) else cell)
     if len(levels) > MOST_LEVELS or len(cells) > 2 * MOST_LEVELS:
         raise ValueError(
             Message(
@@ -136,22 +153,29 @@ def _in_order(name: str, levels: dict[Level, Level], keep_order: bool) -> list[L
     if not levels:
         raise ValueError(f"The category column {name!r} has no values.")
     keys = levels if keep_order else sorted(levels, key=lambda key: (isinstance(key, str), key))
-    return [levels[key] for key in keys]
+    found = [levels[key] for key in keys]
+    if twins := next((own for own in _by_word(found).values() if len(own) > 1), None):
+        warnings.warn(
+            f"Column {name!r} has the categories {listed(repr(found[i]) for i in twins)}, which "
+            "are kept apart. If they are one, spell them alike.",
+            stacklevel=2,
+        )
+    return found
 
 
 def _completed(categories: dict[str, list[Level]], options: Options, piece: Dataset) -> Dataset:
     """`piece.feature_names` has a name for each column, and `piece.X` only those of numbers."""
     numbers, columns, codes = piece.X, piece.feature_names or [], {}
+    blank = blank_keys(options.missing)
     for name, levels in categories.items():
         if len(set(map(level_key, levels))) < len(levels):
             raise ValueError(Message(Option("categorical"), f" names a level of {name!r} twice."))
         own, cells = _factorized(piece.annotations[name])
-        codes[name] = _places(own, cells, levels)
-        # One new level is usual. Most of a column unknown is another spelling, or another column.
-        unknown = _present([cells[i] for i in np.unique(own[codes[name] < 0]) if i >= 0], options)
-        lost = np.isin(own, [i for i, cell in enumerate(cells) if level_key(cell) in unknown])
-        if unknown and (options._trains or lost.sum() > max(1, (codes[name] >= 0).sum())):
-            warnings.warn(unknown_levels(name, unknown.values(), levels), stacklevel=2)
+        places, counts = places_among(cells, levels), np.bincount(own + 1)[1:]
+        codes[name] = places[own]
+        unknown = {cells[i]: counts[i] for i in np.flatnonzero(places[: len(counts)] < 0)}
+        lost = {cell: n for cell, n in unknown.items() if level_key(cell) not in blank}
+        point_out_unknown(name, lost, int((codes[name] >= 0).sum()), levels, options._trains)
     groups = [indicator_names(n, categories[n]) if n in categories else [n] for n in columns]
     names = [name for group in groups for name in group]
     if (twice := pd.Index(names).duplicated()).any():
