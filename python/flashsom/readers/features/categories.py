@@ -56,7 +56,8 @@ def with_indicators(read: Callable[[], Iterator[Dataset]], options: Options) -> 
         del first
         yield from map(complete, pieces)
         return
-    held, size, ordered = [], 0, set(first.annotations.select_dtypes("category"))
+    held: list[Dataset] = []
+    size, ordered = 0, set(first.annotations.select_dtypes("category"))
     for piece in chain([first], pieces):
         for name, levels in found.items():
             _gather(name, piece.annotations[name], levels, options)

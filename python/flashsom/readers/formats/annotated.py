@@ -34,7 +34,7 @@ def matrix_names(matrix: Any, var_names: Any, obsm: str | None) -> list[str]:
 def read_h5ad(path: Path, options: Options) -> Iterator[FileArray]:
     """The file is opened again for each run of rows, so that nothing keeps it open."""
     import anndata
-    import h5py
+    import h5py  # type: ignore[import-untyped]
 
     with parsing():
         file = h5py.File(path, "r")

@@ -53,7 +53,7 @@ def decode_features(record: dict[str, Any], arrays: Arrays, weights: NDArray[Any
 
 
 def _check_transforms(options: dict[str, Any], names: list[Any]) -> None:
-    kept = {"categorical": {}, "log": {}} | options
+    kept: dict[str, Any] = {"categorical": {}, "log": {}} | options
     require_fields(kept, categorical=dict, log=dict)
     for name, levels in kept["categorical"].items():
         own = indicator_names(name, levels) if isinstance(levels, list) else []
