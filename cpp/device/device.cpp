@@ -1,10 +1,23 @@
 // What a device does unless it keeps rows in a memory of its own.
 #include "device/device.hpp"
 
+#include <algorithm>
+#include <cstring>
+
 namespace flashsom {
 
 struct CopiedRows {
-  std::vector<char> values;
+  // Each epoch's sample is a little larger than the last, and fresh pages cost more than the copy.
+  void reserve(Index bytes) {
+    if (bytes <= room) return;
+    values.reset();
+    room = 0;
+    values = std::make_unique_for_overwrite<char[]>(4 * bytes);  // NOLINT(*-avoid-c-arrays)
+    room = 4 * bytes;
+  }
+
+  std::unique_ptr<char[]> values;  // NOLINT(*-avoid-c-arrays): a vector would clear it
+  Index room = -1;
   std::vector<std::int64_t> starts;
   std::vector<std::int32_t> columns;
 };
@@ -18,25 +31,34 @@ std::shared_ptr<Rows> Device::hold_again(Rows& rows, const double* weights,
 
 std::shared_ptr<Rows> Device::hold_some(Rows& rows, std::span<const Index> which) {
   const RowView& all = rows.view;
-  const auto* values = static_cast<const char*>(all.values);
-  // Each epoch's sample is a little larger than the last, and fresh pages cost more than the copy.
+  const Index count = std::ssize(which);
   if (rows.last_copy.use_count() != 1) rows.last_copy = std::make_shared<CopiedRows>();
   const std::shared_ptr<CopiedRows> copy = rows.last_copy;
-  copy->values.clear();
   copy->columns.clear();
   copy->starts.assign(1, 0);
-  const std::size_t bytes = all.sparse() ? 0 : which.size() * all.features * all.cell_bytes();
-  if (bytes > copy->values.capacity()) copy->values.reserve(2 * bytes);
-  for (const Index row : which) {
-    const Index begin = all.sparse() ? all.starts[row] : row * all.stride;
-    const Index end = all.sparse() ? all.starts[row + 1] : begin + all.features;
-    copy->values.insert(copy->values.end(), values + begin * all.cell_bytes(),
-                        values + end * all.cell_bytes());
-    if (!all.sparse()) continue;
-    copy->columns.insert(copy->columns.end(), all.columns + begin, all.columns + end);
+  for (const Index row : which.first(all.sparse() ? count : 0)) {
+    copy->columns.insert(copy->columns.end(), all.columns + all.starts[row],
+                         all.columns + all.starts[row + 1]);
     copy->starts.push_back(std::ssize(copy->columns));
   }
-  RowView view = all.compact(copy->values.data(), std::ssize(which));
+  const auto place = [&](Index at) {
+    return (all.sparse() ? copy->starts[at] : at * all.features) * all.cell_bytes();
+  };
+  const auto source = [&](Index at) {
+    const Index first = all.sparse() ? all.starts[which[at]] : which[at] * all.stride;
+    return static_cast<const char*>(all.values) + first * all.cell_bytes();
+  };
+  copy->reserve(place(count));
+  const auto row_cost = static_cast<double>(1024 + 8 * place(count) / std::max<Index>(1, count));
+  split(count, row_cost, [&](Index begin, Index end) {
+    for (Index at = begin; at < end; ++at) {
+      const char* later = source(std::min(at + 16, end - 1));
+      __builtin_prefetch(later);
+      __builtin_prefetch(later + 64);
+      std::memcpy(&copy->values[place(at)], source(at), place(at + 1) - place(at));
+    }
+  });
+  RowView view = all.compact(copy->values.get(), count);
   if (all.sparse()) {
     view.starts = copy->starts.data();
     view.columns = copy->columns.data();

@@ -166,6 +166,13 @@ class Device : public Handle {
   virtual std::shared_ptr<Codebook> smooth(const Sums& sums, const Codebook& previous,
                                            Neighborhood neighborhood, double sigma) = 0;
   virtual OnlineResult train_online(Rows& rows, const Codebook& start, const OnlinePlan& plan) = 0;
+
+ protected:
+  // Calls task(begin, end) on the host, on ranges that cover `count` items of this cost.
+  virtual void split(Index count, double /*item_cost*/,
+                     const std::function<void(Index, Index)>& task) {
+    task(0, count);
+  }
 };
 
 }  // namespace flashsom

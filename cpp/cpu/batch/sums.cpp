@@ -214,7 +214,8 @@ class RangeAdder {
 // Where ranges of about equal work begin, judged from a sample of the rows; then the end.
 std::vector<int> share_units(const CpuRows& rows, int units, Index ranges) {
   std::vector<int> sample;
-  for (Index row = 0; row < rows.view.count; row += 1 + rows.view.count / (256 * ranges)) {
+  const Index step = 1 + rows.view.count / (256 * ranges);
+  for (Index row = 0; ranges > 1 && row < rows.view.count; row += step) {
     sample.push_back(std::max(0, rows.winners[row]));
   }
   std::ranges::sort(sample);

@@ -106,6 +106,11 @@ class CpuDevice : public Device {
   }
 
  private:
+  void split(Index count, double item_cost,
+             const std::function<void(Index, Index)>& task) override {
+    ThreadPool(options_).split(count, item_cost, task);
+  }
+
   DeviceOptions options_;
 };
 

@@ -42,6 +42,7 @@ struct Panel;
 struct Box;
 struct ByteProductPanel;
 struct ByteDifferencePanel;
+struct Int16ProductPanel;
 struct BallTree;
 struct SparseMap;
 
@@ -66,6 +67,7 @@ struct CpuCodebook : Codebook {
   Lazy<Box> box;
   Lazy<ByteProductPanel> byte_products;
   Lazy<ByteDifferencePanel> byte_differences;
+  Lazy<Int16ProductPanel> int16_products;
   Lazy<BallTree> tree;
   Lazy<SparseMap> sparse;
 };

@@ -12,6 +12,7 @@ using FilterPointer = std::unique_ptr<CandidateFilter>;
 
 FilterPointer make_byte_product_scan(const SearchJob& job);
 FilterPointer make_byte_difference_scan(const SearchJob& job);
+FilterPointer make_int16_product_scan(const SearchJob& job);
 FilterPointer make_ball_tree_filter(const SearchJob& job);
 FilterPointer make_projection_filter(const SearchJob& job);
 FilterPointer make_sparse_filter(const SearchJob& job);
@@ -30,6 +31,7 @@ struct FilterKind {
 inline constexpr std::array kFilters{
     FilterKind{"byte_product_scan", make_byte_product_scan, true},
     FilterKind{"byte_difference_scan", make_byte_difference_scan, true},
+    FilterKind{"int16_product_scan", make_int16_product_scan, true},
     FilterKind{"ball_tree", make_ball_tree_filter, true},
     FilterKind{"projection", make_projection_filter, true},
     FilterKind{"sparse", make_sparse_filter},

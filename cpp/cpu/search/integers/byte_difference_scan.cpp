@@ -2,7 +2,7 @@
 // A cell outside the units' range is first moved onto its edge, which is the same way to all of
 // them.
 
-#include "cpu/search/bytes/byte_scan.hpp"
+#include "cpu/search/integers/integer_scan.hpp"
 
 FLASHSOM_BEGIN_TARGET
 
@@ -39,7 +39,7 @@ ByteDifferencePanel::ByteDifferencePanel(const ScoredMap& map, int units, const 
 
 namespace {
 
-class DifferenceScorer : public ByteScorer {
+class DifferenceScorer : public IntegerScorer {
  public:
   explicit DifferenceScorer(const SearchJob& job)
       : map_(scored_map(job.codebook, job.pool)),
@@ -123,14 +123,15 @@ class DifferenceScorer : public ByteScorer {
   Buffer<Lanes<std::uint64_t>> octets_;  // eight features to a lane: the even rows, then the odd
 };
 
-class ByteDifferenceScan : public ByteScan {
+class ByteDifferenceScan : public IntegerScan {
  public:
-  explicit ByteDifferenceScan(const SearchJob& job) : ByteScan(job, kByteDifferencesCost / 4) {}
+  explicit ByteDifferenceScan(const SearchJob& job)
+      : IntegerScan(job, {kByteDifferencesCost / 4}) {}
 
   bool serves() const override { return serves_rows() && job_.metric() == Manhattan::kMetric; }
 
  private:
-  std::unique_ptr<ByteScorer> make_scorer() const override {
+  std::unique_ptr<IntegerScorer> make_scorer() const override {
     return std::make_unique<DifferenceScorer>(job_);
   }
 };

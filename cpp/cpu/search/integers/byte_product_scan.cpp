@@ -1,7 +1,6 @@
-// Scores ‖w‖² - 2 x̂·ŵ, where x̂ and ŵ are the row and the unit in bytes, each with its own step:
-//   |x·w - x̂·ŵ| ≤ ‖x - x̂‖·‖w‖ + ‖x̂‖·‖w - ŵ‖
+// Scores ‖w‖² - 2 x̂·ŵ, where x̂ and ŵ are the row and the unit in bytes, each with its own step.
 
-#include "cpu/search/bytes/byte_scan.hpp"
+#include "cpu/search/integers/integer_scan.hpp"
 
 FLASHSOM_BEGIN_TARGET
 
@@ -47,7 +46,7 @@ ByteProductPanel::ByteProductPanel(const ScoredMap& map, int units, int most)
 namespace {
 
 template <class Form>
-class ProductScorer : public ByteScorer {
+class ProductScorer : public IntegerScorer {
  public:
   explicit ProductScorer(const SearchJob& job)
       : steps_(splat(0.0F)),
@@ -62,8 +61,7 @@ class ProductScorer : public ByteScorer {
     const Floats length = sqrt(tile.squares());
     // Dividing by the steps and multiplying again rounds a few more times than a plain product.
     shortlist.start_products(tile, map_.features + 8, idle);
-    // Two scores can each be off by twice a product's error. The rest covers float32's part in it.
-    shortlist.widen((moved * map_.longest + (length + moved) * panel_.error) * 4.02F);
+    shortlist.widen(product_tolerance(length, moved, map_, panel_));
     shortlist.scan<const ProductScorer&>(*this, panel_.ids.data(), panel_.blocks(), Every());
   }
 
@@ -72,20 +70,7 @@ class ProductScorer : public ByteScorer {
     Block<std::int32_t> sums;
     FLASHSOM_UNROLL
     for (int i = 0; i < kBlock; ++i) sums[i] = splat(panel_.offsets[at * kBlock + i]);
-    const std::uint8_t* bytes = panel_.block(at);
-    const Ints* quads = quads_.data();
-    const Ints* end = quads + panel_.groups;
-    do {
-      const Ints rows{quads->low, quads->high};
-      FLASHSOM_UNROLL
-      for (int i = 0; i < kBlock; ++i, bytes += 4) {
-        std::int32_t four = 0;
-        std::memcpy(&four, bytes, 4);
-        const Quads unit = four - Quads{};
-        sums[i] = {Form::add(sums[i].low, rows.low, unit),
-                   Form::add(sums[i].high, rows.high, unit)};
-      }
-    } while (++quads != end);
+    sums = panel_.add_products<Form>(sums, at, quads_.data());
     Block<float> scores;
     FLASHSOM_UNROLL
     for (int i = 0; i < kBlock; ++i) {
@@ -123,14 +108,14 @@ class ProductScorer : public ByteScorer {
 };
 
 template <class Form>
-class ByteProductScan : public ByteScan {
+class ByteProductScan : public IntegerScan {
  public:
-  explicit ByteProductScan(const SearchJob& job) : ByteScan(job, Form::kCost / 4) {}
+  explicit ByteProductScan(const SearchJob& job) : IntegerScan(job, {Form::kCost / 4}) {}
 
   bool serves() const override { return serves_rows() && sums_squares(job_.metric()); }
 
  private:
-  std::unique_ptr<ByteScorer> make_scorer() const override {
+  std::unique_ptr<IntegerScorer> make_scorer() const override {
     return std::make_unique<ProductScorer<Form>>(job_);
   }
 };

@@ -1,4 +1,4 @@
-#include "cpu/search/bytes/byte_scan.hpp"
+#include "cpu/search/integers/integer_scan.hpp"
 
 FLASHSOM_BEGIN_TARGET
 
@@ -6,14 +6,14 @@ namespace {
 
 // Below this, rounding the map costs more than it can save.
 constexpr Index kLeastRows = 1024;
-// The other filters' costs are rough, so bytes must win by a margin.
+// The other filters' costs are rough, so integers must win by a margin.
 constexpr double kMargin = 1.125;
 
 }  // namespace
 
-BytePanel::BytePanel(int units, Index features, Index group_size)
+BytePanel::BytePanel(int units, Index unit_bytes, Index group_size)
     : group(group_size),
-      groups(divide_up(features, group)),
+      groups(divide_up(unit_bytes, group)),
       ids(scattered_members(units)),
       bytes(Buffer<std::uint8_t>::zeros(std::ssize(ids) * groups * group)),
       starts(ids.size(), kInfinity<float>),
@@ -28,27 +28,26 @@ void BytePanel::set(Index slot, const std::uint8_t* unit) {
   }
 }
 
-// The last term is for rounding a row, and for reading it again when it has several candidates.
-double ByteScan::scan_cost() const {
+double IntegerScan::scan_cost() const {
   const auto features = static_cast<double>(job_.rows.view.features);
-  return job_.units() * (feature_cost_ * features + 8) + 24 * (features + 144);
+  return job_.units() * (costs_.cell * features + costs_.unit) + costs_.feature * features +
+         costs_.row + (job_.results.k - 1) * rerank_cost();
 }
 
-double ByteScan::rerank_cost() const {
+double IntegerScan::rerank_cost() const {
   return 24.0 * static_cast<double>(job_.rows.padded.width + 48);
 }
 
 // Past this, a row is better passed on.
-int ByteScan::most_candidates() const {
+int IntegerScan::most_candidates() const {
   if (job_.forced) return job_.units();
   return static_cast<int>(to_beat_ / rerank_cost()) + job_.results.k;
 }
 
 // Tries a tile of rows, to count their candidates.
-double ByteScan::cost(double to_beat) {
+double IntegerScan::cost(double to_beat) {
   const Index count = job_.rows.view.count;
-  const double least = kMargin * (scan_cost() + job_.results.k * rerank_cost());
-  if (count < kLeastRows || least >= to_beat) return kInfinity<double>;
+  if (count < kLeastRows || kMargin * scan_cost() >= to_beat) return kInfinity<double>;
   to_beat_ = to_beat / kMargin;
   const ScoredMap& map = scored_map(job_.codebook, job_.pool);
   Tile tile(job_.rows.view, job_.rows.padded, map, job_.rows.gains.data());
@@ -61,16 +60,18 @@ double ByteScan::cost(double to_beat) {
   if (scan_cost() + passed_on >= to_beat_) return kInfinity<double>;
   Shortlist shortlist(job_, map);
   make_scorer()->scan(tile, idle, shortlist);
-  const int candidates = sum(min(shortlist.count_candidates(), splat(most_candidates())));
+  const Ints counts = min(shortlist.count_candidates(), splat(most_candidates()));
+  const int candidates = sum(max(counts - job_.results.k, splat(0)));
   return kMargin * (scan_cost() + passed_on + rerank_cost() * candidates / kTileRows);
 }
 
-void ByteScan::find_candidates(RowList rows, FilterOutput& out) const {
+void IntegerScan::find_candidates(RowList rows, FilterOutput& out) const {
   const ScoredMap& map = scored_map(job_.codebook, job_.pool);
   Tile tile(job_.rows.view, job_.rows.padded, map, job_.rows.gains.data());
   Shortlist shortlist(job_, map);
-  const std::unique_ptr<ByteScorer> scorer = make_scorer();
-  // What bytes have saved so far. Rows that find it used up are passed on, and so earn some back.
+  const std::unique_ptr<IntegerScorer> scorer = make_scorer();
+  // What integers have saved so far. Rows that find it used up are passed on, and so earn some
+  // back.
   double credit = 4 * kTileRows * to_beat_;
   for (TileCursor at(job_, rows); at.next();) {
     if (credit <= 0 && !job_.forced) {
@@ -84,12 +85,11 @@ void ByteScan::find_candidates(RowList rows, FilterOutput& out) const {
     if (idle == kAllLanes) continue;
     scorer->scan(tile, idle, shortlist);
     const Index passed_before = std::ssize(out.passed_on);
-    const Index reranked =
-        shortlist.deliver(at.rows, out.reranker, most_candidates(), out.passed_on);
+    const Index spare = shortlist.deliver(at.rows, out.reranker, most_candidates(), out.passed_on);
     const Index finished =
         kTileRows - std::popcount(idle) - (std::ssize(out.passed_on) - passed_before);
     credit += static_cast<double>(finished) * to_beat_ - kTileRows * scan_cost() -
-              static_cast<double>(reranked) * rerank_cost();
+              static_cast<double>(spare) * rerank_cost();
   }
 }
 

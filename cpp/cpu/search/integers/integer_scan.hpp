@@ -1,6 +1,6 @@
-// What the scans in bytes share. They score every unit with rows and units rounded to 8 bits, and
-// widen the tolerance by what that rounding has moved. They pass on rows with gaps, and those that
-// are left with too many candidates.
+// What the scans in integers share. They score every unit with rows and units rounded to 8 or 16
+// bits, and widen the tolerance by what that rounding has moved. They pass on rows with gaps, and
+// those that are left with too many candidates.
 #pragma once
 
 #include "cpu/search/filters.hpp"
@@ -28,14 +28,34 @@ struct QuadPacker {
   Ints* quads;
 };
 
-// The units in bytes, in blocks of six: for each group of features, those of each of the six.
+// The units' bytes, in blocks of six: for each group of bytes, those of each of the six.
 struct BytePanel {
-  BytePanel(int units, Index features, Index group_size);
+  BytePanel(int units, Index unit_bytes, Index group_size);
 
   Index blocks() const { return std::ssize(ids) / kBlock; }
   const std::uint8_t* block(Index at) const { return &bytes[at * groups * group * kBlock]; }
-  // From one byte for each feature of whole groups.
+  // From a unit's bytes, in whole groups.
   void set(Index slot, const std::uint8_t* unit);
+
+  // Adds a block's products with the rows, for groups of four bytes.
+  template <class Form>
+  FLASHSOM_INLINE Block<std::int32_t> add_products(Block<std::int32_t> sums, Index at,
+                                                   const Ints* quads) const {
+    const std::uint8_t* next = block(at);
+    const Ints* end = quads + groups;
+    do {
+      const Ints rows{quads->low, quads->high};
+      FLASHSOM_UNROLL
+      for (int i = 0; i < kBlock; ++i, next += 4) {
+        std::int32_t four = 0;
+        std::memcpy(&four, next, 4);
+        const Quads unit = four - Quads{};
+        sums[i] = {Form::add(sums[i].low, rows.low, unit),
+                   Form::add(sums[i].high, rows.high, unit)};
+      }
+    } while (++quads != end);
+    return sums;
+  }
 
   Index group;
   Index groups;
@@ -47,26 +67,41 @@ struct BytePanel {
   float error = 0;  // the most that rounding has moved a unit, in the metric's norm
 };
 
+// For rows x and units w that are rounded to x̂ and ŵ, with `moved` no less than ‖x - x̂‖:
+//   |x·w - x̂·ŵ| ≤ ‖x - x̂‖·‖w‖ + ‖x̂‖·‖w - ŵ‖
+// Two scores can each be off by twice that. The rest covers float32's part in it.
+FLASHSOM_INLINE Floats product_tolerance(const Floats& length, const Floats& moved,
+                                         const ScoredMap& map, const BytePanel& panel) {
+  return (moved * map.longest + (length + moved) * panel.error) * 4.02F;
+}
+
 // One thread's scoring of tiles.
-class ByteScorer : public Handle {
+class IntegerScorer : public Handle {
  public:
   // Starts the shortlist, and offers it every unit. The next tile's rows are fetched meanwhile.
   virtual void scan(Tile& tile, LaneBits idle, Shortlist& shortlist) = 0;
 };
 
-class ByteScan : public CandidateFilter {
+class IntegerScan : public CandidateFilter {
  public:
   double cost(double to_beat) override;
   void find_candidates(RowList rows, FilterOutput& out) const override;
 
  protected:
-  // The time to score a feature, in multiply-adds.
-  ByteScan(const SearchJob& job, double feature_cost)
-      : CandidateFilter(job), feature_cost_(feature_cost) {}
+  // A row's time in multiply-adds: for each feature of each unit, each unit, each feature, and
+  // once. The defaults are those of bytes, which leave most rows with several candidates.
+  struct Costs {
+    double cell;
+    double unit = 8;
+    double feature = 48;
+    double row = 4608;
+  };
+
+  IntegerScan(const SearchJob& job, Costs costs) : CandidateFilter(job), costs_(costs) {}
 
   // Sums of bytes' products must fit in 31 bits.
   bool serves_rows() const { return !job_.rows.view.sparse() && job_.rows.view.features < 1 << 15; }
-  virtual std::unique_ptr<ByteScorer> make_scorer() const = 0;
+  virtual std::unique_ptr<IntegerScorer> make_scorer() const = 0;
 
  private:
   double scan_cost() const;
@@ -74,7 +109,7 @@ class ByteScan : public CandidateFilter {
 
   int most_candidates() const;
 
-  const double feature_cost_;
+  const Costs costs_;
   double to_beat_ = 0;
 };
 

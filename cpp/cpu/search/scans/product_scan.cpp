@@ -21,24 +21,43 @@ class Scanner {
   void scan_all(RowList rows) {
     // The hardware fetches consecutive rows by itself.
     const bool scattered = rows.back() - rows.front() + 1 != std::ssize(rows);
-    // Rows with gaps cost twice as much, so they wait to share tiles with their like.
-    std::vector<std::int32_t> with_gaps;
+    // Rows with gaps cost twice as much, so they wait to share tiles with their like. Filled
+    // gaps cost a step for each feature that some row lacks, so those are also sorted.
+    const bool sorts = is_angular(job_.metric());
+    std::vector<std::pair<int, std::int32_t>> waiting;
     for (TileCursor at(job_, rows); at.next();) {
       const LaneBits unfit = tile_.pack(at.rows) & ~at.unused;
       if (scattered) tile_.expect(at.ahead());
-      if (std::popcount(unfit) > kTileRows / 2) {
+      if (!sorts && std::popcount(unfit) > kTileRows / 2) {
         scan_with_gaps(at, unfit);
-      } else {
-        at.append(unfit, with_gaps);
-        scan(Score::kProduct, at, unfit);
+        continue;
       }
+      const Ints ranks = sorts && unfit != 0 ? gap_ranks() : splat(0);
+      for (LaneBits lanes = unfit; lanes != 0; lanes &= lanes - 1) {
+        waiting.emplace_back(ranks[std::countr_zero(lanes)], at.rows[std::countr_zero(lanes)]);
+      }
+      scan(Score::kProduct, at, unfit);
     }
+    if (sorts) std::ranges::sort(waiting);
+    std::vector<std::int32_t> with_gaps(waiting.size());
+    std::ranges::transform(waiting, with_gaps.begin(), [](const auto& row) { return row.second; });
     for (TileCursor at(job_, with_gaps); at.next();) {
       scan_with_gaps(at, tile_.pack(at.rows));
     }
   }
 
  private:
+  // Each row's last missing feature, and past all of those for a row that lacks several.
+  Ints gap_ranks() const {
+    const auto features = static_cast<int>(job_.rows.view.features);
+    Ints ranks = splat(-1);
+    for (int f = 0; f < features; ++f) {
+      const Ints seen = abs(tile_.cells()[f]) <= kInfinity<float>;
+      ranks = select(seen, ranks, keep(ranks > -1, splat(features)) + f);
+    }
+    return ranks;
+  }
+
   // Masks cost the same however many gaps there are, but cannot give a unit's length.
   void scan_with_gaps(const TileCursor& at, LaneBits unfit) {
     const bool fills = is_angular(job_.metric());

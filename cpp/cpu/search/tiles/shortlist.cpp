@@ -85,28 +85,28 @@ Index Shortlist::deliver(const TileRows& rows, Reranker& reranker, int most,
   const Ints counts = close(sole);
   const LaneBits open = bits(counts > 1);
   const Results& results = reranker.results();
-  if ((open | idle_) == 0 && results.distances == nullptr) {
+  LaneBits lanes = kAllLanes & ~idle_;
+  if (idle_ == 0 && results.k == 1 && results.distances == nullptr) {
+    // The open lanes get one of their candidates for now.
     results.put_units(rows, sole);
-    return 0;
+    lanes = open;
   }
   const LaneBits wanted = open & bits(counts <= most);
   if (wanted != 0) list_candidates(wanted, counts);
   Index reranked = 0;
-  for (int lane = 0; lane < kTileRows; ++lane) {
-    if ((idle_ >> lane & 1) != 0) continue;
+  for (; lanes != 0; lanes &= lanes - 1) {
+    const int lane = std::countr_zero(lanes);
+    const int unit = sole[lane];
     if (counts[lane] > most) {
       left.push_back(rows[lane]);
-      continue;
-    }
-    const int unit = sole[lane];
-    if ((open >> lane & 1) == 0) {
+    } else if ((open >> lane & 1) == 0) {
       reranker.rerank(rows[lane], std::span(&unit, 1));
-      continue;
+    } else {
+      reranker.rerank(rows[lane], std::span(&candidates_[reranked], counts[lane]));
+      reranked += counts[lane];
     }
-    reranker.rerank(rows[lane], std::span(&candidates_[reranked], counts[lane]));
-    reranked += counts[lane];
   }
-  return reranked;
+  return reranked - Index{k_} * std::popcount(wanted);
 }
 
 FLASHSOM_END_TARGET

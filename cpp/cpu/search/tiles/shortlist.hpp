@@ -88,7 +88,7 @@ class Shortlist {
   // Ends the scan, and returns how many candidates each lane has.
   Ints count_candidates();
   // Ends the scan, and hands over the rows that are not idle. Those with more than `most`
-  // candidates go to `left`. Returns how many candidates the reranker had to choose among.
+  // candidates go to `left`. Returns how many candidates the reranker turned down.
   Index deliver(const TileRows& rows, Reranker& reranker, int most,
                 std::vector<std::int32_t>& left);
   void deliver(const TileRows& rows, FilterOutput& out) {

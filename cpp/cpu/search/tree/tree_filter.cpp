@@ -100,13 +100,18 @@ double TreeFilter::cost(double /*to_beat*/) {
     stale += static_cast<int>(exact.key(last_winners_[row]) > 1.05 * exact.key(hints[0]));
   }
   if (2 * stale >= kTrials) last_winners_ = nullptr;
-  // Sorting and gathering the rows cost a tile about three blocks.
-  const double total = tile_factor_ * cost_of_work(work / kTrials) +
-                       cost_of_work(2 * block_cost(view.features) + 40);
+  // Sorting and gathering the rows cost a tile about three blocks. Without last winners, so does
+  // packing it for the landmarks, whose hints are poorer.
+  const bool seeks_hints = !projects_ && last_winners_ == nullptr;
+  const Index blocks = 2 + (seeks_hints ? 2 + tree().landmarks.blocks() : 0);
+  const double total = tile_factor_ * (seeks_hints ? 1.25 : 1) * cost_of_work(work / kTrials) +
+                       cost_of_work(blocks * block_cost(view.features) + 40);
   // Among balls, a gap that few rows share adds about four steps to each block for the whole tile.
-  // Passing its row on costs two scans of that row.
+  // Passing its row on costs two scans of that row. Under the cosine, a gap also shortens some
+  // units so much that the balls rule out little.
   const double filled = 4 * total * kTileRows / static_cast<double>(block_cost(view.features));
-  fills_gaps_ = projects_ || 2 * with_gaps > kTrials || filled < 2 * cost_of_work(scan_work(job_));
+  fills_gaps_ = projects_ || 2 * with_gaps > kTrials ||
+                (!is_angular(job_.metric()) && filled < 2 * cost_of_work(scan_work(job_)));
   return total;
 }
 
