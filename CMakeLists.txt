@@ -4,8 +4,8 @@ project(flashsom LANGUAGES CXX)
 if(MSVC OR (WIN32 AND NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang"))
   message(FATAL_ERROR
     "On Windows, flashsom builds with Clang. MSVC lacks the vector extensions that the kernels are "
-    "written in, and GCC misaligns their stack. With CXX unset, `pip install .` fetches a Clang and "
-    "uses it; see docs/install.md.")
+    "written in, and GCC misaligns their stack. `pip install .` fetches a Clang and uses it; see "
+    "docs/install.md.")
 endif()
 
 set(FLASHSOM_CUDA AUTO CACHE STRING "Build the CUDA device: AUTO (when nvcc is found), ON or OFF")
