@@ -25,11 +25,14 @@ _SMALLEST = 999
 # Fill values are at most this share of a column, and this many ranges of its other cells away.
 _RARE = 0.02
 _FAR = 10
-# A Gaussian's tail times a cell this many spreads away drags off a fifth of a small map.
-_BEARABLE = 1e8
+# Cells that move their column's mean by this many spreads drag off a fifth of a small map, even
+# through a Gaussian's tail.
+_BEARABLE = 1e5
 # A target is averaged into predictions, which bear far less.
 _BEARABLE_TARGET = 300
-# Common cells are a code if they all repeat one huge number, or pass every count and timestamp.
+# Common cells are a code if they lie this many ranges from the others, and either all repeat one
+# huge number, or pass every count and timestamp.
+_CODE_GAP = 1e8
 _HUGE = 1e9
 _UNCOUNTABLE = 1e19
 # Each pass sets aside the cells in the outer half of a column, and so one size of fill value.
@@ -46,6 +49,7 @@ class ColumnStatistics(NamedTuple):
     spread: NDArray[np.float64]  # the standard deviation of the other cells, even if that is 0
     fill: NDArray[np.float64]  # the furthest fill value, or NaN
     gap: NDArray[np.float64]  # from the other cells to that one, or 0
+    share: NDArray[np.float64]  # of the column that they fill
 
 
 def find(
@@ -56,7 +60,7 @@ def find(
         unit_weights = np.full(len(units), plain.total_weight / len(source) or 1)
         plain = plain + _statistics(units, unit_weights)
     variance, low, high = plain.variance.copy(), plain.minimum.copy(), plain.maximum.copy()
-    nowhere = np.full(len(low), np.nan), np.zeros(len(low))
+    nowhere = np.full(len(low), np.nan), np.zeros(len(low)), np.ones(len(low))
     found = ColumnStatistics(plain.weight, variance, low, high, np.sqrt(variance), *nowhere)
     columns, rest, searched = np.arange(len(low)), plain, np.ones(len(low), bool)
     floor, ceiling = np.full(len(low), -np.inf), np.full(len(low), np.inf)
@@ -80,8 +84,9 @@ def find(
         rare = rest.weight >= (1 - _RARE) * plain.weight[columns]
         least = np.where(parts.outer.minimum == parts.outer.maximum, _HUGE, _UNCOUNTABLE)
         code = parts.outer.minimum >= least
-        filled = rare & (gap / _FAR > extent) | code & (gap / _BEARABLE > extent)
+        filled = rare & (gap / _FAR > extent) | code & (gap / _CODE_GAP > extent)
         _leave_out(found, plain, columns, rest, filled)
+        found.share[columns[filled]] = (parts.outer.weight / plain.weight[columns])[filled]
         searched = rare | code
     return found
 
@@ -89,14 +94,14 @@ def find(
 def refuse_unbearable(
     source: Source, found: ColumnStatistics, metric: str, factors: NDArray[np.float64]
 ) -> None:
-    """Refuses a fill value that, once scaled, dwarfs the spread of every column."""
+    """Refuses fill values whose scaled pull on the mean dwarfs the spread of every column."""
     fill, gap = found.fill, found.gap
     if metric in ANGULAR:
         # A column that is filled throughout, such as land, would be every row's direction.
         whole = (found.minimum == found.maximum) & (abs(found.maximum) >= _UNCOUNTABLE)
         fill, gap = np.where(whole, found.maximum, fill), np.where(whole, abs(found.maximum), gap)
     if gap.any() and (spread := np.fmax.reduce(found.spread * factors)) > 0:
-        _refuse_first(source, fill, gap / _BEARABLE * factors > spread, "X")
+        _refuse_first(source, fill, gap / _BEARABLE * found.share * factors > spread, "X")
 
 
 def check_new_rows(source: Source, plain: _core.Summary, earlier: FittedMap) -> None:
@@ -127,7 +132,7 @@ def _suspects(
         # The mean of (maximum - x)(x - minimum) is about 0 where cells crowd at the two ends.
         crowded = near * far - 1 < 1e-6 * (near + far) ** 2
     huge = largest >= _HUGE
-    coded = huge & ((np.fmin(abs(low), abs(high)) < largest / _BEARABLE) | (low == -high))
+    coded = huge & ((np.fmin(abs(low), abs(high)) < largest / _CODE_GAP) | (low == -high))
     suspect = lopsided & (largest >= _SMALLEST) & (mild | crowded | huge) | coded
     return suspect, np.where(lopsided, mean, 0)
 

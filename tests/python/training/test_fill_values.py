@@ -37,6 +37,14 @@ def test_a_code_takes_a_unit_and_the_rest_is_mapped_as_usual(device, algorithm, 
     assert np.count_nonzero(som.labels_ == som.labels_[617]) == 1
 
 
+def test_many_rows_bear_a_cell_that_a_few_do_not():
+    with pytest.raises(ValueError, match="at row 617"):
+        SOM().fit(filled(999_999_999))
+    many = np.random.default_rng(1).normal(np.tile(X, (30, 1)), 0.1)
+    clean = error_of_the_others(SOM().fit(many))
+    assert error_of_the_others(SOM().fit(filled(999_999_999, rows=many))) < 1.2 * clean
+
+
 @pytest.mark.parametrize("form", [np.asarray, np.float32, sparse.csr_array])
 @pytest.mark.parametrize("where", [0, slice(None, None, 70)], ids=["one", "several"])
 def test_the_scale_is_that_of_the_other_cells(form, where, monkeypatch):
