@@ -19,10 +19,16 @@ from flashsom.training.sample_weights import row_count
 # Rising row numbers, among which a row may be drawn several times. `None` is every row.
 Sample: TypeAlias = NDArray[np.int64] | None
 
-# The rows in each unit's average. Their mean is then within a tenth of their spread. Half as many
-# give the same errors, but find a rare population a little less often.
-ROWS_PER_AVERAGE = 100
-LEAST_ROWS = 2000
+# The rows in each unit's average. Their mean is then within a sixth of their spread, and more rows
+# leave the map's errors as they are.
+ROWS_PER_AVERAGE = 40
+# A rare population needs rows of its own to draw units to it, so a sample that would hold fewer
+# than 30 rows of one in a thousand is made up to this many times as large.
+RARE_ROWS, RARE_FACTOR = 30_000, 2.5
+LEAST_ROWS = 1024
+MOST_UNSAMPLED_ROWS = 4000
+# A row of a sample takes about a third longer than one of a full pass.
+LARGEST_SHARE = 0.7
 
 
 def sample_sizes(
@@ -36,17 +42,18 @@ def sample_sizes(
     """Each epoch's number of draws, or 0 for a full pass: the last, and any that saves little."""
     total = len(source) if source.weights is None else source.weights.sum()
     count = row_count(total, source.weights)
-    if count <= 2 * LEAST_ROWS:
+    if count <= MOST_UNSAMPLED_ROWS:
         return np.zeros(len(sigmas), np.int64)
     # The integral of the pull along one side of the map; the bounded ones reach about σ.
     width = np.maximum(1, sigmas * (math.sqrt(2 * math.pi) if neighborhood == "gaussian" else 1.6))
     averaged = np.minimum(width, grid.shape[0]) * np.minimum(width, grid.shape[1])
-    wanted = np.maximum(LEAST_ROWS, ROWS_PER_AVERAGE * grid.units / averaged)
+    enough = ROWS_PER_AVERAGE * grid.units / averaged
+    wanted = np.maximum(enough, np.clip(RARE_FACTOR * enough, LEAST_ROWS, RARE_ROWS))
     summary = spaces.summarize(source, space) if space.metric in ANGULAR else plain
     # The share is rounded, since the last bits of a sum depend on the chunks and the device.
     observed = float(f"{summary.weight[space.factors > 0].mean() / total:.2g}")
     draws: NDArray[np.int64] = np.ceil(np.minimum(wanted / observed, count)).astype(np.int64)
-    draws[2 * draws >= count] = 0
+    draws[draws >= LARGEST_SHARE * count] = 0
     draws[-1:] = 0
     return draws
 

@@ -26,7 +26,8 @@ X = groups(40_000)
 def small_samples(monkeypatch):
     """So that a few hundred rows are sampled, which an emulated GPU has time for."""
     monkeypatch.setattr(subsample, "LEAST_ROWS", 30)
-    monkeypatch.setattr(subsample, "ROWS_PER_AVERAGE", 5)
+    monkeypatch.setattr(subsample, "MOST_UNSAMPLED_ROWS", 60)
+    monkeypatch.setattr(subsample, "ROWS_PER_AVERAGE", 2)
 
 
 @pytest.mark.parametrize(
@@ -157,7 +158,9 @@ def test_a_resumed_run_draws_the_same_samples(tmp_path):
     assert_array_equal(resumed.weights_, SOM((6, 6)).fit(X).weights_)
 
 
-@pytest.mark.parametrize(("flags", "first"), [([], 2000), (["--no-subsample"], len(X))])
+@pytest.mark.parametrize(
+    ("flags", "first"), [([], subsample.LEAST_ROWS), (["--no-subsample"], len(X))]
+)
 def test_the_command_samples_unless_told_not_to(flags, first, tmp_path):
     np.save(tmp_path / "rows.npy", X)
     main(
