@@ -1,10 +1,11 @@
-"""Data larger than memory: `python -m benchmarks.large_data [stream] [huge] [dask] [epoch]`.
+"""Data larger than memory: `python -m benchmarks.large_data [stream] [huge] [dask] ...`.
 
 The rows are the cytometry cells, repeated with noise. Files are made in `--folder`, or in a
 temporary one. Memory is read as Linux reports it: resident pages that are not a file's.
 """
 
 import argparse
+import contextlib
 import tempfile
 import threading
 import time
@@ -13,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from benchmarks import timing, workloads
+from benchmarks import table, timing, workloads
 from flashsom import SOM
 
 
@@ -102,13 +103,12 @@ def huge(folder, epochs):
     print(f"{count * features:,} cells from a file and in memory, and 2³² rows × units: right")
 
 
-def dask(folder, epochs):
-    """Two one-thread workers against one two-thread process, on 100×100 with 1.7 million rows."""
+@contextlib.contextmanager
+def on_two_workers(X):
+    """The rows as a Dask array in the memory of two one-thread workers."""
     import dask.array as da
     from distributed import Client, LocalCluster, wait
 
-    X = np.array(cells_file(folder / "dask.npy", 10 * len(workloads.cells())))
-    som = SOM((100, 100), epochs=epochs, random_state=0, verbose=False)
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
@@ -123,7 +123,15 @@ def dask(folder, epochs):
             [da.from_delayed(f, b.shape, b.dtype) for f, b in zip(futures, blocks, strict=True)]
         ).persist()
         wait(rows)
-        SOM((2, 2), epochs=1).fit(rows)
+        SOM((2, 2), epochs=1).fit(rows)  # imports on the workers
+        yield rows
+
+
+def dask(folder, epochs):
+    """Two one-thread workers against one two-thread process, on 100×100 with 1.7 million rows."""
+    X = np.array(cells_file(folder / "dask.npy", 10 * len(workloads.cells())))
+    som = SOM((100, 100), epochs=epochs, random_state=0, verbose=False)
+    with on_two_workers(X) as rows:
         alone, shared = timing.in_turn(
             [
                 lambda: som.set_params(n_jobs=2).fit(X),
@@ -159,8 +167,27 @@ def epoch(folder, epochs):
     )
 
 
+def default(folder, epochs):
+    """The default fit against `epochs=30` on 10⁷ × 50 and 32×32, from a file and on Dask."""
+    mapped = cells_file(folder / "epoch.npy", 10**7, 50)
+    mapped[::20].sum()
+    places = {"a file": contextlib.nullcontext(mapped), "Dask": on_two_workers(np.asarray(mapped))}
+    for place, held in places.items():
+        with held as rows:
+            seconds, errors = [], []
+            for count in (None, 30):
+                som = SOM((32, 32), epochs=count, n_jobs=1 if place == "Dask" else 2, verbose=False)
+                took, _ = timing.best(lambda som=som: np.asarray(som.fit(rows).labels_), 4)
+                seconds.append(took)
+                errors.append(table.errors_text(table.errors(som.weights_, mapped[::20])))
+        print(
+            f"{mapped.shape} on 32×32, {place}: {seconds[0]:.2f} s against {seconds[1]:.1f} s, "
+            f"{seconds[1] / seconds[0]:.1f}× (at least 10); errors {errors[0]} against {errors[1]}"
+        )
+
+
 def main():
-    parts = {part.__name__: part for part in (stream, huge, dask, epoch)}
+    parts = {part.__name__: part for part in (stream, huge, dask, epoch, default)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="|".join(parts), default=list(parts))
     parser.add_argument("--folder", type=Path, help="keeps the 6 GB of files for the next run")

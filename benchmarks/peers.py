@@ -6,6 +6,7 @@ import io
 import subprocess
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import scipy.sparse
@@ -67,6 +68,52 @@ def faiss_index(weights):
     return index
 
 
+def panorama_search(weights):
+    """faiss's pruning search, after the rotation to principal axes that it needs to prune."""
+    import faiss
+
+    units = weights.reshape(-1, weights.shape[-1])
+    axes = np.linalg.eigh(np.cov(units.T))[1][:, ::-1].astype(np.float32)
+    mean = units.mean(axis=0)
+    index = faiss.IndexFlatL2Panorama(len(axes), min(8, len(axes)), 512)
+    index.add((units - mean) @ axes)
+    shift = mean @ axes
+    return lambda X: index.search(X @ axes - shift, 1)[1].ravel()
+
+
+def super_kmeans(X, count):
+    """The seconds of faiss's approximate k-means for an iteration on every row, and how many
+    winners its search gets wrong in the tenth."""
+    import faiss
+
+    options, d = faiss.SuperKMeansParameters(), X.shape[1]
+    options.max_points_per_centroid = len(X)
+
+    def centres_after(iterations):
+        options.niter = iterations
+        kmeans = faiss.SuperKMeans(d, count, options)
+        kmeans.train(X)
+        return faiss.vector_to_array(kmeans.centroids).reshape(count, d)
+
+    # The difference leaves out its set-up, and its first iteration, which prunes nothing.
+    (short, _), (long, before) = (best(functools.partial(centres_after, n)) for n in (1, 9))
+    centres = centres_after(10)
+    # It keeps its winners to itself, so its search is run again, as `train` sets it up.
+    rotation = np.linalg.qr(np.random.default_rng(0).standard_normal((d, d)))[0].astype(X.dtype)
+    winners = faiss.knn(X, before, 1)[1].ravel().astype(np.int32)
+    faiss.super_kmeans_assign_iteration(
+        X @ rotation,
+        centres @ rotation,
+        np.square(X - centres[winners]).sum(axis=1),
+        winners,
+        max(options.d_prime_min, int(d * options.d_prime_fraction)),
+        faiss.vector_to_array(faiss.precompute_ad_thresholds(d, options.ad_epsilon_factor / d)),
+        options,
+    )
+    exact = faiss.knn(X, centres, 1)[1].ravel()
+    return (long - short) / 8, int(np.sum(winners != exact))
+
+
 def searches(weights):
     """By peer, a function from rows to their winners, with its index already built."""
     from sklearn.metrics import pairwise_distances_argmin
@@ -74,6 +121,7 @@ def searches(weights):
     index = faiss_index(weights)
     return {
         "faiss": lambda X: index.search(X, 1)[1].ravel(),
+        "faiss Panorama": panorama_search(weights),
         "scikit-learn": lambda X: pairwise_distances_argmin(X, weights.reshape(-1, index.d)),
         "fastersom": fastersom_with(weights).predict,
     }
@@ -145,11 +193,21 @@ def pyflowsom_online(X, shape, steps):
     rows, passes, start = whole_passes(X, shape, steps)
     table, radius = flowsom_table(shape)
     # Building the units × units table in each call would outweigh a short run.
-    cyFlowSOM.neighborhood_distance = lambda *_: table
-    seconds, weights = once(
-        lambda: cyFlowSOM.som(rows, *shape[::-1], passes, radius_range=(radius, 0), nodes=start)
-    )
+    with mock.patch.object(cyFlowSOM, "neighborhood_distance", return_value=table):
+        seconds, weights = once(
+            lambda: cyFlowSOM.som(rows, *shape[::-1], passes, radius_range=(radius, 0), nodes=start)
+        )
     return seconds / (passes * len(rows)), weights.reshape(*shape, -1)
+
+
+def flowsom_fit(X, shape):
+    """FlowSOM's own C code at its defaults, which are ten passes, and then each row's unit."""
+    import pyFlowSOM
+
+    X = np.asfortranarray(X, float)
+    weights = pyFlowSOM.som(X, *shape[::-1], seed=0)
+    pyFlowSOM.map_data_to_nodes(weights, X)
+    return weights.reshape(*shape, -1)
 
 
 def kohonen_online(X, shape, steps):

@@ -17,7 +17,9 @@ from benchmarks.sweep import sweep
 
 SUITES = {
     "default": default_fit.against_full_epochs,
+    "rare": default_fit.rare_population,
     "batch": batch.against_peers,
+    "kmeans": batch.against_super_kmeans,
     "predict": search.against_peers,
     "one-row": search.one_row,
     "online": online.against_peers,

@@ -10,12 +10,13 @@ from benchmarks.table import at_least, at_most, errors, errors_text
 from benchmarks.timing import best, in_turn
 from benchmarks.workloads import HELD_OUT, LARGE, NOISE
 
-TARGETS = {"cells10": 5, "cells": 12, "embeddings": 6}  # times fastersom; 10 elsewhere
+# Times fastersom; 10 elsewhere.
+TARGETS = {"cells10": 5, "cells": 12, "embeddings": 6, "noise100": 3.5}
 
 
 def against_peers(workloads):
     """Ten batch epochs, in seconds. Errors are quantization, topographic."""
-    for w in workloads(*LARGE, *HELD_OUT):
+    for w in workloads(*LARGE, *HELD_OUT, "noise100"):
         job = (w.X, w.start, w.sigmas)
         our = best(partial(ours.batch_fit, *job), 2)
         our_errors = errors_text(errors(our.result, w.X))
@@ -39,6 +40,21 @@ def against_peers(workloads):
                 "our errors": our_errors,
                 "their errors": errors_text(errors(weights, w.X)) if target else "",
             }
+
+
+def against_super_kmeans(workloads):
+    """A batch epoch against an iteration of faiss's approximate SuperKMeans, in seconds."""
+    for w in workloads("fashion", "embeddings"):
+        # Ten epochs and the labels are eleven searches.
+        our = best(partial(ours.batch_fit, w.X, w.start, w.sigmas), 2).seconds / 11
+        their, wrong = peers.super_kmeans(w.X, w.units)
+        yield {
+            "workload": w.name,
+            "ours": our,
+            "theirs": their,
+            "ratio": their / our,
+            "its wrong winners": wrong,
+        }
 
 
 def on_noise(workloads):
@@ -75,13 +91,13 @@ def awkward(w):
     rng = np.random.default_rng(0)
     gappy, far, repeated = w.X.copy(), w.X.copy(), w.X.copy()
     gappy[rng.random(w.X.shape) < 0.01] = np.nan
-    far[len(far) // 2, 1] = 999_999
+    far[len(far) // 2, 1] = 999_999_999
     repeated[rng.random(len(w.X)) < 0.9] = w.X[0]
     return {
         "1% missing": (gappy, {}, 2),
         "cosine, 1% missing": (gappy, {"metric": "cosine"}, 3),
         "manhattan": (w.X, {"metric": "manhattan"}, 4),
-        "one cell of 999,999": (far, {}, 2),
+        "one cell of 999,999,999": (far, {}, 2),
         "lognormal": (np.exp(w.X / w.X.std()), {}, 2),
         "90% identical rows": (repeated, {}, 2),
         "cosine": (w.X, {"metric": "cosine"}, 1.2),
@@ -92,18 +108,26 @@ def awkward(w):
 def options(workloads):
     """What awkward rows and options cost, in ordinary default fits and `predict`s."""
 
-    def seconds(w, X, parameters):
-        som = flashsom.SOM(w.shape, verbose=False, **parameters)
-        return np.array([best(partial(call, X), 0.3, 0).seconds for call in (som.fit, som.predict)])
+    def seconds(model, X, y=None):
+        calls = partial(model.fit, X, y), partial(model.predict, X)
+        return np.array([best(call, 0.3, 0).seconds for call in calls])
 
-    for w in workloads("cells", "bigmap", "fashion"):
-        ordinary = seconds(w, w.X, {})
-        for option, (X, parameters, target) in awkward(w).items():
-            fit, predict = (seconds(w, X, parameters) / ordinary).tolist()
+    for w in workloads("cells", "bigmap", "fashion", *HELD_OUT):
+        make = partial(flashsom.SOM, w.shape, verbose=False)
+        ordinary = seconds(make(), w.X)
+        costs = {
+            option: (seconds(make(**parameters), X) / ordinary, target)
+            for option, (X, parameters, target) in awkward(w).items()
+        }
+        classes = flashsom.SOM((2, 4), verbose=False).fit(w.X).labels_
+        few = np.where(np.random.default_rng(0).random(len(classes)) < 0.9, np.nan, classes)
+        labelled, partly = (seconds(flashsom.SOMClassifier(make()), w.X, y) for y in (classes, few))
+        costs["a classifier, 90% unlabelled"] = partly / labelled, 2
+        for option, (cost, target) in costs.items():
             yield {
                 "workload": w.name,
                 "option": option,
-                "fit": fit,
-                "predict": predict,
-                "target": at_most(max(fit, predict), target),
+                "fit": cost[0],
+                "predict": cost[1],
+                "target": at_most(cost.max(), target),
             }

@@ -14,7 +14,7 @@ TARGETS = {"cells10": 4, "cells": 4, "embeddings": 3}  # times the fastest peer;
 
 
 def against_peers(workloads):
-    """Winners of all rows, in seconds, against the fastest of faiss, scikit-learn and fastersom."""
+    """Winners of all rows, in seconds, against the fastest peer on each workload."""
     rate = sgemm_rate()
     for w in workloads(*LARGE, *HELD_OUT):
         som = ours.default_map(w)
