@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 from flashsom.lazy import import_name
 
 if TYPE_CHECKING:
+    from flashsom.plot.cluster_profiles import profiles as profiles
     from flashsom.plot.codebook import codes as codes
     from flashsom.plot.data_space import mesh as mesh
     from flashsom.plot.glyphs import pies as pies
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from flashsom.plot.shaded import heatmap as heatmap
     from flashsom.plot.shaded import hits as hits
     from flashsom.plot.shaded import umatrix as umatrix
+    from flashsom.plot.spanning_tree import tree as tree
 
 # Each plot and its module. The command line lists these without importing Matplotlib.
 KINDS = {
@@ -29,6 +31,8 @@ KINDS = {
     "pies": "glyphs",
     "codes": "codebook",
     "clusters": "regions",
+    "profiles": "cluster_profiles",
+    "tree": "spanning_tree",
     "mesh": "data_space",
     "images": "mosaic",
     "embedding": "rows",

@@ -6,7 +6,8 @@ from typing import TypeAlias
 import numpy as np
 
 from flashsom.choices import ANGULAR
-from flashsom.readers.values import transform_name
+from flashsom.plot.drawing.text import shorten
+from flashsom.readers.values import indicator_names, transform_name
 from flashsom.som import SOM
 
 Features: TypeAlias = str | int | Iterable[str | int]
@@ -28,10 +29,13 @@ def choose_features(som: SOM, features: Features | None, most: int | None = None
             live = np.sort(live[np.argsort(-spread, kind="stable")[:most]])
         return [int(column) for column in live]
     names = feature_names(som)
-    chosen = []
+    chosen: list[int] = []
+    categories = som.read_options_.get("categorical", {})
     for feature in [features] if isinstance(features, str | int | np.integer) else features:
         if feature in names:
             chosen.append(names.index(feature))
+        elif isinstance(feature, str) and feature in categories:
+            chosen += map(names.index, indicator_names(feature, categories[feature]))
         elif isinstance(feature, int | np.integer) and -len(names) <= feature < len(names):
             chosen.append(int(feature) % len(names))
         else:
@@ -52,3 +56,9 @@ def weight_transform(som: SOM, name: str = "x") -> str | None:
     """What reading, and an angular metric, did to the feature `name`."""
     read = transform_name(som.read_options_, name)
     return f"{read or name}, rows normalised" if has_directions(som) else read
+
+
+def feature_title(som: SOM, column: int) -> str:
+    """A feature's name, inside the formula of what reading did to it."""
+    name = feature_names(som)[column]
+    return (transform_name(som.read_options_, name) or name).replace(name, shorten(name))

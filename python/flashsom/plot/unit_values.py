@@ -52,7 +52,8 @@ def clusters_of(som: SOM, clusters: Clusters | None, X: Any = None) -> Categorie
         clusters = SOMClustering(som, count, prefit=True).fit(X if _needs_rows(som, X) else None)
     if isinstance(clusters, SOMClustering):
         check_is_fitted(clusters)
-        clusters = clusters.unit_labels_
+        codes = per_unit(som, clusters.unit_codes_, "The clusters").astype(np.intp)
+        return Categories.named(codes, [str(name) for name in clusters.cluster_names_])
     return Categories.of(per_unit(som, clusters, "The clusters"), som.map_.grid.units)
 
 

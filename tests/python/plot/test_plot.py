@@ -34,8 +34,11 @@ PLOTS = {
     "images": lambda som, X, y, **kw: plot.images(som, **kw),
     "embedding": plot.embedding,
     "trajectory": lambda som, X, y, **kw: plot.trajectory(som, X, **kw),
+    "profiles": lambda som, X, y, **kw: plot.profiles(som, X, **kw),
+    "tree": lambda som, X, y, **kw: plot.tree(som, X, **kw),
     "history": lambda som, X, y, **kw: plot.history(som, **kw),
 }
+OFF_THE_MAP = {"mesh", "history", "profiles", "tree"}
 
 
 @pytest.fixture(autouse=True)
@@ -81,7 +84,7 @@ def legend(ax):
     return [text.get_text() for text in ax.get_legend().get_texts()]
 
 
-def test_there_are_thirteen_plots():
+def test_every_plot_is_tried():
     assert sorted(PLOTS) == plot.__all__
 
 
@@ -117,7 +120,7 @@ def test_each_plot_draws_in_the_axes_given_and_leaves_its_figure_alone(name, som
     assert tuple(ax.figure.get_size_inches()) == (5, 4)
 
 
-@pytest.mark.parametrize("name", sorted(set(PLOTS) - {"mesh", "history", "clusters"}))
+@pytest.mark.parametrize("name", sorted(set(PLOTS) - {"clusters", *OFF_THE_MAP}))
 def test_borders_and_tiles_go_on_any_picture_of_the_map(name, data):
     torus = SOM((4, 4), boundary="torus").fit(data[0])
     ax = PLOTS[name](torus, *data, borders=np.indices((4, 4))[1] // 2, tile=True)

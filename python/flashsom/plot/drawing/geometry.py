@@ -116,3 +116,10 @@ class FineCellGeometry(CellGeometry):
         row, col = np.indices((2 * rows - 1, 2 * cols - 1)).reshape(2, -1)
         shift = np.array([0, 0.5, 1, 0.5])[row % 4] * self.row_shift
         return self.repeat(np.column_stack([col / 2 + shift, row / 2 * self.row_height]))
+
+
+def wedge_outlines(turns: Floats, radii: Floats, arc_points: int) -> Floats:
+    """Wedges at the origin between the two `turns` of each, clockwise from the top. y is down."""
+    angles = 2 * np.pi * np.linspace(turns[:, 0], turns[:, 1], arc_points, axis=1)
+    arcs = radii[:, None, None] * np.stack([np.sin(angles), -np.cos(angles)], axis=-1)
+    return np.insert(arcs, 0, 0, axis=1)

@@ -15,14 +15,13 @@ from numpy.typing import NDArray
 from flashsom.plot.drawing.colors import EMPTY, INK, ink_on
 from flashsom.plot.drawing.geometry import CellGeometry, Floats
 from flashsom.plot.drawing.panel import Panel
-from flashsom.plot.drawing.text import FONT_SIZE, LITERAL
+from flashsom.plot.drawing.text import FONT_SIZE, LETTER_WIDTH, LITERAL
 from flashsom.plot.unit_values import Clusters, borders_of
 from flashsom.som import SOM
 
 # Past this many shapes, a PDF or SVG holds them as an image.
 MOST_VECTORS = 20_000
 _SMALLEST_FONT = 5.0
-_LETTER_WIDTH = 0.64  # of the font size
 
 
 def _natural_size(extent: Floats, detailed: bool) -> tuple[float, float]:
@@ -140,7 +139,7 @@ class MapPanel(Panel):
 
     @staticmethod
     def _size_in_cells(words: Iterable[str]) -> float:
-        return min(0.45, 0.88 / (_LETTER_WIDTH * max(map(len, words), default=1) or 1))
+        return min(0.45, 0.88 / (LETTER_WIDTH * max(map(len, words), default=1) or 1))
 
     def holds(self, words: Iterable[str]) -> bool:
         """Whether these words can be read inside cells."""

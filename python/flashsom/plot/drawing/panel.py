@@ -26,9 +26,12 @@ def new_figure(width: float, height: float, compress: bool = True) -> Figure:
 class Panel:
     """An Axes, the caller's or a new figure's. A new figure grows for a legend or colour bar."""
 
-    def __init__(self, ax: Axes | None, width: float, height: float) -> None:
+    def __init__(
+        self, ax: Axes | None, width: float, height: float, bar_below: bool = True
+    ) -> None:
+        """With `bar_below`, a wide picture has its legend or colour bar under it."""
         self._own = ax is None
-        self._wide = width > 2.5 * height
+        self._wide = bar_below and width > 2.5 * height
         self.inches = (width, height)
         if ax is None:
             ax = new_figure(width + 0.2, height + 0.5).add_subplot()
@@ -38,7 +41,7 @@ class Panel:
             self.inches = (width * fit, height * fit)
         self.ax = ax
 
-    def _grow(self, across: float, down: float) -> None:
+    def grow(self, across: float, down: float) -> None:
         if self._own:
             figure = self.ax.figure.figure
             figure.set_size_inches(figure.get_figwidth() + across, figure.get_figheight() + down)
@@ -63,7 +66,7 @@ class Panel:
         for axis in (bar.ax.xaxis, bar.ax.yaxis):
             axis.get_offset_text().set_fontsize(FONT_SIZE - 1)
         bar.set_label(label or "", fontsize=FONT_SIZE, **LITERAL)
-        self._grow(*((0, 0.6) if self._wide else (0.9, 0)))
+        self.grow(*((0, 0.6) if self._wide else (0.9, 0)))
         return bar
 
     def legend(
@@ -108,7 +111,7 @@ class Panel:
         for text, name in zip(legend.get_texts(), names, strict=True):
             write(text, name)
         across, down = np.divide(legend.get_window_extent().size, self.ax.figure.dpi) + 0.1
-        self._grow(*((0, down) if self._wide else (across, 0)))
+        self.grow(*((0, down) if self._wide else (across, 0)))
 
     def category_legend(self, categories: Categories, title: str | None) -> None:
         self.legend([Patch(fc=color) for color in categories.colors], categories.names, title)

@@ -1,5 +1,6 @@
 """Names and numbers as a picture writes them."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 # Users' names and labels may hold $, _ or \, which must not reach a formula parser.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 FONT_SIZE = 9
+LETTER_WIDTH = 0.64  # of the font size
 _LONGEST_NAME = 40
 
 
@@ -42,3 +44,22 @@ def name_of(values: object) -> str | None:
     """The name that a Series carries."""
     name = getattr(values, "name", None)
     return None if name is None else str(name)
+
+
+def format_value(value: float, spread: float) -> str:
+    """A number with three digits, or with more where others differ from it by only `spread`."""
+    if not 1e-4 <= max(abs(value), spread) < 1e9:
+        return f"{value:z.3g}"
+    size = min(10 * spread or np.inf, max(abs(value), spread / 10))
+    decimals = int(np.clip(2 - np.floor(np.log10(size)), 0, 8))
+    digits = f"{value:z{',' if abs(value) >= 10_000 else ''}.{decimals}f}"
+    return digits.rstrip("0").removesuffix(".") if decimals else digits
+
+
+def format_share(share: float) -> str:
+    return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
+
+
+def text_inches(words: Iterable[str], size: float = FONT_SIZE) -> float:
+    """About how wide the longest is."""
+    return LETTER_WIDTH * size / 72 * max(map(len, words), default=0)

@@ -1,0 +1,45 @@
+"""What `help()` shows of a plot: a plain signature, and the parameters that plots share."""
+
+import inspect
+from collections.abc import Callable
+from string import Template
+from typing import Any, TypeVar
+
+Plot = TypeVar("Plot", bound=Callable[..., Any])
+
+_SHARED = {
+    "som": """som : SOM
+    A fitted map, or a clustering, classifier or regressor that holds one.""",
+    "X": """X : rows
+    Anything that `som.predict` takes.""",
+    "y": """y : array-like or str
+    A class or a measurement for each row, or the name of an annotation or a column.""",
+    "features": """features : str, int or list of them, optional
+    Names or column numbers. The name of a category column stands for all of its levels.""",
+    "ax": """ax : Axes, optional
+    Where to draw. By default a new figure is made.""",
+    "panels": """ax : array of Axes, optional
+    One for each panel. By default a new figure is made.""",
+    "ncols": """ncols : int, optional
+    The number of panels side by side.""",
+    "borders": """borders : int, SOMClustering or (rows, cols) array, optional
+    Clusters to outline: their count, a fitted clustering, or each unit's cluster.""",
+    "tile": """tile : bool
+    Whether to draw a torus 2 × 2 times and a cylinder twice, so that no cluster is cut.""",
+    "colors": """cmap : str or Colormap, optional
+    The colour scale. A diverging one has its middle at zero if the values have both signs.
+vmin, vmax : float, optional
+    The values at its two ends.""",
+    "shading": """**shading
+    `cmap`, `vmin` and `vmax` set the colour scale, and `log=True` makes it logarithmic.
+    `label` is the text of the colour bar, and `colorbar=False` leaves the bar out.""",
+}
+
+
+def documented(plot: Plot) -> Plot:
+    """Fill in each `$name` of the docstring, and leave the types to it."""
+    plot.__doc__ = Template(inspect.cleandoc(plot.__doc__ or "")).substitute(_SHARED)
+    typed = inspect.signature(plot)
+    plain = [each.replace(annotation=each.empty) for each in typed.parameters.values()]
+    plot.__signature__ = inspect.Signature(plain)  # type: ignore[attr-defined]
+    return plot

@@ -1,0 +1,77 @@
+"""Places in the plane whose distances are like given ones."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
+
+from flashsom.plot.drawing.geometry import Floats
+
+_MOST_STEPS = 300
+# Steps times pairs.
+_MOST_WORK = 60_000_000
+_SETTLED = 1e-5
+
+
+def least_stress(start: Floats, distances: Floats, power: int) -> Floats:
+    """Places that lessen Σ (apart − distance)² / distance^power, by stress majorization.
+
+    A power of 1 is Sammon's mapping, and one of 2 the layout of Kamada and Kawai.
+    """
+    size = distances.max()
+    if not size:
+        return start
+    places, distances = start / size, distances / size
+    # Twins would have an infinite weight.
+    weights = np.maximum(distances, 1e-4) ** -power
+    np.fill_diagonal(weights, 0)
+    inverse = np.linalg.inv(np.diag(weights.sum(axis=1)) - weights + 1)
+    pulls = weights * distances
+    for _ in range(min(_MOST_STEPS, _MOST_WORK // distances.size)):
+        ratios = pulls / np.maximum(cdist(places, places), 1e-9)
+        moved = inverse @ (ratios.sum(axis=1)[:, None] * places - ratios @ places)
+        step, places = np.abs(moved - places).max(), moved
+        if step < _SETTLED:
+            break
+    return np.asarray(places * size + start.mean(axis=0))
+
+
+def spread_tree(order: NDArray[np.intp], parents: NDArray[np.intp], lengths: Floats) -> Floats:
+    """A tree without crossings: each branch has a share of the full angle by its size.
+
+    `order` has each node after its parent, and `lengths` are those of the links to the parents.
+    """
+    sizes = np.ones(len(order))
+    for node in order[:0:-1]:
+        sizes[parents[node]] += sizes[node]
+    places, free = np.zeros((len(order), 2)), np.zeros(len(order))
+    for node in order[1:]:
+        parent = parents[node]
+        angle = 2 * np.pi * (free[parent] + sizes[node] / 2) / len(order)
+        free[node] = free[parent] + 0.5
+        free[parent] += sizes[node]
+        places[node] = places[parent] + lengths[node] * np.array([np.cos(angle), np.sin(angle)])
+    return places
+
+
+def parted(places: Floats, radii: Floats) -> Floats:
+    """The discs, pushed apart where they overlap."""
+    places = places.copy()
+    for _ in range(60):
+        a, b = KDTree(places).query_pairs(2 * radii.max(), output_type="ndarray").T
+        steps = places[a] - places[b]
+        apart = np.maximum(np.linalg.norm(steps, axis=1), 1e-9)
+        overlap = np.maximum(radii[a] + radii[b] - apart, 0)
+        if overlap.max(initial=0) < 0.01 * radii.max():
+            break
+        pushes = steps * (0.5 * overlap / apart)[:, None]
+        np.add.at(places, a, pushes)
+        np.add.at(places, b, -pushes)
+    return places
+
+
+def lying(places: Floats) -> Floats:
+    """The same shape about the origin, turned so that it is wider than tall."""
+    x, y = (places - places.mean(axis=0)).T
+    turned = (x + 1j * y) * np.exp(-0.5j * np.arctan2(2 * x @ y, x @ x - y @ y))
+    return np.column_stack([turned.real, turned.imag])
