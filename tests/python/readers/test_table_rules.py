@@ -302,3 +302,132 @@ def test_a_geo_series_matrix_is_read_through_lines(table):
     body = '"ID_REF"\t"a"\t"b"\t"c"\n' + rows('"{odd}_at"\t{}\t{}\t{}')
     path = table(start + body + "!series_matrix_table_end\n")
     assert_array_equal(read(path, lines=(5, 13)).X, X)
+
+
+def line(label, values, digits=2):
+    return ",".join([label, *(f"{value:.{digits}f}" for value in values)]) + "\n"
+
+
+@pytest.mark.parametrize(
+    "footer",
+    [
+        line("SD", X.std(0, ddof=1)),
+        line("Median", np.median(X, 0)),
+        line("Min", X.min(0)) + line("Max", X.max(0)),
+        line("Average", X.mean(0), 0),
+        line("Mittelwert", X.mean(0)) + line("Stabw", X.std(0, ddof=1)),
+        line("All", X.sum(0)),
+        line("", X.sum(0)),
+        line("Total", X.sum(0)) + "Provisional,,,\n",
+        "Source:,A survey,,\n",
+        "Source: ONS, 2021\n",
+        "End of report,,,\n",
+        "END\n",
+    ],
+)
+def test_a_footer_is_left_out_aloud_under_any_name(table, footer):
+    with pytest.warns(UserWarning, match="left out") as said:
+        assert_array_equal(read(table(ABC + footer)).X, X)
+    assert ["line 10" in str(warning.message) for warning in said] == [True]
+
+
+def test_a_total_of_grouped_thousands_is_proven(table):
+    cells = (",".join(f'"{v * 1000:,.1f}"' for v in row) for row in [*X, X.sum(0)])
+    text = "".join(f"{k},{row}\n" for k, row in zip([*"abcdefgh", "Total"], cells, strict=True))
+    with pytest.warns(UserWarning, match="line 10"):
+        assert read(table("k,a,b,c\n" + text)).X.shape == X.shape
+
+
+@pytest.mark.parametrize("last", ["s", "Max", "N", "SD"])
+def test_no_row_of_random_tables_is_taken_for_a_statistic(table, last):
+    rng = np.random.default_rng(0)
+    for draw in (rng.normal, rng.lognormal, lambda size: rng.integers(1, 9, size)):
+        for shape in [(8, 6), (20, 5), (60, 7)]:
+            frame = pd.DataFrame(draw(size=shape), [*map("s{}".format, range(shape[0] - 1)), last])
+            assert read(table(frame.add_prefix("x").round(2).to_csv())).X.shape == shape
+
+
+def test_a_table_of_words_keeps_rows_that_read_like_notes(table):
+    path = table("k,kind\na,x\nthe one with a long name,y\nb,x\nc,y\n")
+    assert len(read(path, header=0, columns="kind", categorical="kind").X) == 4
+
+
+@pytest.mark.parametrize("separator", [" ", ",", "\t"])
+@pytest.mark.parametrize("comment", ["# second run of the day", "#", "-----"])
+@pytest.mark.parametrize("copies", [1, 40])
+def test_comments_between_rows_are_left_out_aloud(table, separator, comment, copies):
+    body = rows().replace(",", separator)
+    text = f"a{separator}b{separator}c\n{body * copies}{comment}\n{body}"
+    with pytest.warns(UserWarning, match=f"left out: line {8 * copies + 2}\\."):
+        assert_array_equal(read(table(text)).X, np.tile(X, (copies + 1, 1)))
+    with pytest.warns(UserWarning), pytest.raises(ValueError, match=f"line {8 * copies + 11},"):
+        read(table(text + separator.join(["1", "oops", "3"])))
+
+
+def test_a_comment_as_wide_as_the_rows_is_no_row(table):
+    with pytest.warns(UserWarning, match="line 9"):
+        assert_array_equal(read(table(rows("{} {} {}") + "# 1 2\n")).X, X)
+
+
+def test_any_number_of_comments_may_stand_above_the_header(table):
+    data = read(table("# made in 2021, by hand\n" * 300 + "# a b c\n" + rows("{} {} {}")))
+    assert (data.feature_names, data.X.tolist()) == (["a", "b", "c"], X.tolist())
+
+
+@pytest.mark.parametrize("head", ["", "k,a,b,c\n"])
+def test_labels_that_begin_like_comments_are_rows(table, head):
+    assert_array_equal(read(table(head + rows("# {i},{},{},{}"))).X, X)
+
+
+def test_a_long_last_row_is_not_taken_for_a_note(table):
+    with pytest.raises(ValueError, match="line 10 has 5 cells"):
+        read(table(ABC + "Bank of the United States, Inc,1,2,3\n"))
+
+
+@pytest.mark.parametrize(
+    "head",
+    ["time,a,b,c\nTS,m,m,s\n,Avg,Avg,Smp\n", "time,a,b,c\n,sum,sum,sum\nk,,,\n"],
+    ids=["logger", "pandas"],
+)
+def test_the_names_are_found_among_three_header_lines(table, head):
+    with pytest.warns(UserWarning, match="Line [23]"):
+        data = read(table(head + rows("{i},{},{},{}")))
+    assert (data.feature_names, data.X.tolist()) == (["a", "b", "c"], X.tolist())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "metabolite,5.2,3.4,7.1\n" + rows("S{odd},{},{},{}"),
+        "0,2,3,5,8,10\n" + rows("{0},{1},{2},{2},{1},{0}"),
+        "260,280\n" + rows("{},{}"),
+    ],
+)
+def test_numbers_that_may_be_names_never_become_a_row(table, text):
+    with pytest.raises(ValueError, match="header=0"):
+        read(table(text))
+
+
+@pytest.mark.parametrize(
+    ("name", "span", "is_id"),
+    [
+        *((name, 9000, True) for name in ("customerNumber", "userid", "InvoiceNo", "patient#")),
+        ("SEQN", 300, True),
+        *((name, 9000, False) for name in ("income", "amountpaid", "lipid")),
+    ],
+)
+def test_first_numbers_that_never_repeat_are_ids_by_name_or_by_crowding(table, name, span, is_id):
+    values = 10_000 + np.random.default_rng(0).permutation(span)[:100]
+    path = table(pd.DataFrame({name: values, "a": np.sqrt(values)}).to_csv(index=False))
+    assert read(path).set_aside == ({name: "an id"} if is_id else {})
+
+
+@pytest.mark.parametrize("name", ["NO", "key", "Index"])
+def test_a_first_measurement_with_the_name_of_a_counter_is_a_feature(table, name):
+    text = f"{name},a,b,c\n" + rows("{odd},{},{},{}") * 2
+    assert read(table(text)).feature_names == [name, "a", "b", "c"]
+
+
+def test_rare_counts_among_one_word_are_not_dropped_quietly(table):
+    with pytest.warns(UserWarning, match="'b' is set aside"):
+        read(table("a,b\n1.5,7\n" + rows("{},ND")))

@@ -82,11 +82,11 @@ def _parse_block(block: str, separator: str, width: int, settings: Settings) -> 
     first = block[: block.find("\n") + 1]
     if not isinstance(frame.index, pd.RangeIndex) or _count(first, separator, 1) > width:
         return None, False
-    # Fewer rows than lines: a stray quote may have swallowed some.
-    if '"' in block and block.rstrip("\n").count("\n") >= len(frame):
+    # With fewer rows than lines, a stray quote may have swallowed some.
+    folded = '"' in block and block.rstrip("\n").count("\n") >= len(frame)
+    if folded or (separator == SPACES and "#" in block):
         return frame, False
-    rows = len(frame)
-    return frame, not frame[width - 1].hasnans or _count(block, separator, rows) == rows * width
+    return frame, not frame[width - 1].hasnans or _count(block, separator, len(frame)) == frame.size
 
 
 def _count(block: str, separator: str, rows: int) -> int:

@@ -32,15 +32,10 @@ def to_dataset(table: Table, options: Options) -> Dataset:
     frame.columns = pd.RangeIndex(width)
     columns = Columns(width, table.names, table.aliases, table.role_names)
     void, reasons = find_roles(frame, table, options)
-    chosen = columns.choose(
-        [j for j in range(width) if j not in void and j not in reasons], options
-    )
+    chosen = columns.choose(sorted(set(range(width)) - void - reasons.keys()), options)
     taken, excluded = set(chosen) | void, set(columns.find(options.exclude))
-    aside = {
-        j: "excluded" if j in excluded else reasons.get(j, UNCHOSEN)
-        for j in range(width)
-        if j not in taken
-    }
+    why = reasons | dict.fromkeys(excluded, "excluded")
+    aside = {j: why.get(j, UNCHOSEN) for j in range(width) if j not in taken}
     for j, reason in aside.items():
         if reason == MIXED and options.columns is None:
             word = next(c for c in frame[j].dropna() if not numerals.is_number(str(c)))
@@ -55,15 +50,13 @@ def to_dataset(table: Table, options: Options) -> Dataset:
         changed = [j for j in verbatim if frame[j].hasnans or infer_dtype(frame[j]) != "string"]
         written = table.written(changed) if changed else frame
         notes |= {j: written.iloc[:, j] for j in changed}
-    annotations = pd.DataFrame(
-        {columns.label(j): column for j, column in notes.items()}, index=frame.index
-    ).reset_index(drop=True)
+    annotations = pd.DataFrame({columns.label(j): notes[j] for j in notes}, index=frame.index)
     every = chosen == list(range(width - len(void)))
     pinned = columns.kept_names(chosen) or ([] if every else chosen)
     return Dataset(
         X,
         columns.feature_names(chosen),
-        annotations,
+        annotations.reset_index(drop=True),
         options=options.kept(list(pinned) or None),
         set_aside={columns.label(j): reason for j, reason in aside.items()},
         key=next((columns.label(j) for j in aside.keys() - excluded if j == table.key), None),
@@ -152,17 +145,14 @@ def _annotation(column: "pd.Series[Any]") -> "pd.Series[Any]":
     if column.dtype.kind != "O" or isinstance(column.dtype, pd.CategoricalDtype):
         return column
     try:
-        distinct = column.unique().tolist()
+        words = [cell for cell in column.unique().tolist() if isinstance(cell, str)]
     except TypeError:  # Lists and records, from Parquet.
         return column
     # One look at all the text spares a million ids the loop below.
-    text = "\0".join(cell for cell in distinct if isinstance(cell, str))
+    text = "\0".join(words)
     padded = (f"{mark}\0" in text + "\0" or f"\0{mark}" in "\0" + text for mark in " \t\n")
     if text.isascii() and not any(padded):
         return column
-    tidy = {
-        cell: clean or None
-        for cell in distinct
-        if isinstance(cell, str) and (clean := unicodedata.normalize("NFC", cell.strip())) != cell
-    }
+    clean = ((cell, unicodedata.normalize("NFC", cell.strip())) for cell in words)
+    tidy = {cell: new or None for cell, new in clean if new != cell}
     return column.map(lambda cell: tidy.get(cell, cell)) if tidy else column

@@ -1,16 +1,20 @@
 """Tables in text: the dialect comes from the first lines, and pandas reads the rest."""
 
+import io
 import re
+import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import chain, islice
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from statistics import median_high
-from typing import Any, TextIO
+from typing import Any
 
 import pandas as pd
 
 from flashsom.messages import Message, Option
+from flashsom.readers.columns import listed
 from flashsom.readers.limits import MAX_LINE_CHARACTERS
 from flashsom.readers.options import Options
 from flashsom.readers.tables import blocks, numerals
@@ -20,18 +24,19 @@ from flashsom.readers.tables.separators import NONE, SPACES, find_separator, spl
 from flashsom.readers.tables.table import Table, advice
 from flashsom.readers.text import lines, open_lines
 
-_HEAD_CHARACTERS = 1 << 22
+# A comment, unless it is the label of a row, as in `# 12,0.5`.
+_REMARK = re.compile(r"#+\s(?!\d+[,;\t])")
 _CELLS_SEEN = 5000
 _THOUSANDS = re.compile(r"[1-9]\d?[.,]\d{3}")
+_COMMENT = re.compile(r"#|[-=+_]{3,}$")
 _CODE = re.compile(r"0\d+|\d{16,}")
 
 
 def read_delimited(path: Path, options: Options) -> Iterator[Table]:
     with open_lines(path, options) as file:
-        head = _head(file, max(options.lines_above, options.lines[0] - 1 if options.lines else 0))
+        head = _head(lines(file), options)
     separator = options.separator or find_separator(head, options.decimal)
-    rows = list(split(head, separator))
-    header = find_header(rows, options, spaced=separator == SPACES)
+    header = find_header(list(split(head, separator)), options, spaced=separator == SPACES)
     usual = "," if separator == ";" else "."
     decimal = options.decimal or _decimal(header, usual)
     body = _Body(path, options, separator, header, decimal or usual)
@@ -39,58 +44,52 @@ def read_delimited(path: Path, options: Options) -> Iterator[Table]:
     yield replace(table, decimal=decimal, usual_decimal=usual)
 
 
-def _head(file: TextIO, above: int) -> list[str]:
-    """The first lines, with blanks for those that are known to stand above the header."""
-    rest = lines(file)
+def _head(rest: Iterator[str], options: Options) -> list[str]:
+    """The first lines. Those known to be above the header are blank: of comments, all but one."""
+    above, size = max(options.lines_above, options.lines[0] - 1 if options.lines else 0), 0
     head = ["\n" for _ in islice(rest, above)]
-    size = 0
-    for line in islice(rest, HEAD_ROWS):
+    for line in rest:
+        if len(head) - 1 == above != options.header and all(map(_REMARK.match, (head[-1], line))):
+            head[-1], above = "\n", above + 1
         head.append(line)
-        size += len(line)
-        if size > (_HEAD_CHARACTERS if len(head) >= above + 20 else 2 * MAX_LINE_CHARACTERS):
+        size, count = size + len(line), len(head) - above
+        if count == HEAD_ROWS or size > (2 * MAX_LINE_CHARACTERS if count < 20 else 1 << 22):
             break
     return head
 
 
 def _decimal(header: TableHeader, usual: str) -> str | None:
-    cells = chain.from_iterable(row.cells for row in header.body)
-    try:
-        mark = numerals.decimal_mark(islice(cells, _CELLS_SEEN), usual)
-    except numerals.AmbiguousNumberError:
-        # The rest of the file may settle it.
-        return None
-    if mark:
-        _check_thousands(header, mark)
-    return mark
-
-
-def _check_thousands(header: TableHeader, mark: str) -> None:
-    """In a column of 955 and 1.360, the mark may well group thousands, whatever it does nearby."""
-    rows = header.body[: 1 + _CELLS_SEEN // len(header.body[0].cells)]
-    for j in range(len(rows[0].cells)):
+    rows, mark = header.body[: 1 + _CELLS_SEEN // len(header.body[0].cells)], None
+    with suppress(numerals.AmbiguousNumberError):  # The rest of the file may settle it.
+        mark = numerals.decimal_mark((c for row in rows for c in row.cells[:_CELLS_SEEN]), usual)
+    # In a column of 955 and 1.360, the mark may well group thousands, whatever it does nearby.
+    for j in range(len(rows[0].cells)) if mark else ():
         cells = {r.cell(j): r.above + 1 for r in rows if not numerals.is_missing(r.cell(j))}
-        grouped = [cell for cell in cells if mark in cell and _THOUSANDS.fullmatch(cell)]
+        grouped = [cell for cell in cells if _THOUSANDS.fullmatch(cell) and cell[-4] == mark]
         plain = [cell for cell in cells if len(cell) == 3 and cell.isdecimal()]
         if grouped and plain and len(grouped) + len(plain) == len(cells):
             place = f"line {cells[grouped[0]]}, column {j + 1}: "
             raise ValueError(Message(place, numerals.AmbiguousNumberError(grouped[0])))
+    return mark
 
 
 @dataclass(frozen=True)
 class _Body:
-    """The lines below the header."""
+    """The lines below the header. `notes` gathers the numbers of those that are no rows."""
 
     path: Path
     options: Options
     separator: str
     header: TableHeader
     decimal: str
+    notes: set[int] = field(default_factory=set)
 
     def rows(self) -> Iterator[Row]:
         """A slow pass, for the rare file that needs its lines looked at one by one."""
         above = self.header.body[0].above
         with open_lines(self.path, self.options) as file:
-            yield from split(islice(lines(file), above, None), self.separator, above)
+            rows = split(islice(lines(file), above, None), self.separator, above)
+            yield from (row for row in rows if row.above + 1 not in self.notes)
 
     def place(self, index: int) -> str:
         return f"line {next(islice(self.rows(), index, None)).above + 1}"
@@ -100,13 +99,16 @@ class _Body:
         widths = [len(row.cells) for row in self.header.body]
         width = len(self.header.names or ()) or median_high(widths)
         # Rows may differ in their number of empty cells at the end.
-        padded = max(width, *widths)
+        padded, notes = max(width, *widths), len(self.notes)
         frame, full = self._parse(padded, verbatim, whole=False)
         if frame is None:
             padded = max(padded, self._check_widths(width, None))
             frame, full = self._parse(padded, verbatim, whole=True)[0], False
         if not full or frame is None or any(frame[j].count() for j in range(width, padded)):
             self._check_widths(width, frame)
+        if len(self.notes) > notes:
+            warnings.warn(f"Notes left out: line {listed(sorted(self.notes), 5)}.", stacklevel=2)
+            return self.read(verbatim)
         if frame is None:
             raise ValueError("a quote is opened and never closed.")
         frame = frame.iloc[:, :width] if padded > width else frame
@@ -134,31 +136,31 @@ class _Body:
             }
 
         with open_lines(self.path, self.options) as file:
-            above = self.header.body[0].above
-            return blocks.parse(file, above, self.separator, width, settings, whole=whole)
+            kept = ("\n" if n in self.notes else line for n, line in enumerate(file, 1))
+            text = io.StringIO("".join(kept)) if self.notes else file
+            return blocks.parse(text, rows[0].above, self.separator, width, settings, whole=whole)
 
     def _check_widths(self, width: int, frame: pd.DataFrame | None) -> int:
         """Refuse rows whose cells may have shifted. Gives the length of the longest row."""
         # A row may stop short of text columns at the end: a shift would show as text among numbers.
-        numbers = [
-            j
-            for j in range(width)
-            if any(numerals.is_number(row.cell(j)) for row in self.header.body)
-            or (frame is not None and frame[j].dtype.kind in "iuf" and frame[j].count())
-        ]
+        head, counts = self.header.body, [] if frame is None else frame.count(numeric_only=True)
+        numbers = [j for j in range(width) if any(numerals.is_number(row.cell(j)) for row in head)]
+        numbers += [j for j, count in dict(counts).items() if count and j < width]
         least = width if self.separator == SPACES else 1 + max(numbers, default=0)
         # A header that no row fills may be shifted itself, by a separator inside a name.
         reach = Row(0, self.header.names or []).reach
-        least = reach if all(len(row.cells) < reach for row in self.header.body) else least
-        longest, note = 0, None
-        for line in self.rows():
-            longest = max(longest, len(line.cells))
-            # A short note is a footer, unless a row follows it.
-            if not line.filled or (len(line.cells) == 1 < width and NOTE.fullmatch(line.cells[0])):
-                note = note or (line if line.filled else None)
-                continue
-            row, note = note if note and least > 1 else line, None
-            if row.reach > width or len(row.cells) < least:
+        least = reach if all(len(row.cells) < reach for row in head) else least
+        longest, last, keyed = 0, [], NOTE.fullmatch(head[0].cell(0))
+        for row in self.rows():
+            longest, first = max(longest, len(row.cells)), row.cell(0)
+            fits = row.reach <= width and len(row.cells) >= least
+            remark = not (fits or keyed) and sum(map(numerals.is_number, row.cells)) < 2
+            if (first == "#" and self.separator == SPACES) or (not fits and _COMMENT.match(first)):
+                self.notes.add(row.above + 1)
+            elif remark and NOTE.fullmatch(first):
+                last.append(row)
+            elif row.filled and (last or not fits):
+                row = [*last, row][0]
                 mark = {SPACES: "spaces", "\t": "tabs", NONE: "nothing"}.get(self.separator)
                 problem = (
                     f"line {row.above + 1} has {len(row.cells)} cells where the table has {width} "
@@ -167,4 +169,5 @@ class _Body:
                 ways = map(Option, ("separator", "decimal", "header"))
                 span = Message(Option("lines"), " (the table's first and last), or mend the line")
                 raise ValueError(advice(problem, *ways, span))
+        self.notes.update(row.above + 1 for row in last)
         return longest

@@ -4,9 +4,10 @@ import math
 import re
 import warnings
 from collections.abc import Collection
-from dataclasses import dataclass
+from functools import reduce
 from itertools import islice, pairwise
 from statistics import median_low
+from typing import NamedTuple
 
 from flashsom.messages import Message, Option
 from flashsom.readers.limits import MAX_TABLE_COLUMNS, MAX_TITLE_LINES
@@ -25,8 +26,7 @@ _KEY_NAME = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(NamedTuple):
     """Stripped cells, and the number of lines above them in the file."""
 
     above: int
@@ -46,8 +46,7 @@ class Row:
         return next((j for j in range(len(self.cells), 0, -1) if self.cells[j - 1]), 0)
 
 
-@dataclass(frozen=True)
-class TableHeader:
+class TableHeader(NamedTuple):
     """The columns' names, if the table has any, and the first rows below them."""
 
     names: list[str] | None
@@ -77,11 +76,11 @@ def find_header(head: list[Row], options: Options, *, spaced: bool = False) -> T
         while start < len(rows) - 1 and shape.is_heading(start):
             start += 1
     # Below a line of units or types, a line with nothing for the numbers is one more such line.
-    if header is not None and start > header + 1:
-        while start < len(rows) - 1 and not any(map(rows[start].cell, shape.numeric)):
-            start += 1
-    body = rows[start:]
-    if not body:
+    while header is not None and header + 1 < start < len(rows) - 1:
+        if any(cell and is_value(cell) for cell in map(rows[start].cell, shape.numeric)):
+            break
+        start += 1
+    if not (body := rows[start:]):
         raise ValueError("it has a header but no rows.")
     if header is None:
         return TableHeader(None, body)
@@ -117,10 +116,8 @@ def _are_years(values: Collection[float]) -> bool:
 
 def _gap(value: float, column: list[float]) -> float:
     """How far the value lies outside the column, in units of the column's range."""
-    if not column:
-        return math.inf
-    low, high = min(column), max(column)
-    return max(low - value, value - high) / (high - low or abs(value) or 1)
+    low, high = min(column, default=0), max(column, default=0)
+    return max(low - value, value - high) / (high - low or abs(value) or 1) if column else math.inf
 
 
 class _Shape:
@@ -130,23 +127,14 @@ class _Shape:
         self.rows, self.missing, self.spaced = rows, options.missing_words, spaced
         named = any(isinstance(column, str) for column in options.columns or ())
         self.for_unnamed_map = options.map_features is not None and not named
-        self.lower = rows[len(rows) // 2 :]
         # In a very short table the lower half may still hold the header.
-        digits = [row for row in self.lower if any(map(is_number, row.cells))]
-        self.lower = (digits or self.lower)[-_ROWS_SEEN:]
+        half = rows[len(rows) // 2 :]
+        self.lower = ([row for row in half if any(map(is_number, row.cells))] or half)[-_ROWS_SEEN:]
         self.width = median_low(len(row.cells) for row in self.lower)
         self.used = sorted({j for row in self.lower for j, cell in enumerate(row.cells) if cell})
-        # A comment can be the header, unless one of another length follows it.
-        self.remarks = {
-            row.above
-            for row, below in pairwise(rows)
-            if row.cells[0] == "#" and below.cells[0] == "#" and len(below.cells) != len(row.cells)
-        }
-        self.numeric = list(islice(filter(self._is_numeric, self.used), _COLUMNS_SEEN))
-
-    def _is_numeric(self, j: int) -> bool:
-        cells = [cell for row in self.lower if (cell := self._cell(row, j))]
-        return 2 * sum(map(is_number, cells)) >= len(cells) > 0
+        columns = ((j, [c for row in self.lower if (c := self._cell(row, j))]) for j in self.used)
+        numeric = (j for j, cells in columns if 2 * sum(map(is_number, cells)) >= len(cells) > 0)
+        self.numeric = list(islice(numeric, _COLUMNS_SEEN))
 
     def _cell(self, row: Row, j: int) -> str:
         return "" if (cell := row.cell(j)) in self.missing or is_missing(cell) else cell
@@ -157,18 +145,16 @@ class _Shape:
 
     def words(self, row: Row) -> list[str]:
         """Text in the numeric columns."""
-        cells = (self._cell(row, j) for j in self.numeric)
-        return [cell for cell in cells if cell and not is_number(cell)]
+        return [c for j in self.numeric if (c := self._cell(row, j)) and not is_number(c)]
 
     def is_wordy(self, row: Row) -> bool:
         """Whether the row has the breadth of a header, and text where the numbers belong."""
         if self.spaced:
             commented = row.cells[0] == "#"
             broad = self.width - len(row.cells) + commented in ((0,) if commented else (0, 1))
-            return broad and len(self.words(row)) > commented and row.above not in self.remarks
-        unnamed_index = not row.cells[0]
+            return broad and len(self.words(row)) > commented
         row_names = len(row.cells) == self.width - 1 and 0 not in self.numeric[:1]
-        broad = 2 * (row.filled + unnamed_index) > len(self.used) or row_names
+        broad = 2 * (row.filled + (not row.cells[0])) > len(self.used) or row_names
         return broad and bool(self.words(row) or (row_names and not any(map(is_value, row.cells))))
 
     def is_heading(self, index: int) -> bool:
@@ -184,8 +170,7 @@ class _Shape:
             return True
         if self.spaced:
             return len(row.cells) != self.width and not is_number(row.cells[0])
-        first = next(cell for cell in row.cells if cell)
-        text = not is_value(first)
+        text = not is_value(next(filter(None, row.cells)))
         if len(self.used) > 1 and row.filled == 1:
             return text and (len(row.cells) < self.width or bool(self.words(row)))
         return text and 2 * row.filled <= len(self.used) and bool(self.words(row))
@@ -195,9 +180,8 @@ class _Shape:
 
     def header_and_start(self) -> tuple[int | None, int]:
         """The positions in `rows` of the header, if there is one, and of the first data."""
-        rows = self.rows
+        rows, top = self.rows, self.past_titles()
         if not self.numeric:
-            top = self.past_titles()
             pairs = (zip(rows[top].cells, row.cells, strict=False) for row in rows[top + 1 :])
             repeats = any(a and a == b for pair in pairs for a, b in pair)
             return (None, top) if repeats else (top, top + 1)
@@ -217,11 +201,9 @@ class _Shape:
         if not adjoining and self._names_are_numbers(first):
             return first, first + 1
         if not wordy:
-            return None, self.past_titles()
-        last = wordy[-1]
-        if last - 1 not in wordy or rows[last - 1].above + 1 != rows[last].above:
-            return last, last + 1
-        return self._choose(last - 1, last), last + 1
+            return None, top
+        block = [i for k, i in enumerate(wordy[::-1]) if rows[i].above + k == rows[wordy[-1]].above]
+        return reduce(self._choose, block[:3]), block[0] + 1
 
     def _is_data(self, row: Row) -> bool:
         fits = len(row.cells) == self.width if self.spaced else len(row.cells) > self.numeric[-1]
@@ -230,7 +212,7 @@ class _Shape:
         sparse_note = self.words(row) and 2 * row.filled <= len(self.used)
         return fits and count > 0 and count >= len(self.words(row)) and not (note or sparse_note)
 
-    def _choose(self, upper: int, lower: int) -> int:
+    def _choose(self, lower: int, upper: int) -> int:
         """Of two header lines, the names: group names above them and units below them repeat."""
         top, bottom = self.rows[upper], self.rows[lower]
         paired = bottom.cells[0].startswith("#") and top.cells[0].split(" ")[0] != "#"
@@ -251,11 +233,10 @@ class _Shape:
         name, keys = row.cells[0], {other.cells[0] for other in rest}
         if 0 in self.numeric or not self._cell(row, 0) or name in keys:
             return False
-        values = list(self.numbers(row).values())
-        traits = (len, str.islower, str.isalpha)
+        traits = (len, str.islower, str.isalpha, lambda key: not re.search(r"\d", key))
         odd = any(len(t := set(map(trait, keys))) == 1 and trait(name) not in t for trait in traits)
-        odd = odd and not re.search(r"\d", name) and min(len(keys), len(values)) > 2
-        return bool(_KEY_NAME.fullmatch(name)) or (odd and values == sorted(values))
+        odd = odd and not re.search(r"\d", name) and min(len(keys), len(self.numeric)) > 2
+        return odd or bool(_KEY_NAME.fullmatch(name))
 
     def _names_are_numbers(self, index: int) -> bool:
         """Whether a first row with numbers in it is a header, as years and wavelengths are."""
@@ -281,12 +262,12 @@ class _Shape:
         if not words and counted and (corner or (ordered and fractions)):
             return True
         # A row of data lies apart, or is in order, by chance only among few numbers.
-        apart = distinct and count > 2 and len(rest) > 1 and gap > (1 if len(rest) > 4 else 10)
-        regular = years or count > 7 or (even and (fractions or count + counted > 4))
+        apart = distinct and len(rest) > 1 and gap > (1 if len(rest) > 4 and count > 2 else 10)
+        regular = years or count > 5 or (even and (fractions or count + counted > 4))
         alone = ordered and 2 * sum(_ordered([*o.values()]) for o in below) <= len(below)
         if words:
             doubt = f"mixes numbers with the text {words[0]!r}"
-        elif (years and even) or (apart and ordered and gap > 5 and len(rest) > 4):
+        elif (years and even) or (apart and ordered and gap > 5 and len(rest) > 4 and count > 2):
             warnings.warn(f"The numbers in line {row.above + 1} are taken as names.", stacklevel=2)
             return True
         elif corner and named_rows and len(set(keys)) == len(keys) > 2:

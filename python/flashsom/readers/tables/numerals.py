@@ -94,9 +94,7 @@ def decimal_mark(cells: Iterable[str], usual: str | None) -> str | None:
             votes["." if comma is None else ","] += 1
             if votes.total() == _VOTES:
                 break
-        elif point != comma and (
-            unsure is None or (usual and usual in unsure and usual not in cell)
-        ):
+        elif point != comma and (not unsure or (usual and usual in unsure and usual not in cell)):
             unsure = cell
     if votes:
         return max(".,", key=votes.__getitem__)

@@ -1,6 +1,7 @@
 """Tell a table's measurements from its text, dates and ids."""
 
 import re
+from contextlib import suppress
 from datetime import date, time, timedelta
 from typing import Any
 
@@ -16,7 +17,9 @@ MIXED = "numbers mixed with text"
 _ID_NAME = re.compile(
     r"(?i:(.*[ _.-])?id|id[ _.-].*|unnamed: 0(\.\d+)?)|.*[a-z]I[Dd]|I[Dd][A-Z][a-z].*"
 )
-_MAYBE_ID = re.compile(r"(?!.*(AC|LIP|FLU|LIQU|SOL|HUM)ID$).*(ID|[ _.][Nn][or]\.?)")
+_NO_WORD = r"(?!(?i:.*(ac|lip|flu|liqu|sol|hum|pa|[^n]o|b|gr)id)$)"
+_MAYBE_ID = re.compile(_NO_WORD + r".*(ID|[ _.][Nn][or]\.?)")
+_MAYBE_FIRST_ID = re.compile(_NO_WORD + r".*((?i:id\d?|number|code|key|#)|[a-z]No)")
 _ROW_NUMBER_NAME = re.compile(r"(?i)#|key|index|idx|n[or]\.?|row([ _.]?(number|num|no|names))?")
 _WITH_UNIT = re.compile(
     r"[<>~≤≥]\s?[-+]?[\d.,]+|[-+]?[\d.,]+\s?[^\W\d_]{1,5}(/\w+)?|[-+]?[\d.,]+\s?°.?"
@@ -40,8 +43,7 @@ def find_roles(
     if table.declared:
         return set(), table.roles
     names = table.names
-    unnamed = [j for j in range(frame.shape[1]) if not (names and names[j])]
-    void = set() if table.typed else _void(frame, unnamed, names)
+    void = set() if table.typed else _void(frame, names)
     reasons = {
         j: reason
         for j, dtype in enumerate(frame.dtypes)
@@ -55,15 +57,12 @@ def find_roles(
     return void, reasons if all_taken else reasons | keys
 
 
-def _void(frame: pd.DataFrame, unnamed: list[int], names: list[str] | None) -> set[int]:
+def _void(frame: pd.DataFrame, names: list[str] | None) -> set[int]:
     """Columns with no name and no values. Without a header, only those at either edge."""
-    empty = {j for j in unnamed if pd.isna(frame.iat[0, j]) and not frame[j].count()}
+    gaps = np.flatnonzero(frame.iloc[0].isna()).tolist()
+    empty = {j for j in gaps if not (names and names[j]) and not frame[j].count()}
     filled = [j for j in range(frame.shape[1]) if j not in empty]
     return {j for j in empty if names or not filled or not filled[0] < j < filled[-1]}
-
-
-def _spread(column: "pd.Series[Any]", count: int) -> "pd.Series[Any]":
-    return column.iloc[:: max(1, len(column) // count)]
 
 
 def _why_not_numbers(column: "pd.Series[Any]", table: Table, options: Options) -> str | None:
@@ -71,10 +70,10 @@ def _why_not_numbers(column: "pd.Series[Any]", table: Table, options: Options) -
         return "true or false" if column.dtype.kind == "b" else "dates"
     if table.typed:
         return "text"
-    sample = _spread(column := column.dropna(), _CELLS_SEEN)
+    sample = (column := column.dropna()).iloc[:: max(1, len(column) // _CELLS_SEEN)]
     if len(column) > _CELLS_SEEN and sample.nunique() <= _MOST_STRAY_WORDS:
         # A few words, such as <LOD, may hide rare numbers.
-        closer = _spread(column, _CELLS_SEEN**2).drop_duplicates()
+        closer = column.iloc[:: max(1, len(column) // _CELLS_SEEN**2)].drop_duplicates()
         sample = pd.concat([sample, closer.iloc[:_CELLS_SEEN]])
     if len(sample) and all(isinstance(cell, date | time | timedelta) for cell in sample):
         return "dates"
@@ -94,7 +93,8 @@ def _why_not_numbers(column: "pd.Series[Any]", table: Table, options: Options) -
     if measured and exact and len(words.difference(measured)) <= _MOST_STRAY_WORDS:
         return None
     with_units = sum(bool(_WITH_UNIT.fullmatch(cell.strip())) for cell in cells)
-    return MIXED if 5 * numbers >= len(cells) or with_units + numbers == len(cells) else "text"
+    mixed = 5 * numbers >= len(cells) or (numbers and len(words) == 1)
+    return MIXED if mixed or with_units + numbers == len(cells) else "text"
 
 
 def _keys(frame: pd.DataFrame, numeric: list[int], names: list[str] | None) -> dict[int, str]:
@@ -107,15 +107,13 @@ def _keys(frame: pd.DataFrame, numeric: list[int], names: list[str] | None) -> d
         is_id = _ID_NAME.fullmatch(name) or (_MAYBE_ID.fullmatch(name) and frame[j].is_unique)
         if is_id and _is_whole(frame[j]):
             keys[j] = "an id"
-        elif _DATE_NAME.fullmatch(name) and _are_dates(frame[j]):
-            keys[j] = "dates"
+        elif _DATE_NAME.fullmatch(name) and frame[j].dtype.kind in "iuf":
+            keys |= {j: "dates"} if frame[j].astype(float).min() >= _LEAST_DATE else {}
     first, column = numeric[0], frame[numeric[0]]
     if first not in keys and not any(frame[j].count() for j in range(first)):
-        padded = column.dtype.kind == "O" and len(column) >= _LEAST_COUNTED and column.is_unique
-        padded = padded and str(column.astype(str).min())[0] == "0"
         if names and not names[first] and any(names):
             keys[first] = "an unnamed index"
-        elif (padded or (names and _ROW_NUMBER_NAME.fullmatch(names[first]))) and _is_whole(column):
+        elif _is_whole(column) and _is_first_id(column, names[first] if names else ""):
             keys[first] = "an id"
     top = frame.iloc[:2].to_numpy(object)
     for place, j in enumerate(numeric if len(frame) >= _LEAST_COUNTED else ()):
@@ -126,19 +124,26 @@ def _keys(frame: pd.DataFrame, numeric: list[int], names: list[str] | None) -> d
     return keys
 
 
-def _are_dates(column: "pd.Series[Any]") -> bool:
-    return column.dtype.kind in "iuf" and column.count() > 0 and column.min() >= _LEAST_DATE
+def _is_first_id(column: "pd.Series[Any]", name: str) -> bool:
+    """Whether whole numbers that stand first are there to tell the rows apart."""
+    if _ROW_NUMBER_NAME.fullmatch(name):
+        return column.head(_LEAST_COUNTED).is_monotonic_increasing or column.is_unique
+    if len(column) < _LEAST_COUNTED or not (column.head(5000).is_unique and column.is_unique):
+        return False
+    if column.dtype.kind not in "iuf":
+        return str(column.astype(str).min())[0] == "0"
+    low, high, count = float(column.min()), float(column.max()), len(column)
+    # So many measurements within that range would repeat ten times, unless they are even steps.
+    crowded = count > _LONGEST_CYCLE and count**2 > 20 * (high - low) and column.diff().std() > 0
+    return bool(name and (crowded or (_MAYBE_FIRST_ID.fullmatch(name) and high < 10 * low)))
 
 
 def _counts(cells: Any) -> bool:
     """Whether whole numbers rise by one."""
-    try:
-        if float(cells[1]) - float(cells[0]) != 1:
-            return False
+    with suppress(ValueError, TypeError, OverflowError):
         values = np.asarray(cells, float)
-    except (ValueError, TypeError, OverflowError):
-        return False
-    return bool(float(values[0]).is_integer() and (values[1:] == values[:-1] + 1).all())
+        return bool(values[0].is_integer() and (values[1:] == values[:-1] + 1).all())
+    return False
 
 
 def _is_whole(column: "pd.Series[Any]") -> bool:

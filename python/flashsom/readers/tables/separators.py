@@ -40,19 +40,15 @@ def split(
         for cells in reader:
             folded = reader.line_num > start + 1
             if folded and not trial and _swallows_rows(cells, separator):
-                raise ValueError(
-                    f"line {above + start + 1} opens a quote that takes in the lines below it, "
-                    "which look like rows of the table. Close or remove the quote."
-                )
+                problem = "opens a quote that takes in the rows below it. Close or remove the quote"
+                raise ValueError(f"line {above + start + 1} {problem}.")
             if folded or last.strip(blank):
                 yield Row(above + start, [cell.strip() for cell in cells], last.startswith('"'))
             start = reader.line_num
     except csv.Error:
         if not trial:
-            raise ValueError(
-                f"line {above + start + 1} has an open quote, or a cell of more than "
-                f"{csv.field_size_limit():,} characters."
-            ) from None
+            problem = f"an open quote, or a cell of more than {csv.field_size_limit():,} characters"
+            raise ValueError(f"line {above + start + 1} has {problem}.") from None
 
 
 def _swallows_rows(cells: list[str], separator: str) -> bool:
@@ -63,8 +59,6 @@ def _swallows_rows(cells: list[str], separator: str) -> bool:
     mark = " +" if separator == SPACES else re.escape(separator)
     text = "\0".join(re.sub(mark, "\0", cell) if "\n" in cell else cell for cell in cells)
     lines = [line for part in text.split("\n") if len(line := part.split("\0")) >= len(cells)]
-    if len(lines) < 2:
-        return False
     numeric = [j for j, cell in enumerate(cells) if cell and is_value(cell)]
     alike = [line for line in lines if all(is_value(line[j]) for j in numeric)]
     widths = Counter(map(len, alike))
@@ -74,8 +68,7 @@ def _swallows_rows(cells: list[str], separator: str) -> bool:
 def find_separator(head: list[str], decimal: str | None) -> str:
     text = "".join(head)
     trials = {mark: _Trial(head if mark in text else [], mark) for mark in "\t;|,"}
-    trials[SPACES] = _Trial(head, SPACES)
-    spaces, comma = trials[SPACES], trials[","]
+    spaces, comma = _Trial(head, SPACES), trials[","]
     for mark in "\t;|":
         if trials[mark].numeric:
             return SPACES if mark == "\t" and _tabs_only_align(trials[mark], spaces) else mark
@@ -85,9 +78,8 @@ def find_separator(head: list[str], decimal: str | None) -> str:
         return ","
     if doubtful and spaces.even and (spaces.numeric or spaces.width == 1):
         other = SPACES if spaces.numeric else NONE
-        if not (comma.numeric and comma.even) or (spaces.all_numeric and not comma.all_numeric):
-            return other
-        if spaces.headed > comma.headed:
+        better = spaces.all_numeric > comma.all_numeric or spaces.headed > comma.headed
+        if better or not (comma.numeric and comma.even):
             return other
         if decimal is not None:
             return other if decimal == "," else ","
