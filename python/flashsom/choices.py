@@ -11,6 +11,7 @@ CHOICES = {
     "init": _core.INITS,
     "scale": ("std", "range"),
 }
+CLUSTER_METHODS = ("graph", "ward", "kmeans", "watershed", "average", "complete", "consensus")
 # The metrics that compare rows as directions, and those of them that first subtract a row's mean.
 ANGULAR = _core.ANGULAR_METRICS
 CENTERED = _core.CENTERED_METRICS

@@ -9,8 +9,8 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 import flashsom
 from flashsom import SOM, SOMClassifier, SOMClustering
+from flashsom.choices import CLUSTER_METHODS
 from flashsom.cli import main
-from flashsom.clustering.som_clustering import METHODS
 from flashsom.schedules import Linear
 
 
@@ -31,7 +31,7 @@ def fcps(shared_data, name):
 
 
 @pytest.mark.parametrize("n_clusters", [7, None])
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", CLUSTER_METHODS)
 def test_the_seven_clusters_of_hepta_are_recovered(shared_data, figure, method, n_clusters):
     X, y = fcps(shared_data, "Hepta")
     model = SOMClustering(n_clusters=n_clusters, method=method).fit(X)

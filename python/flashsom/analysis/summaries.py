@@ -45,28 +45,27 @@ class BinnedRows:
             return tallies.aggregate(self.source, self.assign, bins, values, stat, self.threads)
         import pandas as pd
 
-        codes, groups = encode(by, len(self.source), "by")
-        count = len(groups) * bins
-        if not count:
-            raise ValueError("by is missing in every row, so there is no group.")
-        tallies.check_request(stat, count, self.schema.features if values is None else 1)
-        found = tallies.assigned(self.source, self.assign)
-        found = np.where((found >= 0) & (codes >= 0), codes * bins + found, -1).astype(np.int32)
+        found, index = self._grouped(by, stat, self.schema.features if values is None else 1)
+        count = len(index)
         if values is None and stat == "median":
             table = self._typical(found, count)
         else:
             result = tallies.of_assigned(self.source, found, count, values, stat, self.threads)
             table = pd.DataFrame(result.reshape(count, -1), columns=self._columns(values))
-        title = "group" if groups.name in (None, self.title) else groups.name
-        return table.set_axis(pd.MultiIndex.from_product([groups.rename(title), self._index]))
+        return table.set_axis(index)
 
-    def describe(self) -> "pd.DataFrame":
-        bins, found = len(self.names), tallies.assigned(self.source, self.assign)
-        rows = np.zeros(bins, np.int64)
+    def describe(self, by: Any = None) -> "pd.DataFrame":
+        if by is None:
+            found, index = tallies.assigned(self.source, self.assign), self._index
+        else:
+            found, index = self._grouped(by, "median", self.schema.features)
+        table = self._typical(found, len(index)).set_axis(index)
+        rows = np.zeros(len(index), np.int64)
         for part in self.source.parts:
-            rows += np.bincount(found[part.start : part.stop] + 1, minlength=bins + 1)[1:]
-        table = self._typical(found, bins).set_axis(self._index)
-        sizes = {"rows": rows, "share": rows / max(1, rows.sum())}
+            rows += np.bincount(found[part.start : part.stop] + 1, minlength=len(index) + 1)[1:]
+        groups = rows.reshape(-1, len(self.names))
+        shares = groups / groups.sum(axis=1, keepdims=True).clip(1)
+        sizes = {"rows": rows, "share": shares.ravel()}
         for place, (name, column) in enumerate(sizes.items()):
             free = name
             while free in table.columns:
@@ -80,6 +79,22 @@ class BinnedRows:
         import pandas as pd
 
         return pd.Index(self.names, name=self.title)
+
+    def _grouped(
+        self, by: Any, stat: tallies.Statistic, width: int
+    ) -> tuple[NDArray[np.int32], Any]:
+        """Each row's place, or -1, in the index of every group and bin."""
+        import pandas as pd
+
+        bins = len(self.names)
+        codes, groups = encode(by, len(self.source), "by")
+        if not len(groups):
+            raise ValueError("by is missing in every row, so there is no group.")
+        tallies.check_request(stat, len(groups) * bins, width)
+        found = tallies.assigned(self.source, self.assign)
+        found = np.where((found >= 0) & (codes >= 0), codes * bins + found, -1).astype(np.int32)
+        title = "group" if groups.name in (None, self.title) else groups.name
+        return found, pd.MultiIndex.from_product([groups.rename(title), self._index])
 
     def _typical(self, found: NDArray[np.int32], bins: int) -> "pd.DataFrame":
         """Medians in the file's units, and each category's commonest level."""

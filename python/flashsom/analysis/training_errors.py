@@ -6,13 +6,13 @@ from flashsom.fitted_map import FittedMap, TrainingErrors
 from flashsom.sources import Source
 
 # The share of rows past the sample's 99th percentile is then 1% with a standard error of 0.1%.
-_SAMPLED_ROWS = 10_000
+SAMPLED_ROWS = 10_000
 _SEED = 0x9E3779B97F4A7C15
 
 
 def with_errors(fitted: FittedMap, source: Source) -> FittedMap:
     """The same map, which knows its errors on these rows."""
-    sample = source.sample(_SAMPLED_ROWS, _SEED)
+    sample = source.sample(SAMPLED_ROWS, _SEED)
     distances, units = fitted.chunk_winners(min(2, fitted.grid.units), source.device, sample)
     order = np.argsort(distances[:, 0])
     order = order[units[order, 0] >= 0]

@@ -18,6 +18,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: terminal.complain("warning", message)
             args = parser().parse_args(argv)
+            if "method" in args and "clusters" not in args:
+                raise ValueError("--method needs --clusters N, or --clusters auto.")
             if "data" in args:
                 args.data = shell.expanded(args.data)
             import_module(f"flashsom.cli.{args.module}").run(args)

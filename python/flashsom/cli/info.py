@@ -1,6 +1,7 @@
 """`flashsom info`."""
 
 import argparse
+from typing import Any
 
 import flashsom
 from flashsom.cli.terminal import say
@@ -11,9 +12,9 @@ def run(args: argparse.Namespace) -> None:
     if args.map is None:
         facts = flashsom.info()
     else:
-        from flashsom.cli.inputs import load_map
+        from flashsom.cli.inputs import load_model
 
-        facts = _map_facts(load_map(args.map, args))
+        facts = _map_facts(load_model(args.map, args))
     for name, value in facts.items():
         shown = listed(value, 100) if isinstance(value, list) else value
         say(f"{name.replace('_', ' ')}: {'none' if shown in (None, '') else shown}")
@@ -24,9 +25,14 @@ def describe_grid(som: "flashsom.SOM") -> str:
     return f"{grid.shape[0]}x{grid.shape[1]} {grid.lattice} {grid.boundary}"
 
 
-def _map_facts(som: "flashsom.SOM") -> dict[str, object]:
+def _map_facts(model: Any) -> dict[str, object]:
+    from flashsom.wrapper import map_of
+
+    som = map_of(model)
+    learned = {"clusters": "cluster_names_", "classes": "classes_"}
     return {
         "map": describe_grid(som),
+        **{key: list(getattr(model, at)) for key, at in learned.items() if hasattr(model, at)},
         "features": som.n_features_in_,
         "names": list(getattr(som, "feature_names_in_", [])),
         **{name: getattr(som, name) for name in ("metric", "scale", "neighborhood", "algorithm")},

@@ -10,22 +10,46 @@ import numpy as np
 from numpy.typing import NDArray
 
 import flashsom
-from flashsom.cli.arguments import read_options
+from flashsom.cli.read_flags import read_options
 from flashsom.dataset import Dataset
 from flashsom.readers.columns import listed
-from flashsom.som_access import (
-    schema_of,
-)
+from flashsom.som_access import schema_of
 from flashsom.sources.files import later_options
+from flashsom.wrapper import map_of
+
+_ROWS_AT_ONCE = 1 << 14
+
+
+def load_model(path: Path, args: argparse.Namespace) -> Any:
+    """What the file holds, or its map in `--clusters`, on this run's hardware."""
+    model = _load(path, args)
+    return clusterer(map_of(model), args).fit(None) if "clusters" in args else model
 
 
 def load_map(path: Path, args: argparse.Namespace) -> "flashsom.SOM":
-    """The hardware is this run's, whatever the map was trained on."""
-    from flashsom.wrapper import map_of
+    return map_of(_load(path, args))
 
-    som = map_of(flashsom.load(path))
-    som.set_params(device=getattr(args, "device", "cpu"), n_jobs=getattr(args, "n_jobs", None))
-    return som
+
+def _load(path: Path, args: argparse.Namespace) -> Any:
+    model = flashsom.load(path)
+    hardware = {"device": getattr(args, "device", "cpu"), "n_jobs": getattr(args, "n_jobs", None)}
+    map_of(model).set_params(**hardware)
+    return model
+
+
+def has_clusters(model: Any) -> bool:
+    return hasattr(model, "cluster_names_")
+
+
+def clusterer(som: "flashsom.SOM", args: argparse.Namespace) -> "flashsom.SOMClustering":
+    """Fitted without rows, it gives a cluster the same number for every file and command."""
+    count, method = getattr(args, "clusters", None), getattr(args, "method", "graph")
+    return flashsom.SOMClustering(som, count, method, prefit=True)
+
+
+def with_clusters(model: Any, args: argparse.Namespace) -> Any:
+    """For what needs clusters, a map that stores none chooses their count."""
+    return model if has_clusters(model) else clusterer(map_of(model), args).fit(None)
 
 
 def feature_names(som: "flashsom.SOM") -> list[str] | None:
@@ -54,34 +78,39 @@ def matched(data: Dataset, som: "flashsom.SOM", args: argparse.Namespace) -> Dat
     return replace(data, feature_names=names)
 
 
-def read_for(som: "flashsom.SOM", args: argparse.Namespace, *, annotated: bool = False) -> Dataset:
-    """The data for a picture, which shows `--label` or, if `annotated`, every annotation."""
+def read_for(
+    som: "flashsom.SOM", args: argparse.Namespace, shown: list[str] | None, *, whole: bool = True
+) -> Dataset:
+    """The data, with these annotations or else all as written. Only `whole` needs it in memory."""
+    from flashsom import readers
     from flashsom.readers.spelling import with_classes_as_written
 
     options = options_for(som, args)
-    data = matched(flashsom.read(args.data, **options), som, args)
-    shown = None if annotated else [args.label] if "label" in args else []
+    read = readers.read if whole else readers.open_rows if shown == [] else readers.open_annotated
+    data = matched(read(args.data, **options), som, args)
     return with_classes_as_written(data, args.data, options, shown)
 
 
-def row_labels(data: Dataset, args: argparse.Namespace) -> Any:
-    """`--label` as a Series: an annotation, a feature, or the last column of a file."""
+def row_labels(data: Dataset, args: argparse.Namespace, flag: str = "label") -> Any:
+    """`--label` or `--by` as a Series: an annotation, a feature, or the last column of a file."""
     import pandas as pd
 
-    from flashsom.readers.values import transform_name
+    from flashsom.readers.values import in_file_units, transform_name
 
-    if "label" not in args:
+    if flag not in args:
         return None
-    name, features = args.label, data.feature_names or []
+    name, features = getattr(args, flag), data.feature_names or []
     if name in data.annotations:
         return data.annotations[name]
     if name in features:
-        title = transform_name(data.options, name) or name
-        column = pd.Series(data.X[:, features.index(name)], name=title)
+        values, title = _feature(data, features.index(name)), transform_name(data.options, name)
+        if title and flag == "by":
+            values, title = in_file_units(data.options, name, values).round(4), None
+        column = pd.Series(values, name=title or name)
         return column.convert_dtypes() if (column.dropna() % 1 == 0).all() else column
     if not Path(name).is_file():
         known = listed([*data.annotations.columns, *features]) or "no named columns"
-        raise ValueError(f"--label {name!r} is neither a file nor a column. The data has {known}.")
+        raise ValueError(f"--{flag} {name!r} is neither a file nor a column. There are {known}.")
     given = {key: getattr(args, key) for key in ("verbatim", "real") if key in args}
     labels, theirs = _read_labels(name, given)
     if len(labels) != len(data):
@@ -92,6 +121,12 @@ def row_labels(data: Dataset, args: argparse.Namespace) -> Any:
             raise ValueError(f"The keys in {name} are not those of the data.")
         labels = labels.set_axis(theirs).loc[ours].reset_index(drop=True)
     return labels.rename(Path(name).stem)
+
+
+def _feature(data: Dataset, j: int) -> NDArray[Any]:
+    """Rows that are on disk can only be sliced."""
+    parts = (data.X[at : at + _ROWS_AT_ONCE][:, [j]] for at in range(0, len(data), _ROWS_AT_ONCE))
+    return np.concatenate([p.toarray() if hasattr(p, "toarray") else p for p in parts]).ravel()
 
 
 def _read_labels(path: str, options: dict[str, Any]) -> tuple[Any, NDArray[Any] | None]:
@@ -121,12 +156,3 @@ def _read_labels(path: str, options: dict[str, Any]) -> tuple[Any, NDArray[Any] 
 def keys_of(data: Dataset) -> NDArray[Any] | None:
     """The key column of an ESOM file."""
     return None if data.key is None else data.annotations[data.key].to_numpy()
-
-
-def unit_clusters(som: "flashsom.SOM", args: argparse.Namespace) -> NDArray[np.int64] | None:
-    """From the map alone, so that a cluster has the same number for every file and command."""
-    if "clusters" not in args:
-        return None
-    return np.asarray(
-        flashsom.SOMClustering(som, args.clusters, prefit=True).fit(None).unit_labels_
-    )

@@ -9,12 +9,14 @@ import pandas as pd
 
 import flashsom
 from flashsom.cli import inputs
+from flashsom.cli.fit_summary import FitSummary
 from flashsom.cli.outputs import check_outputs
 from flashsom.cli.spreadsheet import write_table
 from flashsom.cli.terminal import say
 from flashsom.dataset import Dataset
 from flashsom.readers import read_chunks
 from flashsom.storage.mapfiles.esom import write_bm
+from flashsom.wrapper import map_of
 
 
 def run(args: argparse.Namespace) -> None:
@@ -22,23 +24,28 @@ def run(args: argparse.Namespace) -> None:
     suffix = args.output.suffix.lower()
     if suffix == ".bm" and "clusters" in args:
         raise ValueError("A .bm file cannot hold --clusters. Write a .csv.")
-    som = inputs.load_map(args.map, args)
+    model = inputs.load_model(args.map, args)
+    som, summary = map_of(model), FitSummary(model)
     options = {"verbatim": suffix != ".bm"} | inputs.options_for(som, args)
     chunks = read_chunks(args.data, **options)
     matched = (inputs.matched(chunk, som, args) for chunk in chunks)
     if suffix == ".bm":
         count = _write_matches(som, matched, args)
     else:
-        clusters = inputs.unit_clusters(som, args)
-        tables = (_results(som, chunk, clusters) for chunk in matched)
+        clusters = model.unit_labels_ if inputs.has_clusters(model) else None
+        tables = (_results(som, chunk, clusters, summary) for chunk in matched)
         count = write_table(
             args.output, tables, "\t" if suffix == ".tsv" else ",", rounded={"distance"}
         )
     say(f"Mapped {count:,} rows, and wrote {args.output}")
+    summary.tell()
 
 
-def _results(som: "flashsom.SOM", chunk: Dataset, clusters: Any) -> pd.DataFrame:
+def _results(
+    som: "flashsom.SOM", chunk: Dataset, clusters: Any, summary: FitSummary
+) -> pd.DataFrame:
     distances, units = (found[:, 0] for found in som.winners(chunk))
+    summary.add(chunk, distances, units)
     unplaced = units < 0
     rows, cols = (
         pd.arrays.IntegerArray(a, unplaced) for a in np.divmod(units, som.weights_.shape[1])

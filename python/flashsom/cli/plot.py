@@ -12,6 +12,7 @@ from flashsom.readers.columns import Columns
 from flashsom.readers.options import Options
 from flashsom.storage.atomic import replace_whole
 from flashsom.storage.mapfiles.esom import write_umx
+from flashsom.wrapper import map_of
 
 _PICTURES = (".png", ".pdf", ".svg", ".eps", ".jpg", ".jpeg", ".tif", ".tiff", ".webp")
 # Each plot's parameter, and how a user gives it.
@@ -27,42 +28,40 @@ _SOURCES = {
 
 def run(args: argparse.Namespace) -> None:
     check_outputs(args, (*_PICTURES, ".umx"))
-    som = inputs.load_map(args.map, args)
+    model = inputs.load_model(args.map, args)
     if args.output.suffix.lower() == ".umx":
         if args.kind != "umatrix" or "clusters" in args:
             raise ValueError("A .umx file holds the U-matrix alone.")
-        write_umx(args.output, som.umatrix())
+        write_umx(args.output, map_of(model).umatrix())
     else:
-        _draw(som, args)
+        _draw(model, args)
     say(f"Wrote {args.output}")
 
 
-def _draw(som: "flashsom.SOM", args: argparse.Namespace) -> None:
+def _draw(model: Any, args: argparse.Namespace) -> None:
     import matplotlib
 
     matplotlib.use("agg")
     from matplotlib import pyplot
 
     draw = getattr(flashsom.plot, args.kind)
-    figure = draw(som, **_arguments(som, args, inspect.signature(draw))).figure
+    figure = draw(model, **_arguments(model, args, inspect.signature(draw))).figure
     with replace_whole(args.output) as temporary:
         figure.savefig(temporary, dpi=args.dpi, bbox_inches="tight")
     pyplot.close(figure)
 
 
-def _arguments(
-    som: "flashsom.SOM", args: argparse.Namespace, plot: inspect.Signature
-) -> dict[str, Any]:
-    takes = plot.parameters
+def _arguments(model: Any, args: argparse.Namespace, plot: inspect.Signature) -> dict[str, Any]:
+    som, takes = map_of(model), plot.parameters
     given: dict[str, Any] = {}
     if "label" in args and not args.data:
         raise ValueError("--label needs DATA after the map.")
     if args.data and ("X" in takes or "label" in args):
-        given["X"] = inputs.read_for(som, args)
+        given["X"] = inputs.read_for(som, args, [args.label] if "label" in args else [])
         if "label" in args:
             given["by" if "by" in takes else "y"] = inputs.row_labels(given["X"], args)
-    if "clusters" in args:
-        given["clusters" if "clusters" in takes else "borders"] = inputs.unit_clusters(som, args)
+    if inputs.has_clusters(model) and "borders" in takes:
+        given["borders"] = model
     if "tile" in args:
         given["tile"] = True
     if "features" in args:

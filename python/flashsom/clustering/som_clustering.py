@@ -14,11 +14,13 @@ from flashsom import _core
 from flashsom.analysis import tallies
 from flashsom.analysis.summaries import BinnedRows
 from flashsom.analysis.training_errors import with_errors
+from flashsom.choices import CLUSTER_METHODS
 from flashsom.clustering import graph, linkage, votes
 from flashsom.clustering.names import named, renamed
 from flashsom.clustering.occupied import OccupiedUnits
 from flashsom.clustering.watershed import watershed_tree
 from flashsom.fitted_map import ClusterTree, FittedMap
+from flashsom.messages import Message, Option
 from flashsom.readers.objects import is_field
 from flashsom.som import SOM, aggregated, binned
 from flashsom.som_access import (
@@ -43,7 +45,6 @@ _CUTS: dict[str, Callable[[OccupiedUnits, int], NDArray[np.int32]]] = {
     "complete": partial(linkage.agglomerate, "complete"),
     "consensus": linkage.consensus,
 }
-METHODS = ("graph", *_CUTS)
 
 
 class SOMClustering(ClusterMixin, MapWrapper):  # type: ignore[misc]
@@ -169,12 +170,15 @@ class SOMClustering(ClusterMixin, MapWrapper):  # type: ignore[misc]
         twin: Self = clone(self)
         return twin._restore(som, learned)
 
-    def describe(self, X: Any) -> "pd.DataFrame":
+    def describe(self, X: Any, by: Any = None) -> "pd.DataFrame":
         """What each cluster is: its size, and its typical row.
 
         Parameters
         ----------
         X : rows
+        by : array-like or str, optional
+            A group for each row, or the name of an annotation. There is then a line for every
+            group and cluster, and `share` is of the group's rows. Rows without one are skipped.
 
         Returns
         -------
@@ -183,7 +187,8 @@ class SOMClustering(ClusterMixin, MapWrapper):  # type: ignore[misc]
             each column's exact median in the file's units, or a category's commonest value. A
             feature called `rows` or `share` becomes `rows (feature)` or `share (feature)`.
         """
-        return self._by_cluster(to_host(X)).describe()
+        X, by = split_labels(map_of(self), to_host(X), by)
+        return self._by_cluster(X).describe(by)
 
     def hits(self, X: Any, by: Any = None) -> Any:
         """Rows in each cluster; with a group for each row, a DataFrame of groups × clusters."""
@@ -240,10 +245,12 @@ class SOMClustering(ClusterMixin, MapWrapper):  # type: ignore[misc]
 
     def _check_parameters(self) -> None:
         method, count = self.method, self.n_clusters
-        if not (method in METHODS if isinstance(method, str) else hasattr(method, "fit_predict")):
+        if not (
+            method in CLUSTER_METHODS if isinstance(method, str) else hasattr(method, "fit_predict")
+        ):
             raise ValueError(
-                f"method must be one of {', '.join(map(repr, METHODS))}, or a scikit-learn "
-                f"clusterer, but got {method!r}."
+                f"method must be one of {', '.join(map(repr, CLUSTER_METHODS))}, or a "
+                f"scikit-learn clusterer, but got {method!r}."
             )
         whole = isinstance(count, Integral) and not isinstance(count, bool)
         if count is not None and not (whole and count >= 1):
@@ -256,9 +263,12 @@ class SOMClustering(ClusterMixin, MapWrapper):  # type: ignore[misc]
     def _check_count(self, occupied: OccupiedUnits) -> None:
         if self.n_clusters and self.n_clusters > len(occupied):
             raise ValueError(
-                f"n_clusters={self.n_clusters} is too many: each cluster needs a unit that wins "
-                f"rows, and of the map's {len(occupied.nearest)} units {len(occupied)} do. Use "
-                "fewer clusters, or a larger shape."
+                Message(
+                    Option("n_clusters", int(self.n_clusters)),
+                    " is too many: each cluster needs a unit that wins rows, and of the map's "
+                    f"{len(occupied.nearest)} units {len(occupied)} do. Use fewer clusters, or a "
+                    "larger shape.",
+                )
             )
 
 

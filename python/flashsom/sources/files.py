@@ -21,7 +21,7 @@ from flashsom.readers.user_columns import user_columns
 from flashsom.sources.schema import FeatureSchema
 
 # arcsinh(x / cofactor) of a measurement stays below this, and cytometers' raw values do not.
-_LARGEST_ARCSINH = 20
+LARGEST_ARCSINH = 20
 _ROWS_SEEN = 10_000
 
 
@@ -157,7 +157,7 @@ def _read(
 
 def _refuse_if_transformed(data: Dataset, cofactor: float, trained: FeatureSchema) -> None:
     """Tables and AnnData are often transformed in place, and carry no mark of it."""
-    limit = np.arcsinh(_LARGEST_ARCSINH / cofactor)
+    limit = np.arcsinh(LARGEST_ARCSINH / cofactor)
     step = max(1, min(_ROWS_SEEN, (1 << 22) // trained.features))
     for start in range(0, len(data), step):
         if (abs(data.X[start : start + step]) > limit).sum():
@@ -166,7 +166,7 @@ def _refuse_if_transformed(data: Dataset, cofactor: float, trained: FeatureSchem
         Message(
             "The map applies ",
             Option("cofactor", cofactor),
-            f", but no value here passes {_LARGEST_ARCSINH}, so they may be transformed already. "
+            f", but no value here passes {LARGEST_ARCSINH}, so they may be transformed already. "
             "If they are, pass them as a NumPy array. If they are raw, pass "
             "flashsom.read(X, **som.read_options_).",
         )

@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from flashsom import SOM, SOMClustering
-from flashsom.clustering.som_clustering import METHODS
+from flashsom.choices import CLUSTER_METHODS
 
 X, Y = make_blobs(400, centers=8 * np.eye(4), random_state=0)
 
@@ -110,7 +110,7 @@ def test_bent_clusters_are_found_and_none_is_spent_on_a_stray_row(method, data):
     assert adjusted_rand_score(truth, model.labels_[:-1]) > 0.98
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", CLUSTER_METHODS)
 def test_every_cluster_holds_rows_beside_one_wild_cell(method):
     rows, truth = make_blobs(3000, centers=8 * np.eye(5), random_state=0)
     rows[7, 2], truth[7] = 9999, 5
@@ -135,26 +135,26 @@ def test_fifty_clear_topics_are_counted(method):
 
 
 @pytest.mark.parametrize("distinct", [2, 3, 7])
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", CLUSTER_METHODS)
 def test_a_few_repeated_rows_are_a_cluster_each(method, distinct):
     truth = np.arange(200) % distinct
     rows = np.random.default_rng(0).normal(size=(distinct, 3))[truth]
     assert same_partition(SOMClustering(method=method).fit_predict(rows), truth)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", CLUSTER_METHODS)
 def test_two_rows_can_be_two_clusters(method):
     assert SOMClustering(None, 2, method).fit_predict([[0.0], [1.0]]).tolist() in ([0, 1], [1, 0])
 
 
 @pytest.mark.parametrize("spread", [0.01, 1])
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", CLUSTER_METHODS)
 def test_each_method_finds_the_number_of_blobs(method, spread):
     rows, truth = make_blobs(400, centers=8 * np.eye(5), cluster_std=spread, random_state=0)
     assert same_partition(SOMClustering(method=method).fit_predict(rows), truth)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", CLUSTER_METHODS)
 def test_a_large_torus_is_clustered(method):
     model = SOMClustering(SOM((56, 56), boundary="torus", epochs=10), 4, method).fit(X)
     assert same_partition(model.labels_, Y)
@@ -166,7 +166,7 @@ def test_ward_on_thousands_of_units_finds_their_blobs():
     assert same_partition(model.fit(None).unit_labels_, truth)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", CLUSTER_METHODS)
 def test_gaps_sparse_rows_and_extreme_values_give_the_same_clusters(method):
     gappy = np.column_stack([X, X, np.full(len(X), np.nan)])
     gappy[::3, 0] = np.nan
@@ -174,7 +174,7 @@ def test_gaps_sparse_rows_and_extreme_values_give_the_same_clusters(method):
         assert same_partition(SOMClustering(method=method).fit_predict(rows), Y)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", CLUSTER_METHODS)
 def test_a_row_that_takes_no_part_has_no_cluster(method):
     rows = np.vstack([X, np.zeros(4)])
     model = SOMClustering(SOM(metric="cosine"), method=method).fit(rows)
@@ -184,7 +184,7 @@ def test_a_row_that_takes_no_part_has_no_cluster(method):
     assert model.hits(rows).tolist() == [100] * 4
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", CLUSTER_METHODS)
 @pytest.mark.parametrize("shape", [None, (1, 1), (1, 5), (2, 2)])
 def test_rows_that_are_all_equal_make_one_cluster(method, shape):
     for rows in (np.ones((1, 1)), np.ones((9, 3))):
@@ -193,7 +193,7 @@ def test_rows_that_are_all_equal_make_one_cluster(method, shape):
         assert not model.labels_.any()
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", CLUSTER_METHODS)
 def test_empty_units_join_the_nearest_cluster_and_numbers_follow_the_units(method):
     som = SOM.from_weights(np.array([70.0, 51, 20, 21, 90, 91]).reshape(1, 6, 1))
     model = SOMClustering(som, 2, method, prefit=True).fit([[90], [90], [20]])
