@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from flashsom.supervised import SOMClassifier, SOMRegressor
     from flashsom.system.devices import info
     from flashsom.wrapper import load
+    from flashsom.writers import annotate, export
 
 __all__ = [
     "SOM",
@@ -25,6 +26,8 @@ __all__ = [
     "SOMClassifier",
     "SOMClustering",
     "SOMRegressor",
+    "annotate",
+    "export",
     "info",
     "load",
     "metrics",
@@ -40,6 +43,8 @@ _HOMES = {
     "SOMClassifier": "supervised",
     "SOMClustering": "clustering",
     "SOMRegressor": "supervised",
+    "annotate": "writers",
+    "export": "writers",
     "info": "system.devices",
     "load": "wrapper",
     "read": "readers",

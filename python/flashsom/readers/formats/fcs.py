@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from flashsom.messages import Message, Option
-from flashsom.readers.formats.fcs_segments import Keywords, read_segments
+from flashsom.readers.formats.fcs_segments import OUR_CHANNELS, Keywords, Segments, read_segments
 from flashsom.readers.options import Options
 from flashsom.readers.tables.table import Table
 
@@ -24,11 +24,12 @@ _LEAST_IN_ORDER = 100
 
 
 def read_fcs(path: Path, options: Options) -> Iterator[Table]:
-    with path.open("rb") as file:
-        keywords, stored = read_segments(file, options.encoding or "utf-8")
+    """A table for each run of events."""
+    segments = read_segments(path, options.encoding)
+    keywords = segments.keywords
     if keywords.get("NEXTDATA", "").strip("0"):
         warnings.warn(f"{path.name} holds several data sets; the first is read.", stacklevel=2)
-    numbers = range(1, len(stored) + 1)
+    numbers = range(1, len(segments.widths) + 1)
     channels = [keywords.get(f"P{n}N", f"P{n}") for n in numbers]
     markers = [keywords.get(f"P{n}S", "") for n in numbers]
     uses = Counter(markers)
@@ -36,28 +37,31 @@ def read_fcs(path: Path, options: Options) -> Iterator[Table]:
     if "\ufffd" in "".join(names):
         problem = f"Some names in {path.name} are garbled. Name their "
         warnings.warn(Message(problem, Option("encoding"), "."), stacklevel=2)
-    with np.errstate(all="ignore"):
-        events = np.empty((len(stored), len(stored[0]))).T
-        for j, values in enumerate(stored):
-            events[:, j] = values
-            _scale(events[:, j], keywords, j + 1)
-        roles = {
-            j: role
-            for j, channel in enumerate(channels)
-            if (role := _role(channel, keywords.get(f"P{j + 1}TYPE", ""), events[:, j]))
-        }
-        compensated = options.compensate and _compensate(events, keywords, channels, path.name)
-        double = any(keywords.data_type(n) == "D" for n in numbers)
-        frame = pd.DataFrame(events.astype(np.float64 if double else np.float32), copy=False)
-    yield Table(
-        frame,
-        names,
-        lambda row: f"event {row + 1}",
-        roles,
-        declared=True,
-        aliases=channels,
-        compensated=compensated,
-    )
+    unmixing = _unmixing(keywords, channels, path.name) if options.compensate else None
+    dtype = np.float64 if any(keywords.data_type(n) == "D" for n in numbers) else np.float32
+    start, roles = 0, {}
+    for stored in segments.runs():
+        with np.errstate(all="ignore"):
+            events = np.array(stored, np.float64)
+            for n, values in enumerate(events, 1):
+                _scale(values, keywords, n)
+            if not start:
+                found = (_role(segments, j, name, stored[j]) for j, name in enumerate(channels))
+                roles = {j: role for j, role in enumerate(found) if role}
+            if unmixing:
+                which, inverse = unmixing
+                events[which] = inverse.T @ events[which]
+            index = pd.RangeIndex(start, start := start + events.shape[1])
+            frame = pd.DataFrame(events.astype(dtype, copy=False).T, index, copy=False)
+        yield Table(
+            frame,
+            names,
+            lambda row: f"event {row + 1}",
+            roles,
+            declared=True,
+            aliases=channels,
+            compensated=bool(unmixing),
+        )
 
 
 def _is_transformed(keywords: Keywords) -> bool:
@@ -81,36 +85,48 @@ def _scale(values: NDArray[Any], keywords: Keywords, n: int) -> None:
         values /= gain
 
 
-def _role(channel: str, declared_type: str, values: NDArray[Any]) -> str | None:
+def _role(segments: Segments, j: int, channel: str, first_run: NDArray[Any]) -> str | None:
     """Why a channel measures nothing about the cell, if that is so."""
+    declared_type = segments.keywords.get(f"P{j + 1}TYPE", "")
+    if channel in segments.keywords.get(OUR_CHANNELS, "").split(","):
+        return "a map's result"
     if _CLOCK.fullmatch(channel) or _CLOCK.fullmatch(declared_type):
         return "the time"
     if _COUNTER.fullmatch(channel) or _COUNTER.fullmatch(declared_type):
         return "an event counter"
-    rises = len(values) >= _LEAST_IN_ORDER and values[0] < values[-1]
-    if rises and all((np.diff(run) >= 0).all() for run in (values[:_LEAST_IN_ORDER], values)):
-        return "never falls, like a clock"
+    if len(first_run) >= _LEAST_IN_ORDER and _in_order(first_run[:_LEAST_IN_ORDER]):
+        last = first_run[0]
+        for values in (run[j] for run in segments.runs()):
+            if not (last <= values[0] and _in_order(values)):
+                return None
+            last = values[-1]
+        if first_run[0] < last:
+            return "never falls, like a clock"
     return None
 
 
-def _compensate(events: NDArray[Any], keywords: Keywords, channels: list[str], name: str) -> bool:
-    """Apply the file's spillover matrix, or say why not. Gives whether one was applied."""
+def _in_order(values: NDArray[Any]) -> bool:
+    return bool((values[:-1] <= values[1:]).all())
+
+
+def _unmixing(
+    keywords: Keywords, channels: list[str], name: str
+) -> tuple[list[int], NDArray[Any]] | None:
+    """The channels of the file's spillover matrix and its inverse. Says why one does not apply."""
     spillover = keywords.get("SPILLOVER", keywords.get("SPILL", "0"))
     count, *cells = (cell.strip() for cell in spillover.split(","))
     if spillover == "0":
         if "COMP" not in keywords:
-            return False
+            return None
         reason = "its $COMP matrix, which names no channels, is not applied"
     elif _is_transformed(keywords):
         reason = "flowCore has transformed its values, so its spillover matrix no longer applies"
     elif count == str(len(cells)):
         reason = "its spillover matrix has names but no numbers"
     else:
-        which, inverse = _inverse(count, cells, channels)
-        events[:, which] = events[:, which] @ inverse
-        return True
+        return _inverse(count, cells, channels)
     warnings.warn(f"{name} is read as it is stored: {reason}.", stacklevel=2)
-    return False
+    return None
 
 
 def _inverse(count: str, cells: list[str], channels: list[str]) -> tuple[list[int], NDArray[Any]]:
