@@ -4,20 +4,19 @@
 #include <algorithm>
 #include <cstring>
 
+#include "cpu/simd/buffer.hpp"
+
 namespace flashsom {
 
 struct CopiedRows {
   // Each epoch's sample is a little larger than the last, and fresh pages cost more than the copy.
   void reserve(Index bytes) {
-    if (bytes <= room) return;
-    values.reset();
-    room = 0;
-    values = std::make_unique_for_overwrite<char[]>(4 * bytes);  // NOLINT(*-avoid-c-arrays)
-    room = 4 * bytes;
+    if (bytes < values.size()) return;
+    values = {};
+    values = Buffer<char>(4 * bytes + 1);
   }
 
-  std::unique_ptr<char[]> values;  // NOLINT(*-avoid-c-arrays): a vector would clear it
-  Index room = -1;
+  Buffer<char> values;
   std::vector<std::int64_t> starts;
   std::vector<std::int32_t> columns;
 };
@@ -58,7 +57,7 @@ std::shared_ptr<Rows> Device::hold_some(Rows& rows, std::span<const Index> which
       std::memcpy(&copy->values[place(at)], source(at), place(at + 1) - place(at));
     }
   });
-  RowView view = all.compact(copy->values.get(), count);
+  RowView view = all.compact(copy->values.data(), count);
   if (all.sparse()) {
     view.starts = copy->starts.data();
     view.columns = copy->columns.data();

@@ -49,7 +49,7 @@ class DifferenceScorer : public IntegerScorer {
         quads_(Buffer<Ints>::zeros(2 * panel_.groups)),
         octets_(2 * panel_.groups) {}
 
-  void scan(Tile& tile, LaneBits idle, Shortlist& shortlist) override {
+  void scan(Tile& tile, const Gaps& /*gaps*/, LaneBits idle, Shortlist& shortlist) override {
     lookahead_ = &tile.lookahead();
     const Floats moved = pack(tile);
     shortlist.start_differences<Manhattan>(tile, idle);

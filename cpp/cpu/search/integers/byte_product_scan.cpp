@@ -50,19 +50,20 @@ class ProductScorer : public IntegerScorer {
  public:
   explicit ProductScorer(const SearchJob& job)
       : steps_(splat(0.0F)),
+        job_(job),
         map_(scored_map(job.codebook, job.pool)),
         panel_(job.codebook.byte_products.get(
             [&] { return std::make_shared<ByteProductPanel>(map_, job.units(), Form::kMost); })),
         quads_(panel_.groups) {}
 
-  void scan(Tile& tile, LaneBits idle, Shortlist& shortlist) override {
+  void scan(Tile& tile, const Gaps& gaps, LaneBits idle, Shortlist& shortlist) override {
     lookahead_ = &tile.lookahead();
     const Floats moved = pack(tile, idle);
     const Floats length = sqrt(tile.squares());
     // Dividing by the steps and multiplying again rounds a few more times than a plain product.
     shortlist.start_products(tile, map_.features + 8, idle);
     shortlist.widen(product_tolerance(length, moved, map_, panel_));
-    shortlist.scan<const ProductScorer&>(*this, panel_.ids.data(), panel_.blocks(), Every());
+    scan_products(*this, panel_, job_, gaps, shortlist);
   }
 
   FLASHSOM_INLINE Block<float> operator()(Index at) const {
@@ -101,6 +102,7 @@ class ProductScorer : public IntegerScorer {
   }
 
   Floats steps_;
+  const SearchJob& job_;
   const ScoredMap& map_;
   const ByteProductPanel& panel_;
   Lookahead* lookahead_ = nullptr;

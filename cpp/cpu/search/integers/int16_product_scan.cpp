@@ -49,12 +49,13 @@ class Int16Scorer : public IntegerScorer {
  public:
   explicit Int16Scorer(const SearchJob& job)
       : gains_(splat(0.0F)),
+        job_(job),
         map_(scored_map(job.codebook, job.pool)),
         panel_(job.codebook.int16_products.get(
             [&] { return std::make_shared<Int16ProductPanel>(map_, job.units()); })),
         pairs_(panel_.groups) {}
 
-  void scan(Tile& tile, LaneBits idle, Shortlist& shortlist) override {
+  void scan(Tile& tile, const Gaps& gaps, LaneBits idle, Shortlist& shortlist) override {
     lookahead_ = &tile.lookahead();
     const Floats length = sqrt(tile.squares()) + 1e-6F;
     const Floats steps = length * (1 / kSteps);
@@ -63,7 +64,7 @@ class Int16Scorer : public IntegerScorer {
     shortlist.start_products(tile, map_.features + 8, idle);
     shortlist.widen(product_tolerance(
         length, steps * (0.5F * std::sqrt(static_cast<float>(map_.features))), map_, panel_));
-    shortlist.scan<const Int16Scorer&>(*this, panel_.ids.data(), panel_.blocks(), Every());
+    scan_products(*this, panel_, job_, gaps, shortlist);
   }
 
   FLASHSOM_INLINE Block<float> operator()(Index at) const {
@@ -91,6 +92,7 @@ class Int16Scorer : public IntegerScorer {
   }
 
   Floats gains_;
+  const SearchJob& job_;
   const ScoredMap& map_;
   const Int16ProductPanel& panel_;
   Lookahead* lookahead_ = nullptr;

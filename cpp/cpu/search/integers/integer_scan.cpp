@@ -28,10 +28,17 @@ void BytePanel::set(Index slot, const std::uint8_t* unit) {
   }
 }
 
-double IntegerScan::scan_cost() const {
+// Returns the lanes that cannot be scored.
+LaneBits IntegerScan::pack(const TileRows& rows, Tile& tile, Gaps& gaps) const {
+  const LaneBits unfit = tile.pack(rows);
+  const bool euclidean = sums_squares(job_.metric()) && !is_angular(job_.metric());
+  return euclidean ? gaps.fill(tile, unfit) : unfit;
+}
+
+double IntegerScan::scan_cost(Index of_gaps) const {
   const auto features = static_cast<double>(job_.rows.view.features);
-  return job_.units() * (costs_.cell * features + costs_.unit) + costs_.feature * features +
-         costs_.row + (job_.results.k - 1) * rerank_cost();
+  return job_.units() * (costs_.cell * features + costs_.unit + static_cast<double>(of_gaps)) +
+         costs_.feature * features + costs_.row + (job_.results.k - 1) * rerank_cost();
 }
 
 double IntegerScan::rerank_cost() const {
@@ -55,19 +62,22 @@ double IntegerScan::cost(double to_beat) {
   for (Index lane = 0; lane < kTileRows; ++lane) {
     rows[lane] = static_cast<std::int32_t>((2 * lane + 1) * count / kTileRows / 2);
   }
-  const LaneBits idle = tile.pack(rows);
+  Gaps gaps(job_, map);
+  const LaneBits idle = pack(rows, tile, gaps);
+  const double scanning = scan_cost(gaps.cost());
   const double passed_on = to_beat_ * std::popcount(idle) / kTileRows;
-  if (scan_cost() + passed_on >= to_beat_) return kInfinity<double>;
+  if (scanning + passed_on >= to_beat_) return kInfinity<double>;
   Shortlist shortlist(job_, map);
-  make_scorer()->scan(tile, idle, shortlist);
+  make_scorer()->scan(tile, gaps, idle, shortlist);
   const Ints counts = min(shortlist.count_candidates(), splat(most_candidates()));
   const int candidates = sum(max(counts - job_.results.k, splat(0)));
-  return kMargin * (scan_cost() + passed_on + rerank_cost() * candidates / kTileRows);
+  return kMargin * (scanning + passed_on + rerank_cost() * candidates / kTileRows);
 }
 
 void IntegerScan::find_candidates(RowList rows, FilterOutput& out) const {
   const ScoredMap& map = scored_map(job_.codebook, job_.pool);
   Tile tile(job_.rows.view, job_.rows.padded, map, job_.rows.gains.data());
+  Gaps gaps(job_, map);
   Shortlist shortlist(job_, map);
   const std::unique_ptr<IntegerScorer> scorer = make_scorer();
   // What integers have saved so far. Rows that find it used up are passed on, and so earn some
@@ -79,16 +89,16 @@ void IntegerScan::find_candidates(RowList rows, FilterOutput& out) const {
       credit += kTileRows * to_beat_ / 128;
       continue;
     }
-    const LaneBits idle = tile.pack(at.rows) | at.unused;
+    const LaneBits idle = pack(at.rows, tile, gaps) | at.unused;
     tile.lookahead().aim(at.ahead());
     at.append(idle, out.passed_on);
     if (idle == kAllLanes) continue;
-    scorer->scan(tile, idle, shortlist);
+    scorer->scan(tile, gaps, idle, shortlist);
     const Index passed_before = std::ssize(out.passed_on);
     const Index spare = shortlist.deliver(at.rows, out.reranker, most_candidates(), out.passed_on);
     const Index finished =
         kTileRows - std::popcount(idle) - (std::ssize(out.passed_on) - passed_before);
-    credit += static_cast<double>(finished) * to_beat_ - kTileRows * scan_cost() -
+    credit += static_cast<double>(finished) * to_beat_ - kTileRows * scan_cost(gaps.cost()) -
               static_cast<double>(spare) * rerank_cost();
   }
 }

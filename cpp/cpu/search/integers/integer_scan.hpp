@@ -1,6 +1,6 @@
 // What the scans in integers share. They score every unit with rows and units rounded to 8 or 16
-// bits, and widen the tolerance by what that rounding has moved. They pass on rows with gaps, and
-// those that are left with too many candidates.
+// bits, and widen the tolerance by what that rounding has moved. They pass on rows that are left
+// with too many candidates, and those with gaps unless the metric is Euclidean.
 #pragma once
 
 #include "cpu/search/filters.hpp"
@@ -75,11 +75,38 @@ FLASHSOM_INLINE Floats product_tolerance(const Floats& length, const Floats& mov
   return (moved * map.longest + (length + moved) * panel.error) * 4.02F;
 }
 
+// Takes the gaps' terms off another scorer's squared distances. Both panels have the same slots.
+template <class Scorer>
+struct WithoutGaps {
+  FLASHSOM_INLINE Block<float> operator()(Index at) const {
+    Block<float> scores = scorer(at);
+    gaps.leave_out(scores, floats.block(at));
+    return scores;
+  }
+
+  const Scorer& scorer;
+  const Panel& floats;
+  const Gaps& gaps;
+};
+
+// Offers the shortlist every unit of a scan by products.
+template <class Scorer>
+void scan_products(const Scorer& scorer, const BytePanel& panel, const SearchJob& job,
+                   const Gaps& gaps, Shortlist& shortlist) {
+  if (gaps.lanes() == 0) {
+    return shortlist.scan<const Scorer&>(scorer, panel.ids.data(), panel.blocks(), Every());
+  }
+  const Panel& floats = whole_panel(job.codebook, Score::kProduct, job.pool);
+  shortlist.allow_for(gaps);
+  shortlist.scan(WithoutGaps<Scorer>{scorer, floats, gaps}, panel.ids.data(), panel.blocks(),
+                 Every());
+}
+
 // One thread's scoring of tiles.
 class IntegerScorer : public Handle {
  public:
   // Starts the shortlist, and offers it every unit. The next tile's rows are fetched meanwhile.
-  virtual void scan(Tile& tile, LaneBits idle, Shortlist& shortlist) = 0;
+  virtual void scan(Tile& tile, const Gaps& gaps, LaneBits idle, Shortlist& shortlist) = 0;
 };
 
 class IntegerScan : public CandidateFilter {
@@ -104,7 +131,8 @@ class IntegerScan : public CandidateFilter {
   virtual std::unique_ptr<IntegerScorer> make_scorer() const = 0;
 
  private:
-  double scan_cost() const;
+  LaneBits pack(const TileRows& rows, Tile& tile, Gaps& gaps) const;
+  double scan_cost(Index of_gaps = 0) const;
   double rerank_cost() const;
 
   int most_candidates() const;

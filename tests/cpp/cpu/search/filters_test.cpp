@@ -123,6 +123,9 @@ TEST_P(Filters, TreesAndProductsFinishRowsWithAFewGaps) {
       force_each_filter(GetParam(), problem, grid, problem.sheet_units(grid), 1, finished);
       EXPECT_EQ(finished[features < 40 ? "ball_tree" : "projection"], 100) << recipe;
       EXPECT_EQ(finished["product_scan"], 100) << recipe;
+      for (const char* filter : {"byte_product_scan", "int16_product_scan"}) {
+        EXPECT_EQ(finished[filter], metric == Metric::kEuclidean ? 100 : 0) << filter << recipe;
+      }
     }
   }
 }
