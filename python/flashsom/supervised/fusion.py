@@ -20,7 +20,7 @@ from flashsom.som_access import (
 )
 from flashsom.sources import Chunk, FeatureSchema, Source, open_source, sizes
 from flashsom.sources.gpu_arrays import to_host
-from flashsom.sources.matrices import Block
+from flashsom.sources.matrices import Block, stack
 from flashsom.sources.source import Part
 from flashsom.supervised.left_out import left_out_winners
 from flashsom.supervised.unit_targets import unit_targets
@@ -114,11 +114,11 @@ class Fusion:
         """The rows with the targets as more columns. Large dense data is joined chunk by chunk."""
         source = self.source
         schema = FeatureSchema(source.schema.features + targets.shape[1], source.schema.dtype)
-        parts = [
-            Part(part.start, part.stop, partial(self._read, targets, index))
-            for index, part in enumerate(source.parts)
-        ]
+        reads = [partial(self._read, targets, index) for index in range(len(source.parts))]
+        parts = [part._replace(read=read) for part, read in zip(source.parts, reads, strict=True)]
         small = len(source) * schema.features * schema.dtype.itemsize <= sizes.HELD_BYTES
+        if small and len(source.devices) == 1:
+            parts = [Part(0, len(source), lambda: stack([read() for read in reads]))]
         keep = small or source.is_whole or sparse.issparse(source.chunk(0).values)
         return Source(schema, parts, source.devices, source.weights, {} if keep else None)
 
