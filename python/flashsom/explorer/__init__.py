@@ -7,18 +7,22 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
+from flashsom.clustering import SOMClustering
 from flashsom.explorer.content import page_content
 from flashsom.explorer.numbers import to_json
 from flashsom.plot.unit_values import Clusters
 from flashsom.som import SOM
 from flashsom.storage.atomic import replace_whole
-from flashsom.wrapper import map_of
+from flashsom.wrapper import MapWrapper, map_of
 
 __all__ = ["report"]
 
+# They are joined into one module, and each uses only those before it.
+_SCRIPTS = ("elements.js", "layers.js", "view.js", "map.js", "panels.js", "table.js", "page.js")
+
 
 def report(
-    som: SOM,
+    som: SOM | MapWrapper,
     X: Any,
     path: str | os.PathLike[str],
     labels: Any = None,
@@ -26,24 +30,41 @@ def report(
     clusters: Clusters | None = None,
     title: str = "Self-organizing map",
 ) -> None:
-    """Write a page that shows the map, each unit's profile, and its nearest rows of `X`.
+    """Write one HTML page on which to explore the map, and to find out what its clusters are.
 
-    Args:
-        labels: a class or a measurement for each row, or the name of an annotation or column.
-        clusters: a count, a fitted `SOMClustering` or a `(rows, cols)` array. `None` chooses
-            the count.
-        title: the page's heading.
+    The page needs no network and no server. It holds up to ten rows of `X` for each unit, so share
+    it as you would the data.
+
+    Parameters
+    ----------
+    som : SOM, SOMClustering, SOMClassifier or SOMRegressor
+        A fitted map, or an estimator that holds one.
+    X : rows
+        The rows to count, summarise and list. They need not be those of the training.
+    path : str or path-like
+        The file to write. An earlier one is replaced only when the page is complete.
+    labels : array-like of shape (rows,) or str, optional
+        A class or a measurement for each row, or the name of an annotation or column. Numbers with
+        more than 20 different values are a measurement, which is shown as its mean.
+    clusters : int, SOMClustering or array-like of shape (map rows, map columns), optional
+        A count, a fitted clustering with its names, or each unit's cluster. By default, the
+        clusters of `som` if it has any, then the labels that the map was saved with if every unit
+        has one, and otherwise as many clusters as are clearest.
+    title : str
+        The page's heading.
     """
+    if clusters is None and isinstance(som, SOMClustering):
+        clusters = som
     content = page_content(map_of(som), X, labels, clusters)
-    template, style, script = (
-        files(__name__).joinpath(f"page.{kind}").read_text("utf-8")
-        for kind in ("html", "css", "js")
+    template, style, *scripts = (
+        files(__name__).joinpath(name).read_text("utf-8")
+        for name in ("page.html", "page.css", *_SCRIPTS)
     )
     page = Template(template).substitute(
         title=html.escape(title),
         summary=html.escape(content.pop("summary")),
         style=style,
-        script=script,
+        script="\n".join(scripts),
         # With no "<" in it, nothing in the data can end its script element.
         content=to_json(content).replace("<", r"\u003c"),
     )

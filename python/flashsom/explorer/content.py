@@ -7,35 +7,24 @@ from matplotlib import colormaps
 from matplotlib.colors import to_hex
 from numpy.typing import NDArray
 
+from flashsom.explorer.clusters import cluster_content
+from flashsom.explorer.columns import column_content, most_varied
+from flashsom.explorer.labels import label_content
 from flashsom.explorer.nearest import nearest_rows
-from flashsom.explorer.numbers import rounded, to_json
+from flashsom.explorer.numbers import DIGITS, rounded, to_json
 from flashsom.plot.annotations import with_annotations
-from flashsom.plot.drawing.colors import (
-    DISTANCES,
-    EMPTY,
-    INK,
-    SEQUENTIAL,
-    UNLABELLED,
-    Categories,
-    measurements,
-)
+from flashsom.plot.drawing.colors import DISTANCES, EMPTY, INK, SEQUENTIAL, UNLABELLED
 from flashsom.plot.drawing.geometry import CellGeometry
-from flashsom.plot.drawing.text import name_of
-from flashsom.plot.features import choose_features, feature_names, weight_transform
-from flashsom.plot.unit_values import Clusters, clusters_of, counts_by_label
+from flashsom.plot.features import has_directions
+from flashsom.plot.unit_values import Clusters, clusters_of
 from flashsom.som import SOM
-from flashsom.som_access import (
-    source_for,
-    split_labels,
-)
+from flashsom.som_access import source_for, split_labels
 
-_DIGITS = 4
 # The nearest rows get what the map leaves of this, which keeps a page under 5 MB.
 _PAGE_BYTES = 4_500_000
 _MOST_WEIGHTS = 2_000_000
 _MOST_FEATURES = 5_000
 _MOST_LISTED = 50
-_MOST_LABELS = 1_000
 
 
 def page_content(som: SOM, X: Any, labels: Any, clusters: Clusters | None) -> dict[str, Any]:
@@ -45,13 +34,11 @@ def page_content(som: SOM, X: Any, labels: Any, clusters: Clusters | None) -> di
     distances, units = (np.asarray(found)[:, 0] for found in som.map_.winners(source, 1))
     if (units < 0).all():
         raise ValueError("No row of X has a winner, so there is nothing to report.")
-    hits = np.bincount(units[units >= 0], minlength=grid.units)
     groups = clusters_of(som, clusters, X)
-    names = feature_names(som)
-    shown = choose_features(
-        som, None, int(np.clip(_MOST_WEIGHTS // grid.units, _MOST_LISTED, _MOST_FEATURES))
+    shown = most_varied(
+        som, int(np.clip(_MOST_WEIGHTS // grid.units, _MOST_LISTED, _MOST_FEATURES))
     )
-    listed = choose_features(som, None, _MOST_LISTED)
+    listed = most_varied(som, _MOST_LISTED)
     content = {
         "summary": _summary(som, len(shown), distances),
         "geometry": {
@@ -68,25 +55,15 @@ def page_content(som: SOM, X: Any, labels: Any, clusters: Clusters | None) -> di
             "unlabelled": UNLABELLED,
             "ink": INK,
         },
-        "umatrix": rounded(som.umatrix(), _DIGITS),
-        "hits": hits.tolist(),
-        "clusters": {
-            "asked": clusters is not None,
-            "names": groups.names,
-            "colors": groups.colors,
-            "codes": groups.codes.tolist(),
-            "borders": geometry.borders(groups.codes).round(2).tolist(),
-        },
-        "transform": weight_transform(som),
+        "umatrix": rounded(som.umatrix(), DIGITS),
+        "hits": np.bincount(units[units >= 0], minlength=grid.units).tolist(),
+        "labels": None if labels is None else label_content(som, units, labels, groups),
+        "clusters": cluster_content(som, groups, source, units, listed),
+        "normalised": has_directions(som),
         "features": [
-            {
-                "name": names[column],
-                "weights": rounded(som.weights_[..., column], _DIGITS),
-                "listed": column in listed,
-            }
+            column_content(som, column, source, units) | {"listed": column in listed}
             for column in shown
         ],
-        "labels": None if labels is None else _labels(som, units, labels),
     }
     room = _PAGE_BYTES - len(to_json(content))
     content["nearest"] = nearest_rows(som, X, source, labels, distances, units, listed, room)
@@ -99,7 +76,7 @@ def _ramp(name: str) -> list[str]:
 
 def _summary(som: SOM, shown: int, distances: NDArray[np.float64]) -> str:
     grid = som.map_.grid
-    live, unplaced = np.count_nonzero(som.map_.space.factors), np.isnan(distances).sum()
+    live, unplaced = len(most_varied(som)), np.isnan(distances).sum()
     parts = [
         f"{grid.shape[0]} × {grid.shape[1]} units, {grid.lattice}, {grid.boundary}",
         f"features: {live:,}" + (f" (the {shown:,} that vary most)" if shown < live else ""),
@@ -107,27 +84,3 @@ def _summary(som: SOM, shown: int, distances: NDArray[np.float64]) -> str:
         f"quantization error: {np.nanmean(distances):.4g}",
     ]
     return " · ".join(parts)
-
-
-def _labels(som: SOM, units: NDArray[Any], labels: Any) -> dict[str, Any]:
-    """A measurement's mean by unit, or by unit: code, count, code, count, the commonest first."""
-    title, size = name_of(labels) or "Labels", som.map_.grid.units
-    if (values := measurements(labels, len(units))) is not None:
-        known = (units >= 0) & ~np.isnan(values)
-        totals = np.bincount(units[known], values[known], size)
-        counts = np.bincount(units[known], minlength=size)
-        return {
-            "title": title,
-            "means": rounded(totals / np.where(counts, counts, np.nan), _DIGITS),
-            "measured": counts.tolist(),
-        }
-    categories = Categories.of(labels, len(units)).lumped(_MOST_LABELS)
-    unit, code, counts = counts_by_label(som, units, categories)
-    pairs = np.column_stack([code, counts])[np.lexsort((-counts, unit))]
-    by_unit = np.split(pairs, np.searchsorted(unit, np.arange(1, size)))
-    return {
-        "title": title,
-        "names": categories.names,
-        "colors": categories.colors,
-        "counts": [own.ravel().tolist() for own in by_unit],
-    }

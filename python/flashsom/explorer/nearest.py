@@ -8,13 +8,12 @@ from numpy.typing import NDArray
 
 from flashsom.analysis.labels import encode
 from flashsom.dataset import Dataset
-from flashsom.explorer.numbers import rounded, to_json
-from flashsom.plot.drawing.text import name_of, shorten
-from flashsom.plot.features import feature_names
-from flashsom.readers.values import transform_name
+from flashsom.explorer.columns import values_of
+from flashsom.explorer.numbers import cells, rounded, to_json
+from flashsom.plot.drawing.text import name_of
+from flashsom.readers.user_columns import UserColumn
 from flashsom.som import SOM
 from flashsom.sources import Source
-from flashsom.sources.matrices import dense
 
 _MOST_PER_UNIT = 10
 _MOST_ANNOTATIONS = 12
@@ -52,14 +51,6 @@ def _beside_features(X: Any, labels: Any, count: int) -> tuple[Columns, Columns]
     return before, after
 
 
-def _cells(values: "pd.Series[Any]", rows: NDArray[Any], longest: int) -> list[Any]:
-    chosen = values.iloc[rows]
-    if getattr(chosen.dtype, "categories", chosen).dtype.kind == "f":
-        return rounded(chosen.astype(float), _DIGITS)
-    words = zip(chosen.astype(object), chosen.isna(), strict=True)
-    return [None if missing else shorten(str(word), longest) for word, missing in words]
-
-
 def nearest_rows(
     som: SOM,
     X: Any,
@@ -67,7 +58,7 @@ def nearest_rows(
     labels: Any,
     distances: NDArray[np.float64],
     units: NDArray[np.int64],
-    features: list[int],
+    features: list[UserColumn],
     room: int,
 ) -> dict[str, Any]:
     """By unit, the nearest of the rows that it wins: one, and up to ten that fit `room` bytes."""
@@ -75,18 +66,20 @@ def nearest_rows(
     order = order[units[order] >= 0]
     rank = np.arange(len(order)) - np.searchsorted(units[order], units[order])
     before, after = _beside_features(X, labels, len(units))
-    names = feature_names(som)
+    # A category is among both the features and the annotations.
+    shown = {column.name for column in features if column.levels}
+    before, after = ([pair for pair in side if pair[0] not in shown] for side in (before, after))
     # Text is cut only where one row for each unit would not fit otherwise.
     longest = max(_LEAST_TEXT, room // (int(np.sum(rank == 0)) * max(1, len(before))))
 
     def table(rows: NDArray[Any]) -> list[tuple[Any, ...]]:
-        values = dense(source.take(np.sort(rows)).values[:, features])[rows.argsort().argsort()]
+        values, places = source.take(np.sort(rows)).values, rows.argsort().argsort()
         columns = [
             rows.tolist(),
             rounded(distances[rows], 3),
-            *(_cells(column, rows, longest) for _, column in before),
-            *(rounded(column, _DIGITS) for column in values.T),
-            *(_cells(column, rows, longest) for _, column in after),
+            *(cells(column.iloc[rows], _DIGITS, longest) for _, column in before),
+            *(cells(pd.Series(values_of(som, c, values)[places]), _DIGITS) for c in features),
+            *(cells(column.iloc[rows], _DIGITS, longest) for _, column in after),
         ]
         return list(zip(*columns, strict=True))
 
@@ -102,9 +95,8 @@ def nearest_rows(
             "row",
             "distance",
             *(name for name, _ in before),
-            *(names[column] for column in features),
+            *(column.name for column in features),
             *(name for name, _ in after),
         ],
-        "transform": transform_name(som.read_options_, "x"),
         "rows": by_unit,
     }

@@ -72,7 +72,7 @@ def places(page, som, nudge=(0, 0)):
     return 3 + scale * (geometry.centers + nudge - geometry.bounds[0])
 
 
-def cell_colors(page, som, nudge=0.42):
+def cell_colors(page, som, nudge=0.4):
     read = """(points) => points.map(([x, y]) =>
         [...document.getElementById("map").getContext("2d").getImageData(x, y, 1, 1).data])"""
     beside_the_pie = places(page, som, (nudge, 0)).tolist()
@@ -93,7 +93,7 @@ def test_names_and_labels_stay_text(page):
     page.locator("#sheet").press("ArrowRight")
     layers = page.locator("option").all_text_contents()
     assert layers == ["kind", "U-matrix", "Hits", "Clusters", *COLUMNS]
-    assert page.locator("#key > span").all_text_contents() == LABELS
+    assert page.locator("#key button").all_text_contents() == LABELS
     assert page.title() == page.inner_text("h1") == "<u>$script</u>"
     assert [row[0] for row in cells(page, "#profile")] == COLUMNS
     assert page.locator("b, i, u").count() == 0
@@ -158,7 +158,7 @@ def test_the_three_species_of_penguin_are_plain_to_see(shared_data, visit, tmp_p
     som = SOM(scale="std").fit(penguins)
     flashsom.report(som, penguins, tmp_path / "a.html", "species")
     page = visit(tmp_path / "a.html")
-    color = dict(zip(page.locator("#key > span").all_text_contents(), PALETTE, strict=False))
+    color = dict(zip(page.locator("#key button").all_text_contents(), PALETTE, strict=False))
     assert list(color) == ["Adelie", "Chinstrap", "Gentoo"]
     on_own_color = cell_colors(page, som)[som.labels_] == penguins.annotations["species"].map(color)
     assert on_own_color.mean() > 0.95

@@ -25,7 +25,7 @@ def ruler(cols):
 
 
 def legend(page):
-    return page.locator("#key > span").all_text_contents()
+    return page.locator("#key button").all_text_contents()
 
 
 def click(page, som, unit):
@@ -96,7 +96,7 @@ def test_after_back_the_controls_say_what_is_drawn(browser, path):
         page.go_back()
         page.evaluate("new Promise(requestAnimationFrame)")
         after_back = page.evaluate(drawn)
-        page.dispatch_event("#controls", "change")
+        page.dispatch_event("#layer", "change")
         assert page.evaluate(drawn) == after_back
 
 
@@ -199,7 +199,8 @@ def test_unused_channels_are_rounded_and_follow_the_markers(path, visit):
     ("options", "metric", "meaning"),
     [
         ({}, "euclidean", "in the data's units"),
-        ({"cofactor": 150}, "euclidean", "arcsinh(x / 150)"),
+        ({"cofactor": 150}, "euclidean", "in the file's units, shaded by arcsinh(x / 150)"),
+        ({"cofactor": 150}, "cosine", "arcsinh(x / 150), rows normalised"),
         ({}, "cosine", "x, rows normalised"),
     ],
 )
@@ -210,8 +211,9 @@ def test_the_page_names_a_transform(options, metric, meaning, path, visit):
     page.select_option("#layer", label="CD3")
     page.locator("#sheet").press("ArrowRight")
     assert page.inner_text("#key .note") == f"CD3: {meaning}"
-    assert ("arcsinh" in page.inner_text("#unit")) == bool(options)
-    assert ("arcsinh" in page.inner_text("#nearest")) == bool(options)
+    assert ("rows normalised" in page.inner_text("#unit")) == (metric == "cosine")
+    first = 150 * np.sinh(1) if options else 1
+    assert max(float(line[3]) for line in cells(page, "#lines tbody")) == pytest.approx(first, 1e-3)
 
 
 def test_the_legend_gives_each_of_many_classes_its_own_colour(path, visit):
@@ -219,7 +221,7 @@ def test_the_legend_gives_each_of_many_classes_its_own_colour(path, visit):
     flashsom.report(som, np.arange(45.0)[:, None], path, names, clusters=np.zeros(45, int))
     page = visit(path)
     read = "(all) => all.map((e) => e.style.backgroundColor.match(/\\d+/g).map((c) => c / 255))"
-    swatches = [to_hex(rgb) for rgb in page.locator(".swatch").evaluate_all(read)]
+    swatches = [to_hex(rgb) for rgb in page.locator("#key .swatch").evaluate_all(read)]
     assert legend(page) == names
     assert len(set(swatches)) == 45
     assert list(cell_colors(page, som, nudge=0)) == swatches
@@ -234,4 +236,4 @@ def test_the_legend_keeps_its_colours_in_forced_colours_and_in_print(path, visit
     assert to_hex(np.divide(picture.getpixel((6, 6))[:3], 255)) == PALETTE[0]
     page.emulate_media(media="print", forced_colors="none")
     read = "(all) => all.map((e) => getComputedStyle(e).printColorAdjust)"
-    assert set(page.locator(".swatch, .bar").evaluate_all(read)) == {"exact"}
+    assert set(page.locator(".swatch, .bar, .mix, .median").evaluate_all(read)) == {"exact"}
