@@ -178,7 +178,7 @@ def test_a_parquet_column_of_vectors_gives_features(tmp_path):
 
 def test_formulas_without_saved_values_are_refused(tmp_path):
     book = pytest.importorskip("openpyxl").Workbook()
-    for row in (["a", "b", "ratio"], [1.5, 2, "=A2/B2"], [3.5, 4, "=A3/B3"]):
+    for row in (["a", "b", "ratio"], [1.5, 2, None], [3.5, 4, "=A3/B3"]):
         book.active.append(row)
     book.save(path := tmp_path / "t.xlsx")
     with pytest.raises(ValueError, match="formulas in 'ratio'"):
@@ -360,8 +360,10 @@ def test_comments_between_rows_are_left_out_aloud(table, separator, comment, cop
     text = f"a{separator}b{separator}c\n{body * copies}{comment}\n{body}"
     with pytest.warns(UserWarning, match=f"left out: line {8 * copies + 2}\\."):
         assert_array_equal(read(table(text)).X, np.tile(X, (copies + 1, 1)))
-    with pytest.warns(UserWarning), pytest.raises(ValueError, match=f"line {8 * copies + 11},"):
-        read(table(text + separator.join(["1", "oops", "3"])))
+    path = table(text + separator.join(["1", "oops", "3"]))
+    with pytest.warns(UserWarning, match="left"), pytest.raises(ValueError, match="oops") as error:
+        read(path)
+    assert f"line {8 * copies + 11}," in str(error.value)
 
 
 def test_a_comment_as_wide_as_the_rows_is_no_row(table):
@@ -411,15 +413,25 @@ def test_numbers_that_may_be_names_never_become_a_row(table, text):
 @pytest.mark.parametrize(
     ("name", "span", "is_id"),
     [
-        *((name, 9000, True) for name in ("customerNumber", "userid", "InvoiceNo", "patient#")),
+        *((name, 9000, True) for name in ("customerNumber", "userid", "InvoiceNo", "JOBID", "p#")),
         ("SEQN", 300, True),
-        *((name, 9000, False) for name in ("income", "amountpaid", "lipid")),
+        *((name, 9000, False) for name in ("income", "amountpaid", "lipid", "covid", "bid")),
     ],
 )
 def test_first_numbers_that_never_repeat_are_ids_by_name_or_by_crowding(table, name, span, is_id):
     values = 10_000 + np.random.default_rng(0).permutation(span)[:100]
-    path = table(pd.DataFrame({name: values, "a": np.sqrt(values)}).to_csv(index=False))
-    assert read(path).set_aside == ({name: "an id"} if is_id else {})
+    path = table(pd.DataFrame({"k": "x", name: values, "a": np.sqrt(values)}).to_csv(index=False))
+    assert read(path).set_aside == {"k": "text"} | ({name: "an id"} if is_id else {})
+
+
+def test_an_id_in_small_letters_may_stand_anywhere(table):
+    assert_array_equal(read(table("a,b,c,customerid\n" + rows("{},{},{},{odd}"))).X, X)
+
+
+def test_years_are_names_though_most_of_their_columns_are_empty(table):
+    with pytest.warns(UserWarning, match="taken as names"):
+        data = read(table("Country Name,2000,2001,2002,2003,2004\n" + rows("L{i},{},,,{},{}")))
+    assert_array_equal(data.X[:, [0, 3, 4]], X)
 
 
 @pytest.mark.parametrize("name", ["NO", "key", "Index"])
@@ -431,3 +443,8 @@ def test_a_first_measurement_with_the_name_of_a_counter_is_a_feature(table, name
 def test_rare_counts_among_one_word_are_not_dropped_quietly(table):
     with pytest.warns(UserWarning, match="'b' is set aside"):
         read(table("a,b\n1.5,7\n" + rows("{},ND")))
+
+
+def test_a_file_of_comments_alone_has_no_rows(table):
+    with pytest.raises(ValueError, match="comments but no rows"):
+        read(table("# 1 2\n"))

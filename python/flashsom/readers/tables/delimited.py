@@ -143,9 +143,10 @@ class _Body:
     def _check_widths(self, width: int, frame: pd.DataFrame | None) -> int:
         """Refuse rows whose cells may have shifted. Gives the length of the longest row."""
         # A row may stop short of text columns at the end: a shift would show as text among numbers.
-        head, counts = self.header.body, [] if frame is None else frame.count(numeric_only=True)
+        head = self.header.body
+        counts: Any = {} if frame is None else frame.count(numeric_only=True)
         numbers = [j for j in range(width) if any(numerals.is_number(row.cell(j)) for row in head)]
-        numbers += [j for j, count in dict(counts).items() if count and j < width]
+        numbers += [j for j, count in counts.items() if count and j < width]
         least = width if self.separator == SPACES else 1 + max(numbers, default=0)
         # A header that no row fills may be shifted itself, by a separator inside a name.
         reach = Row(0, self.header.names or []).reach
@@ -170,4 +171,6 @@ class _Body:
                 span = Message(Option("lines"), " (the table's first and last), or mend the line")
                 raise ValueError(advice(problem, *ways, span))
         self.notes.update(row.above + 1 for row in last)
+        if self.notes and not any(row.filled for row in self.rows()):
+            raise ValueError("it holds comments but no rows.")
         return longest

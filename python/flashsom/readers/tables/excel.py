@@ -56,9 +56,9 @@ def _check_formulas(
         return
     row = body.index[0] + 1
     with parsing(), closing(import_module("openpyxl").load_workbook(path, read_only=True)) as book:
-        cells = next(book[sheet].iter_rows(row, row, 1, body.shape[1]))
-    formulas = {j for j in empty if cells[j].data_type == "f"} - set(columns.find(options.exclude))
-    for label in map(columns.label, sorted(formulas)):
+        rows = book[sheet].iter_rows(row, row + HEAD_ROWS, 1, body.shape[1])
+        formulas = {j for cells in rows for j in empty if cells[j].data_type == "f"}
+    for label in map(columns.label, sorted(formulas - set(columns.find(options.exclude)))):
         if options.columns is None or label in options.columns:
             problem = f"the formulas in {label!r} have no values until Excel saves the file"
             raise ValueError(advice(problem, Option("exclude", label)))

@@ -77,7 +77,7 @@ def _numbers(column: "pd.Series[Any]", decimal: str) -> NDArray[np.float64]:
 
 def _is_statistic(row: NDArray[Any], above: NDArray[Any], kind: str | None) -> bool:
     """Whether most numbers but zeros are that statistic, or any, to 1% or as they are rounded."""
-    wanted = [kind] if kind else [*_STATISTIC.groupindex]
+    wanted: Any = [kind] if kind else [*_STATISTIC.groupindex]
     known, row = pd.DataFrame(above).agg(wanted).to_numpy(), np.where(row, row, np.nan)
     close = np.isclose(row, [known.round(digits) for digits in (0, 1, 2, 15)], 1e-2).any(axis=0)
     # A total adds up the amounts alone, and may hold averages or rates beside them.

@@ -252,7 +252,10 @@ class _Shape:
         years = whole and _are_years(values) and not all(_are_years(o.values()) for o in below)
         counted = whole and values == list(range(count))
         distinct, ordered = len(set(values)) == count > 1, _ordered(values)
-        even = ordered and count > 2 and len({round(b - a, 6) for a, b in pairwise(values)}) == 1
+        # The steps are taken over the whole row, since some of its columns may be empty.
+        run = [value for value in map(any_value, row.cells[:256]) if value is not None]
+        steps = [{round(b - a, 6) for a, b in pairwise(v)} for v in (values, run) if len(v) > 2]
+        even = any(len(step) == 1 and 0 not in step for step in steps)
         # pandas and R leave the cell above the row names empty, and pandas counts columns from 0.
         keys = [other.cells[0] for other in rest]
         corner = not row.cells[0] and row.filled == len(self.used) - 1 and all(keys)

@@ -17,9 +17,10 @@ MIXED = "numbers mixed with text"
 _ID_NAME = re.compile(
     r"(?i:(.*[ _.-])?id|id[ _.-].*|unnamed: 0(\.\d+)?)|.*[a-z]I[Dd]|I[Dd][A-Z][a-z].*"
 )
-_NO_WORD = r"(?!(?i:.*(ac|lip|flu|liqu|sol|hum|pa|[^n]o|b|gr)id)$)"
-_MAYBE_ID = re.compile(_NO_WORD + r".*(ID|[ _.][Nn][or]\.?)")
-_MAYBE_FIRST_ID = re.compile(_NO_WORD + r".*((?i:id\d?|number|code|key|#)|[a-z]No)")
+# Such words end like an id, but name measurements.
+_NO_WORD = r"(?!(?i:.*(ac|lip|flu|liqu|sol|hum|pa|val|cov|[bg]r|ero|[eo]no)id|a?b?id)$)"
+_MAYBE_ID = re.compile(_NO_WORD + r".*(ID|[a-z]{3}id|[ _.][Nn][or]\.?)")
+_MAYBE_CODE = re.compile(_NO_WORD + r".*((?i:id\d?|number|code|key|#)|[a-z]No)")
 _ROW_NUMBER_NAME = re.compile(r"(?i)#|key|index|idx|n[or]\.?|row([ _.]?(number|num|no|names))?")
 _WITH_UNIT = re.compile(
     r"[<>~≤≥]\s?[-+]?[\d.,]+|[-+]?[\d.,]+\s?[^\W\d_]{1,5}(/\w+)?|[-+]?[\d.,]+\s?°.?"
@@ -109,12 +110,14 @@ def _keys(frame: pd.DataFrame, numeric: list[int], names: list[str] | None) -> d
             keys[j] = "an id"
         elif _DATE_NAME.fullmatch(name) and frame[j].dtype.kind in "iuf":
             keys |= {j: "dates"} if frame[j].astype(float).min() >= _LEAST_DATE else {}
-    first, column = numeric[0], frame[numeric[0]]
-    if first not in keys and not any(frame[j].count() for j in range(first)):
-        if names and not names[first] and any(names):
-            keys[first] = "an unnamed index"
-        elif _is_whole(column) and _is_first_id(column, names[first] if names else ""):
-            keys[first] = "an id"
+    for j in numeric[:-1]:
+        name, first = names[j] if names else "", not any(frame[k].count() for k in range(j))
+        if first and not name and any(names or ()):
+            keys[j] = "an unnamed index"
+        elif j in keys or (_is_whole(frame[j]) and _is_leading_id(frame[j], name, first)):
+            keys.setdefault(j, "an id")
+        else:
+            break
     top = frame.iloc[:2].to_numpy(object)
     for place, j in enumerate(numeric if len(frame) >= _LEAST_COUNTED else ()):
         if j not in keys and _counts(top[:, j]) and len(keys) < len(numeric) - 1:
@@ -124,18 +127,18 @@ def _keys(frame: pd.DataFrame, numeric: list[int], names: list[str] | None) -> d
     return keys
 
 
-def _is_first_id(column: "pd.Series[Any]", name: str) -> bool:
-    """Whether whole numbers that stand first are there to tell the rows apart."""
-    if _ROW_NUMBER_NAME.fullmatch(name):
+def _is_leading_id(column: "pd.Series[Any]", name: str, first: bool) -> bool:
+    """Whether whole numbers before the measurements are there to tell the rows apart."""
+    if first and _ROW_NUMBER_NAME.fullmatch(name):
         return column.head(_LEAST_COUNTED).is_monotonic_increasing or column.is_unique
     if len(column) < _LEAST_COUNTED or not (column.head(5000).is_unique and column.is_unique):
         return False
     if column.dtype.kind not in "iuf":
-        return str(column.astype(str).min())[0] == "0"
+        return first and str(column.astype(str).min())[0] == "0"
     low, high, count = float(column.min()), float(column.max()), len(column)
     # So many measurements within that range would repeat ten times, unless they are even steps.
     crowded = count > _LONGEST_CYCLE and count**2 > 20 * (high - low) and column.diff().std() > 0
-    return bool(name and (crowded or (_MAYBE_FIRST_ID.fullmatch(name) and high < 10 * low)))
+    return bool(name and (crowded or (_MAYBE_CODE.fullmatch(name) and high < 10 * low)))
 
 
 def _counts(cells: Any) -> bool:
