@@ -3,7 +3,7 @@
 import os
 import pickle
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -25,24 +25,20 @@ from flashsom.analysis import (
 from flashsom.analysis.summaries import BinnedRows
 from flashsom.coordinates import Coordinates
 from flashsom.fitted_map import FittedMap
-from flashsom.readers.objects import is_field
 from flashsom.schedules import ScheduleLike
 from flashsom.som_access import (
     adopt,
     adopt_outcome,
-    as_dataset,
-    composite,
     schema_of,
     settings_of,
     source_for,
     split_labels,
     to_xarray,
 )
-from flashsom.sources import FeatureSchema, Purpose, Source, files, open_source
+from flashsom.som_summaries import aggregated, binned, split_columns
+from flashsom.sources import Purpose, Source, files, open_source
 from flashsom.sources.gpu_arrays import to_host
-from flashsom.sources.source import Job
 from flashsom.storage.mapfiles.stored import StoredMap, checked_labels
-from flashsom.system.devices import thread_count
 from flashsom.training import fitting
 from flashsom.training.online import StreamPosition
 from flashsom.training.run import History, empty_history
@@ -152,15 +148,17 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
     @classmethod
     def from_weights(cls, weights: ArrayLike, **params: Any) -> Self:
-        """A fitted map with a copy of these weights, `(rows, cols, features)`."""
+        """A fitted map with a copy of these weights, `(rows, cols, features)`.
+
+        A DataArray, such as `to_xarray` gives, keeps its coordinates or its features' names.
+        """
         values = checked_map(weights, "weights")
         som = cls(**{"shape": values.shape[:2], **params})
         settings = settings_of(som)
         if isinstance(som.scale, str):
             raise ValueError(f"scale={som.scale!r} needs data. Give one divisor per feature.")
         grid = settings.grid_of(values, "weights")
-        image_shape = np.shape(weights)[2:] if np.ndim(weights) > 3 else None
-        schema = FeatureSchema(values.shape[2], values.dtype, None, image_shape)
+        schema = labelled_results.weights_schema(weights, values)
         factors = spaces.given_factors(
             spaces.by_feature(som.scale, schema), ~np.isnan(values[0, 0])
         )
@@ -263,8 +261,20 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         return (umatrix.full_umatrix if full else umatrix.umatrix)(self._fitted)
 
     def hits(self, X: Any, by: Any = None) -> Any:
-        """`(rows, cols)` counts; with a group for each row, a DataFrame of groups × units."""
-        X, by = split_labels(self, X, by)
+        """Count each unit's rows.
+
+        Parameters
+        ----------
+        X : rows
+        by : array-like, str or list of str, optional
+            A group for each row, as in `aggregate`.
+
+        Returns
+        -------
+        ndarray or DataFrame
+            `(rows, cols)`. With `by`, a DataFrame of groups × units.
+        """
+        X, by = split_columns(self, X, by)
         counts = self._by_unit(X).hits(by)
         return counts.reshape(self._fitted.grid.shape) if by is None else counts
 
@@ -276,14 +286,17 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         Parameters
         ----------
         X : rows
-        values : array-like or str, optional
-            `(n, ...)` numbers to take in place of the rows, or the name of an annotation. A
-            DataArray must have the times of `X`, and without `by` gives a DataArray of composites.
+        values : array-like, str or list of str, optional
+            `(n, ...)` numbers to take in place of the rows, or an AnnData. Names choose columns,
+            annotations or a variable of `X`, in the file's units, and need not be features. A field
+            must have the times of `X`, and without `by` gives a DataArray of composites.
         stat : str or callable
             `"mean"`, `"median"`, `"sum"`, `"count"`, `"std"`, `"var"`, `"min"`, `"max"`, or a
             function of a vector. Missing cells are skipped, and where there is no value it is NaN.
-        by : array-like or str, optional
-            A group for each row, or the name of an annotation. Rows without one are skipped.
+        by : array-like, str or list of str, optional
+            A group for each row, or the name of an annotation, such as `"sample"` or a field's
+            `"time.season"`. Several names, or a DataFrame, group by each combination that occurs.
+            Rows without a group are skipped.
 
         Returns
         -------
@@ -418,36 +431,6 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         return open_source(
             X, sample_weight, device=self.device, n_jobs=self.n_jobs, purpose=purpose
         )
-
-
-def binned(som: SOM, X: Any, assign: Job[Any], names: NDArray[Any], title: str) -> BinnedRows:
-    """`X`, read as the map's own rows were, with the job that gives each row's unit or cluster."""
-    threads = thread_count(som.n_jobs)
-    return BinnedRows(source_for(som, X), assign, names, title, schema_of(som), threads)
-
-
-def aggregated(
-    som: SOM,
-    by_bin: Callable[[Any], BinnedRows],
-    sizes: dict[str, int],
-    X: Any,
-    values: Any,
-    stat: tallies.Statistic,
-    by: Any,
-) -> Any:
-    """The `aggregate` of a map or a clustering, whose bins lie along the dimensions in `sizes`."""
-    X, values = split_labels(som, to_host(X), values)
-    X, by = split_labels(som, X, by)
-    if by is not None:
-        if is_field(values):
-            values = labelled_results.beside_rows(X := as_dataset(som, X), values).X
-        return by_bin(X).aggregate(values, stat, by)
-
-    def as_array(X: Any, values: Any) -> Any:
-        result = by_bin(X).aggregate(values, stat, None)
-        return result.reshape(*sizes.values(), *result.shape[1:])
-
-    return composite(som, X, values, tuple(sizes), as_array)
 
 
 def as_stored(som: SOM, labels: ArrayLike | None = None) -> StoredMap:

@@ -10,7 +10,6 @@ Beside the map's public attributes, they need only these functions. A typical on
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +18,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from flashsom.analysis import labelled_results
 from flashsom.fitted_map import FittedMap
-from flashsom.readers.objects import is_field
 from flashsom.sources import (
     FeatureSchema,
     Purpose,
@@ -27,6 +25,7 @@ from flashsom.sources import (
     check_schema,
     files,
     open_source,
+    row_labels,
     user_columns,
 )
 from flashsom.training.fitting import Outcome
@@ -88,12 +87,12 @@ def source_for(
 
 def split_labels(som: SOM, X: Any, y: Any) -> tuple[Any, Any]:
     """`X` and a value for each row, where `y` may name an annotation or a column of `X`."""
-    return files.labelled(schema_of(som), X, y)
+    return row_labels.labelled(schema_of(som), X, y)
 
 
 def training_labels(X: Any, y: Any) -> tuple[Any, Any]:
     """`split_labels` before there is a map. The column that `y` names is no feature."""
-    return files.first_labelled(X, y)
+    return row_labels.first_labelled(X, y)
 
 
 def as_dataset(som: SOM, X: Any) -> Any:
@@ -107,21 +106,6 @@ def as_dataset(som: SOM, X: Any) -> Any:
 def to_xarray(som: SOM) -> Any:
     """The weights as a DataArray `(row, col, *dims)`, or `(row, col, feature)`."""
     return labelled_results.weights_array(som.weights_, schema_of(som))
-
-
-def composite(
-    som: SOM, X: Any, values: Any, leading: tuple[str, ...], aggregate: Callable[[Any, Any], Any]
-) -> Any:
-    """`aggregate(X, values)`, an array `(*leading, ...)`, as a DataArray if `values` is a field.
-
-    The times of such `values` must be those of `X`.
-    """
-    if not is_field(values):
-        return aggregate(X, values)
-    X = as_dataset(som, X)
-    rows = labelled_results.beside_rows(X, values)
-    assert rows.coordinates
-    return labelled_results.on_coordinates(aggregate(X, rows.X), leading, rows.coordinates)
 
 
 def adopt(som: SOM, fitted: FittedMap, schema: FeatureSchema, **training: Any) -> None:

@@ -70,6 +70,7 @@ def by_feature(scale: Any, schema: FeatureSchema) -> Any:
     if scale is None or isinstance(scale, str):
         return scale
     if schema.coordinates and is_field(scale):
+        scale = scale.to_dataarray() if hasattr(scale, "data_vars") else scale
         order = cell_order(schema.coordinates, coordinates_of(scale), "scale")
         return unmasked(scale).ravel()[order]
     _check_order(scale, schema.names)

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
+from flashsom.analysis.labels import plain_labels
 from flashsom.som import SOM, as_stored
 from flashsom.som_access import adopt
 from flashsom.storage.archive import Arrays
@@ -36,7 +37,8 @@ class MapWrapper(BaseEstimator):  # type: ignore[misc]
         """Write the estimator with its map, without pickle, for `flashsom.load`.
 
         A scikit-learn clusterer given as `method` is kept only as text. Its clusters are kept, but
-        fitting the loaded clustering again needs a new `method`.
+        fitting the loaded clustering again needs a new `method`. Classes that are objects, such as
+        the intervals of `pd.cut`, come back as their text.
 
         Parameters
         ----------
@@ -49,7 +51,7 @@ class MapWrapper(BaseEstimator):  # type: ignore[misc]
         som: Any = getattr(self.som, "som_", self.som)
         if not isinstance(params.get("method", ""), str):
             params["method"] = repr(params["method"])
-        learned = {name: getattr(self, f"{name}_") for name in self._LEARNED}
+        learned = {name: plain_labels(getattr(self, f"{name}_")) for name in self._LEARNED}
         own = StoredEstimator(self._KIND, params, som and som.get_params(), learned)
         write_map(path, replace(stored, estimator=own))
 

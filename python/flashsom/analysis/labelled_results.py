@@ -8,9 +8,12 @@ from numpy.typing import NDArray
 from flashsom.coordinates import Coordinates
 from flashsom.dataset import Dataset
 from flashsom.readers import open_annotated
+from flashsom.readers.features.alignment import coordinates_of
+from flashsom.readers.objects import is_field
 from flashsom.readers.options import Options
 from flashsom.readers.values import in_file_units
 from flashsom.sources import FeatureSchema
+from flashsom.sources.row_labels import require_same_times
 
 
 def weights_array(weights: NDArray[Any], schema: FeatureSchema) -> Any:
@@ -23,6 +26,17 @@ def weights_array(weights: NDArray[Any], schema: FeatureSchema) -> Any:
     )
     names = np.arange(schema.features) if schema.names is None else schema.names.astype(str)
     return array.assign_coords(feature=names)
+
+
+def weights_schema(weights: Any, flat: NDArray[Any]) -> FeatureSchema:
+    """The features of weights that a user gives. Those of `weights_array` keep their labels."""
+    image_shape = np.shape(weights)[2:] if np.ndim(weights) > 3 else None
+    schema = FeatureSchema(flat.shape[2], flat.dtype, None, image_shape)
+    if is_field(weights) and weights.dims[2:] != ("feature",):
+        schema.coordinates = coordinates_of(weights[0, 0])
+    elif is_field(weights) and weights["feature"].dtype.kind in "OU":
+        schema.names = weights["feature"].values.astype(object)
+    return schema
 
 
 def on_coordinates(values: NDArray[Any], leading: tuple[str, ...], cells: Coordinates) -> Any:
@@ -59,23 +73,10 @@ def like_field(values: NDArray[Any], X: Any, schema: FeatureSchema) -> Any:
 
 
 def beside_rows(data: Any, values: Any) -> Dataset:
-    """The field `values` as rows. Its times must be those of `data`, where both have some."""
+    """A field, an AnnData or files as rows. A field's times must be those of `data`."""
     along = data.key if isinstance(data, Dataset) and data.coordinates else None
-    other = open_annotated(values, _along=along)
-    if along and other.key:
-        ours, theirs = data.annotations[along], other.annotations[other.key]
-        if len(ours) != len(theirs):
-            raise ValueError(
-                f"values has {len(theirs):,} steps of {other.key!r}, but X has {len(ours):,}."
-            )
-        try:
-            same = ours.to_numpy() == theirs.to_numpy()
-        except TypeError:  # Dates of different calendars, or dates and numbers.
-            same = ours.astype(str).to_numpy() == theirs.astype(str).to_numpy()
-        if not same.all():
-            row = int(same.argmin())
-            raise ValueError(
-                f"values and X differ in the coordinate {along!r}: row {row} has {theirs[row]} in "
-                f"values, but {ours[row]} in X. Select the same times, or pass values.to_numpy()."
-            )
-    return other
+    if not isinstance(values, Dataset):
+        values = open_annotated(values, _along=along, _annotated=False)
+    if values.coordinates and values.key:
+        require_same_times(data, values.annotations[values.key])
+    return values  # type: ignore[no-any-return]

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flashsom.analysis import medians, tallies
-from flashsom.analysis.labels import encode
+from flashsom.analysis.labels import encode_groups
+from flashsom.dataset import Dataset
 from flashsom.readers import user_columns
 from flashsom.readers.values import transform_name
 from flashsom.sources import FeatureSchema, Source
@@ -34,7 +35,7 @@ class BinnedRows:
             return tallies.hits(self.source, self.assign, len(self.names))
         import pandas as pd
 
-        codes, groups = encode(by, len(self.source), "by")
+        codes, groups = encode_groups(by, len(self.source))
         table = tallies.cross_counts(self.source, self.assign, len(self.names), codes, len(groups))
         return pd.DataFrame(table, groups, self._index, copy=False)
 
@@ -87,14 +88,16 @@ class BinnedRows:
         import pandas as pd
 
         bins = len(self.names)
-        codes, groups = encode(by, len(self.source), "by")
+        codes, groups = encode_groups(by, len(self.source))
         if not len(groups):
             raise ValueError("by is missing in every row, so there is no group.")
         tallies.check_request(stat, len(groups) * bins, width)
         found = tallies.assigned(self.source, self.assign)
         found = np.where((found >= 0) & (codes >= 0), codes * bins + found, -1).astype(np.int32)
-        title = "group" if groups.name in (None, self.title) else groups.name
-        return found, pd.MultiIndex.from_product([groups.rename(title), self._index])
+        lines = groups.repeat(bins).to_frame(index=False)
+        lines.columns = ["group" if name in (None, self.title) else name for name in groups.names]
+        lines[self.title] = np.tile(self.names, len(groups))
+        return found, pd.MultiIndex.from_frame(lines)
 
     def _typical(self, found: NDArray[np.int32], bins: int) -> "pd.DataFrame":
         """Medians in the file's units, and each category's commonest level."""
@@ -115,6 +118,11 @@ class BinnedRows:
 
     def _columns(self, values: Any) -> Any:
         """Those of `values`, or the features with their transforms named."""
+        if isinstance(values, Dataset):
+            if values.coordinates and values.X.shape[1] == 1:
+                return [values.coordinates.name or "value"]
+            names = values.feature_names
+            return names and [transform_name(values.options, name) or name for name in names]
         if values is not None:
             if np.ndim(values) == 1:
                 return [getattr(values, "name", None) or "value"]

@@ -186,8 +186,8 @@ def _apply(stat: Callable[[NDArray[Any]], float], values: NDArray[Any]) -> list[
 
 def _open_values(values: Any, count: int) -> tuple[Source, tuple[int, ...]]:
     values = to_host(values)
-    values = values if hasattr(values, "shape") else unmasked(values)
-    shape = tuple(values.shape)
+    values = values if hasattr(values, "shape") or isinstance(values, Dataset) else unmasked(values)
+    shape = tuple((values.X if isinstance(values, Dataset) else values).shape)
     if not shape:
         raise ValueError(f"values needs a row for each of {count} rows, but is {values}.")
     if len(shape) == 1:

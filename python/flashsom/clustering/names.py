@@ -39,6 +39,7 @@ def renamed(names: NDArray[Any], mapping: Any) -> tuple[NDArray[Any], NDArray[np
             raise ValueError(
                 f"Cluster {old} is given {name!r}, but a name is text or a whole number from 0."
             )
+        name = name.strip() if isinstance(name, str) else name
         if given.setdefault(old, name) != name:
             raise ValueError(f"Cluster {old} is given two names, {given[old]!r} and {name!r}.")
     chosen = list((new | given).values())

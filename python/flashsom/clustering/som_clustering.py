@@ -22,11 +22,9 @@ from flashsom.clustering.watershed import watershed_tree
 from flashsom.fitted_map import ClusterTree, FittedMap
 from flashsom.messages import Message, Option
 from flashsom.readers.objects import is_field
-from flashsom.som import SOM, aggregated, binned
-from flashsom.som_access import (
-    source_for,
-    split_labels,
-)
+from flashsom.som import SOM
+from flashsom.som_access import source_for
+from flashsom.som_summaries import aggregated, binned, split_columns
 from flashsom.sources import Chunk, open_source
 from flashsom.sources.gpu_arrays import to_host
 from flashsom.storage.archive import Arrays
@@ -187,12 +185,12 @@ class SOMClustering(ClusterMixin, MapWrapper):  # type: ignore[misc]
             each column's exact median in the file's units, or a category's commonest value. A
             feature called `rows` or `share` becomes `rows (feature)` or `share (feature)`.
         """
-        X, by = split_labels(map_of(self), to_host(X), by)
+        X, by = split_columns(map_of(self), to_host(X), by)
         return self._by_cluster(X).describe(by)
 
     def hits(self, X: Any, by: Any = None) -> Any:
         """Rows in each cluster; with a group for each row, a DataFrame of groups × clusters."""
-        X, by = split_labels(map_of(self), X, by)
+        X, by = split_columns(map_of(self), X, by)
         return self._by_cluster(X).hits(by)
 
     def aggregate(

@@ -39,20 +39,6 @@ def first_rows(X: Any) -> Any:
     return X
 
 
-def first_labelled(X: Any, y: Any) -> tuple[Any, Any]:
-    """`labelled` for training data. The column that `y` names is no feature."""
-    if not isinstance(y, str):
-        return X, y
-    if is_named(X) or is_anndata(X):
-        data = readers.open_annotated(X)
-        if y in (data.feature_names or ()):
-            data = readers.open_annotated(X, exclude=[y])
-        X = data
-    if isinstance(X, Dataset) and y in X.options.get("categorical", ()):
-        raise ValueError(f"{y!r} is among the features. Read the data without it as a category.")
-    return _split(X, y, [])
-
-
 def later_options(trained: FeatureSchema) -> dict[str, Any]:
     """The kept options, with the features' names for columns unless channels stand for them."""
     options = trained.options | {"_map_features": trained.features}
@@ -81,6 +67,8 @@ def later_rows(trained: FeatureSchema, X: Any, trains: bool = False) -> Any:
             return _read(readers.open_rows, trained, X, trains)
         # The map took these columns as numbers.
         return Dataset(X, column_names(X)) if category_columns(X) else X
+    if trained.coordinates and isinstance(X, list | tuple) and X and is_field(X[0]):
+        raise ValueError("X is a list of fields. Join them with xarray.concat first.")
     if hasattr(X, "map_partitions") and (lost := trained.options.keys() & {"categorical", "log"}):
         raise ValueError(
             f"The map reads its columns with `{min(lost)}`, which a Dask DataFrame does not take. "
@@ -100,37 +88,18 @@ def as_dataset(trained: FeatureSchema, X: Any) -> Any:
     return _read(readers.open_annotated, trained, X) if needs_reading else X
 
 
-def labelled(trained: FeatureSchema, X: Any, y: Any) -> tuple[Any, Any]:
-    """`X` and `y`, where `y` may name an annotation or a column, which need not be a feature."""
-    if not isinstance(y, str):
-        return X, y
-    features = [] if trained.names is None else [column.name for column in user_columns(trained)]
-    return _split(X if is_field(X) else as_dataset(trained, X), y, features)
-
-
-def _split(X: Any, y: str, features: list[str]) -> tuple[Any, Any]:
-    if is_field(X):
-        try:
-            # xarray also derives names such as time.season.
-            return X, X[y].to_series().reset_index(drop=True).rename(y)
-        except (KeyError, AttributeError):
-            raise ValueError(
-                f"There is no coordinate {y!r} to label the rows with, only {list(X.coords)[:20]}."
-            ) from None
-    table = X.annotations if isinstance(X, Dataset) else X
-    columns = list(getattr(table, "columns", []))
-    if y not in columns:
-        raise ValueError(f"There is no column {y!r} to label the rows with, only {columns[:20]}.")
-    if table is X and y not in features:
-        X = table[[column for column in columns if column != y]]
-    return X, table[y]
-
-
 def _needs_reading(trained: FeatureSchema, frame: Any) -> bool:
-    """Whether a table holds the user's columns, which the map's options turn into features."""
-    if trained.names is None or not trained.options.keys() & {*TRANSFORMS, "missing"}:
+    """Whether a table holds the user's columns, from which the map chooses or makes its features.
+
+    As in scikit-learn, a map that was trained on a plain DataFrame refuses its columns in another
+    order.
+    """
+    if trained.names is None:
         return False
     names, features = column_names(frame), [*map(str, trained.names)]
+    if not trained.options.keys() & {*TRANSFORMS, "missing"}:
+        chooses = len(names) > len(features) or "columns" in trained.options
+        return chooses and names != features and set(features) <= set(names)
     unnamed = names == [*map(str, range(len(names)))] and user_columns(trained)[0].name not in names
     return not (unnamed or ("categorical" in trained.options and names == features))
 

@@ -15,6 +15,7 @@ from sklearn.utils.validation import validate_data
 
 from flashsom.dataset import Dataset
 from flashsom.readers.converted import ConvertedRows, cells_per_row
+from flashsom.readers.objects import is_anndata
 from flashsom.readers.objects import is_frame as is_frame
 from flashsom.readers.stacked import StackedRows
 from flashsom.sources.schema import FeatureSchema
@@ -188,7 +189,7 @@ def as_matrix(X: Any) -> Matrix:
     if (
         isinstance(X, list | tuple)
         and X
-        and (isinstance(X[0], Dataset) or hasattr(X[0], "columns"))
+        and (isinstance(X[0], Dataset) or hasattr(X[0], "columns") or is_anndata(X[0]))
     ):
         raise ValueError("X is a list of tables. Join their rows first, or pass the files' paths.")
     cells = unmasked(X)
@@ -202,6 +203,9 @@ def as_matrix(X: Any) -> Matrix:
 
 def unmasked(values: Any) -> NDArray[Any]:
     """`np.asarray` with NaN for masked cells, whose hidden values it would bring out."""
+    if is_anndata(values):
+        # NumPy would take it as a sequence, whose items are AnnData again.
+        raise TypeError("Expected an array, but got an AnnData. Pass its X, or a column of obs.")
     if isinstance(values, list | tuple) and np.ma.MaskedArray in map(type, values):
         values = np.ma.stack(values)
     if not (isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values)):

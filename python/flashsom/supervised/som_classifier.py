@@ -8,7 +8,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils import column_or_1d
 
-from flashsom.analysis.labels import encode
+from flashsom.analysis.labels import encode, plain_labels
 from flashsom.som import SOM
 from flashsom.som_access import split_labels, training_labels
 from flashsom.sources.gpu_arrays import to_host
@@ -83,12 +83,13 @@ class SOMClassifier(ClassifierMixin, SupervisedMap):  # type: ignore[misc]
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """The accuracy on the labelled rows."""
         X, y = split_labels(map_of(self), X, y)
-        predicted = self.predict(X)
-        codes, classes = _classes(y, len(predicted))
-        weights = row_weights(sample_weight, len(predicted))
+        winners = self._winners(X)
+        likeliest = self._shares.argmax(axis=1)[winners]
+        codes, classes = _classes(y, len(likeliest))
+        weights = row_weights(sample_weight, len(likeliest))
         known = checked_known(codes >= 0, weights)
-        truth = classes[codes[known]]
-        return float(accuracy_score(truth, predicted[known], sample_weight=weights[known]))
+        truth, predicted = plain_labels(classes)[codes], plain_labels(self.classes_)[likeliest]
+        return float(accuracy_score(truth[known], predicted[known], sample_weight=weights[known]))
 
     def _restore(self, som: SOM, learned: Arrays) -> Self:
         classes, shares = learned["classes"], learned["unit_proba"]

@@ -150,3 +150,48 @@ def test_a_dask_field_stays_lazy(sst):
     assert filled.chunks
     assert not read(lazy).X.in_memory
     xr.testing.assert_identical(filled.compute(), model.som_.impute(sst))
+
+
+def test_time_is_found_on_a_stacked_dimension(sst):
+    runs = xr.concat([sst, -sst], pd.Index([1, 2], name="member"))
+    stacked = runs.stack(sample=["member", "time"])
+    assert stacked.dims[0] == "lat"
+    assert_array_equal(read(stacked).X[:], runs.values.reshape(80, 24))
+    som = SOM((2, 2)).fit(stacked)
+    assert som.hits(stacked, "member").sum(axis=1).tolist() == [40, 40]
+    with pytest.raises(ValueError, match="row 0 has"):
+        som.aggregate(stacked, stacked[..., ::-1])
+
+
+def test_files_of_one_time_each_are_a_row_each(sst, tmp_path):
+    pytest.importorskip("netCDF4")
+    paths = [tmp_path / f"{month}.nc" for month in range(3)]
+    for field, path in zip(sst, paths, strict=False):
+        field.to_netcdf(path)
+    data = read(paths)
+    assert_array_equal(data.X, sst[:3].values.reshape(3, 24))
+    assert_array_equal(data.annotations["time"], sst.time[:3])
+
+
+def test_rows_along_latitudes_are_pointed_out(sst):
+    years = sst.groupby("time.year").mean()
+    with pytest.warns(UserWarning, match="'lat', is a row"):
+        assert len(read(years.transpose("lat", ...))) == 4
+
+
+def test_labelled_weights_make_a_map_that_aligns(sst):
+    som = SOM((2, 3)).fit(sst)
+    twin = SOM.from_weights(som.to_xarray())
+    assert_array_equal(twin.predict(LAYOUTS["flipped"](sst)), som.labels_)
+    with pytest.raises(ValueError, match=r"xarray\.concat"):
+        twin.predict(list(sst))
+    table = SOM((2, 2)).fit(sst[:, 1].to_pandas().rename(columns=str))
+    assert_array_equal(
+        SOM.from_weights(table.to_xarray()).feature_names_in_, table.feature_names_in_
+    )
+
+
+def test_a_dataset_scales_each_variable(sst):
+    both = xr.Dataset({"a": sst, "b": 100 * sst})
+    som = SOM((2, 2), scale=both.std()[["b", "a"]]).fit(read(both, variable=["a", "b"]))
+    assert_allclose(som.scale_[[1, -1]], [both.a.std(), both.b.std()])

@@ -1,5 +1,6 @@
 """Find a map's cells in another field, by the names of dimensions and by coordinates."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,7 @@ def cell_order(wanted: Coordinates, found: Coordinates, what: str) -> NDArray[np
         if dim in found.sizes:
             along = _places(dim, wanted, found, what)
             places[dim] = along.reshape(-1, *[1] * (len(wanted.sizes) - axis - 1))
-    for name in wanted.coords.keys() & found.coords.keys() - wanted.sizes.keys():
+    for name in sorted(wanted.coords.keys() & found.coords.keys() - wanted.sizes.keys()):
         ours, theirs = wanted.coords[name], found.coords[name]
         if set(ours.dims) == set(theirs.dims):
             aligned = theirs.values[np.ix_(*(places[dim].ravel() for dim in theirs.dims))]
@@ -66,7 +67,7 @@ def _places(dim: str, wanted: Coordinates, found: Coordinates, what: str) -> NDA
     values = theirs.values
     if len(values) == count and _agree(dim, ours, values).all():
         return np.arange(count)
-    places = _nearest(ours.values, values, _is_longitude(dim, ours))
+    places = _nearest(ours.values, values, _is_longitude(dim, ours.attrs))
     if not (agree := _agree(dim, ours, values[places])).all():
         raise ValueError(
             f"{what} lacks the map's {dim} = {ours.values[agree.argmin()]}. Its coordinate {dim!r} "
@@ -91,7 +92,8 @@ def _nearest(ours: NDArray[Any], theirs: NDArray[Any], circular: bool) -> NDArra
 def _agree(name: str, ours: Coordinate, theirs: NDArray[Any]) -> NDArray[np.bool_]:
     if not _are_numbers(ours.values, theirs):
         return np.asarray(_as_text(ours.values) == _as_text(theirs))
-    a, b, circular = ours.values.astype(float), theirs.astype(float), _is_longitude(name, ours)
+    a, b = ours.values.astype(float), theirs.astype(float)
+    circular = _is_longitude(name, ours.attrs)
     margin = _PRECISION * (_FULL_CIRCLE if circular else np.fmax.reduce(abs(a), None, initial=0))
     if ours.values.dtype.kind != "f":
         margin = min(margin, 1e-3)
@@ -105,11 +107,19 @@ def _gap(a: NDArray[Any], b: NDArray[Any], circular: bool) -> NDArray[np.float64
     return np.asarray(abs((a - b + half) % _FULL_CIRCLE - half if circular else a - b))
 
 
-def _is_longitude(name: str, coord: Coordinate) -> bool:
+def is_geographic(name: str, attrs: dict[str, Any]) -> bool:
+    return _is_longitude(name, attrs) or _is_angle(name, attrs, "latitude", "north")
+
+
+def _is_longitude(name: str, attrs: dict[str, Any]) -> bool:
+    return _is_angle(name, attrs, "longitude", "east")
+
+
+def _is_angle(name: str, attrs: dict[str, Any], word: str, toward: str) -> bool:
     """By CF's units and standard name, or by the usual names."""
-    units = str(coord.attrs.get("units", "")).lower().replace("_", "")
-    named = name.lower() in ("lon", "longitude") or coord.attrs.get("standard_name") == "longitude"
-    return named or units in ("degreeseast", "degreeeast", "degreese", "degreee")
+    units = str(attrs.get("units", "")).lower().replace("_", "")
+    named = name.lower() in (word[:3], word) or attrs.get("standard_name") == word
+    return named or bool(re.fullmatch(f"degrees?({toward}|{toward[0]})", units))
 
 
 def _are_numbers(*arrays: NDArray[Any]) -> bool:

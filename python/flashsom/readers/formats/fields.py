@@ -17,13 +17,14 @@ from flashsom.dataset import Dataset
 from flashsom.messages import Message, Option
 from flashsom.readers.columns import listed
 from flashsom.readers.converted import ConvertedRows
-from flashsom.readers.features.alignment import cell_order, coordinates_of
+from flashsom.readers.features.alignment import cell_order, coordinates_of, is_geographic
 from flashsom.readers.options import Options
 from flashsom.readers.values import changes_values, prepared
 from flashsom.storage.damage import parsing
 
 # The attributes by which a coordinate names a variable that is no field.
 _BOUNDS = ("bounds", "climatology", "edges")
+_TIMES = ("time", "valid_time")
 
 
 class Field:
@@ -53,7 +54,7 @@ class Field:
             raise ValueError(f"it holds no rows of numbers: its shape is {parts[0].shape}.")
         self.along: str | None = options._along
         if self.along not in parts[0].dims:
-            self.along = _beside(parts[0], wanted) if wanted else _time(parts[0], parts[0].dims)
+            self.along = _beside(parts[0], wanted) if wanted else _first_rows(parts[0])
         self.in_memory = all(part.variable._in_memory for part in parts)
         first = self.array(slice(0, 1))
         if first.dtype.kind not in "biuf":
@@ -125,17 +126,18 @@ def to_dataset(data: Any, options: Options, close: Callable[[], None] = lambda: 
     field = Field(data, options)
     cells, rows = options._coordinates or field.cells, partial(_rows, field, options, close)
     whole = field.in_memory and field.order is None and not changes_values(options)
+    key = field.along or _moment(field.data)
     notes = {
-        str(name): coord.values
+        str(name): coord.values.reshape(-1)
         for name, coord in field.data.coords.items()
-        if coord.dims == (field.along,)
+        if coord.dims == (field.along,) or name == key
     }
     return Dataset(
         rows(slice(None)) if whole else ConvertedRows(len(field), rows, field.in_memory),
         annotations=pd.DataFrame(notes, index=pd.RangeIndex(len(field))),
         image_shape=tuple(cells.sizes.values()) if len(cells.sizes) > 1 else None,
         options=options.kept(None) | ({"variable": field.variables} if field.variables else {}),
-        key=field.along if field.along in notes else None,
+        key=key if key in notes else None,
         coordinates=cells,
     )
 
@@ -170,11 +172,39 @@ def _variables(data: Any, options: Options) -> list[str]:
     return fields
 
 
-def _time(array: Any, dims: Sequence[Any]) -> str:
-    """Time, by its name or else by CF's marks. Otherwise the first of `dims`."""
-    named = [dim for dim in dims if str(dim).lower() in ("time", "valid_time")]
+def _first_rows(array: Any) -> str | None:
+    """The dimension of training rows: time, or else the first. A map at one time is one row."""
+    if along := _time(array, array.dims):
+        return along
+    first = str(array.dims[0])
+    if not is_geographic(first, array[first].attrs):
+        return first
+    if _moment(array):
+        return None
+    warnings.warn(
+        f"The field has no time, so each value of its first dimension, {first!r}, is a row. For "
+        "other rows, put their dimension first with transpose.",
+        stacklevel=2,
+    )
+    return first
+
+
+def _time(array: Any, dims: Sequence[Any]) -> str | None:
+    """Time, by its name or else by CF's marks. A stacked dimension may carry it."""
+    named = [dim for dim in dims if str(dim).lower() in _TIMES]
+    carried = [
+        c.dims[0] for name, c in array.coords.items() if str(name).lower() in _TIMES and c.ndim == 1
+    ]
     marked = [dim for dim in dims if _is_time(array[dim])]
-    return str([*named, *marked, *dims][0])
+    return next((str(dim) for dim in [*named, *marked, *carried] if dim in dims), None)
+
+
+def _moment(array: Any) -> str | None:
+    """The coordinate that says when a single field is."""
+    scalars = [name for name, coord in array.coords.items() if not coord.dims]
+    named = [name for name in scalars if str(name).lower() in _TIMES]
+    marked = [name for name in scalars if _is_time(array[name])]
+    return next(map(str, [*named, *marked]), None)
 
 
 def _is_time(coord: Any) -> bool:
@@ -196,7 +226,7 @@ def _beside(array: Any, wanted: Coordinates) -> str | None:
             f"it has the dimensions {listed(array.dims)}, but the map takes {listed(wanted.sizes)} "
             f"and one more for the rows. Rename, select or stack {listed(long)}."
         )
-    return _time(array, long or others) if others else None
+    return (_time(array, long or others) or (long or others)[0]) if others else None
 
 
 def _aligned(wanted: Coordinates, found: Coordinates) -> NDArray[np.intp] | None:
