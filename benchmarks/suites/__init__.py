@@ -32,6 +32,8 @@ SUITES = {
     "quality": quality.defaults,
     "clusters": clusters.against_peers,
     "findings": findings.describing,
+    "annotate": findings.annotating,
+    "export": findings.exporting,
     "growth": growth.growth,
     "files": files.files,
     "sweep": sweep,

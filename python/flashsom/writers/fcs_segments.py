@@ -42,7 +42,9 @@ class Writer:
         for name, content in self._other_segments().items():
             sizes[name] = self._file.write(content)
         self._file.write(b"0" * 8)  # In place of the optional checksum.
-        keywords = keywords | {"$TOT": str(self._events), "$NEXTDATA": "0"}
+        keywords = keywords | {"$NEXTDATA": "0"}
+        if not self._original or self._original.keywords.number("TOT", 0) != self._events:
+            keywords["$TOT"] = str(self._events)
         while True:
             spans, first = {}, self._start
             for name, size in sizes.items():

@@ -61,6 +61,20 @@ def test_a_matrix_that_cannot_apply_is_left_aloud(fcs, more, reason):
     assert (data.X.tolist(), data.compensated) == (STORED.tolist(), False)
 
 
+@pytest.mark.parametrize(
+    ("spillover", "problem"),
+    [
+        ("2,FL1,FL2,1,0.2,0", "is damaged"),
+        ("2,FL1,FL9,1,0.2,0,1", "the channel 'FL9', which the file lacks"),
+        ("2,FL1,2,1,0.2,0,1", "a channel twice"),
+        ("2,FL1,FL2,1,1,1,1", "is singular"),
+    ],
+)
+def test_a_bad_matrix_is_refused_with_its_fault(fcs, spillover, problem):
+    with pytest.raises(ValueError, match=f"{problem}.*compensate=False"):
+        read(fcs(SPILLOVER=spillover))
+
+
 def test_files_that_differ_in_compensation_are_pointed_out(fcs):
     with pytest.warns(UserWarning, match=r"a\.fcs, but none to .*b\.fcs"):
         read([fcs(name="a.fcs", SPILLOVER=SPILL), fcs(name="b.fcs")])

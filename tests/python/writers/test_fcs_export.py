@@ -162,11 +162,12 @@ def test_real_instruments(shared_data, monkeypatch):
     paths = sorted((shared_data / "instruments").glob("*.fcs"))
     assert paths
     for path in paths:
-        model = SOMClustering(SOM((2, 1), epochs=2), 1).fit(flashsom.read(path, cofactor=150))
+        model = SOMClustering(SOM((2, 1), epochs=2), 1).fit(
+            flashsom.read(path, cofactor=150, compensate=False)
+        )
         export(path, model, "o.fcs")
         assert_kept(path, "o.fcs")
         stored = np.hstack([np.array(run, float) for run in read_segments(path).runs()]).T
-        if "cyflow" not in path.name:  # FlowIO cannot read its mix of widths, in the original too.
-            events = second_reading("o.fcs")[1]
-            assert_array_equal(events.iloc[:, :-5], stored)
-            assert_array_equal(events["unit"], model.som_.labels_)
+        events = second_reading("o.fcs")[1]
+        assert_array_equal(events.iloc[:, :-5], stored)
+        assert_array_equal(events["unit"], model.som_.labels_)

@@ -131,24 +131,27 @@ def _unmixing(
 
 def _inverse(count: str, cells: list[str], channels: list[str]) -> tuple[list[int], NDArray[Any]]:
     """The keyword holds n, n channels, then S row by row, where measured = true @ S."""
+
+    def refusal(problem: str) -> ValueError:
+        way = Option("compensate", False), " to read the values as they were measured."
+        return ValueError(Message(f"its spillover matrix {problem}. Give ", *way))
+
     try:
         n = int(count)
         numbers = cells[n:]
         if len(numbers) == 2 * n * n:  # Decimal commas have cut each number in two.
             numbers = [f"{a}.{b}" for a, b in zip(numbers[::2], numbers[1::2], strict=True)]
-        which = [
-            channels.index(name) if name in channels else range(len(channels))[int(name) - 1]
-            for name in cells[:n]
-        ]
-        inverse = np.linalg.inv(np.array(numbers, float).reshape(n, n))
-        if len(set(which)) == n and np.isfinite(inverse).all():
+        matrix = np.array(numbers, float).reshape(n, n)
+    except ValueError:
+        raise refusal("is damaged") from None
+    places = {name: j for j, name in reversed(list(enumerate(channels)))}
+    places = {str(j + 1): j for j in range(len(channels))} | places
+    if unknown := [name for name in cells[:n] if name not in places]:
+        raise refusal(f"names the channel {unknown[0][:60]!r}, which the file lacks")
+    which = [places[name] for name in cells[:n]]
+    if len(set(which)) < n:
+        raise refusal("names a channel twice")
+    with suppress(np.linalg.LinAlgError):
+        if np.isfinite(inverse := np.linalg.inv(matrix)).all():
             return which, inverse
-    except (ValueError, IndexError):
-        pass
-    raise ValueError(
-        Message(
-            "its spillover matrix is damaged, singular or of other channels. Give ",
-            Option("compensate", False),
-            " to read the values as they were measured.",
-        )
-    )
+    raise refusal("is singular")
