@@ -138,9 +138,12 @@ def _plot(sub: argparse.ArgumentParser) -> None:
         nargs="+",
         metavar="NAME",
         type=NameOrNumber,
-        help="for components, codes and mesh",
+        help="for components, codes, mesh, profiles and tree",
     )
     sub.add_argument("--tile", action="store_true", help="repeat a map that wraps")
+    sub.add_argument("--dendrogram", action="store_true", help="profiles: order clusters by a tree")
+    sub.add_argument("--projection", metavar="NAME", help="mesh: pca (the default) or sammon")
+    sub.add_argument("--lag", type=int, metavar="N", help="transitions: rows apart (default: 1)")
     sub.add_argument("--dpi", type=float, default=150, help="dots per inch (default: 150)")
     _using_a_map(sub, labels=True)
 

@@ -15,14 +15,15 @@ from flashsom.storage.mapfiles.esom import write_umx
 from flashsom.wrapper import map_of
 
 _PICTURES = (".png", ".pdf", ".svg", ".eps", ".jpg", ".jpeg", ".tif", ".tiff", ".webp")
+_AS_GIVEN = ("tile", "dendrogram", "projection", "lag")
 # Each plot's parameter, and how a user gives it.
 _SOURCES = {
     "X": "DATA",
     "y": "--label",
     "by": "--label",
     "borders": "--clusters",
-    "tile": "--tile",
     "features": "--features",
+    **{name: f"--{name}" for name in _AS_GIVEN},
 }
 
 
@@ -53,17 +54,17 @@ def _draw(model: Any, args: argparse.Namespace) -> None:
 
 def _arguments(model: Any, args: argparse.Namespace, plot: inspect.Signature) -> dict[str, Any]:
     som, takes = map_of(model), plot.parameters
-    given: dict[str, Any] = {}
+    given = {name: getattr(args, name) for name in _AS_GIVEN if name in args}
     if "label" in args and not args.data:
         raise ValueError("--label needs DATA after the map.")
     if args.data and ("X" in takes or "label" in args):
         given["X"] = inputs.read_for(som, args, [args.label] if "label" in args else [])
         if "label" in args:
             given["by" if "by" in takes else "y"] = inputs.row_labels(given["X"], args)
-    if inputs.has_clusters(model) and "borders" in takes:
+    # Stored clusters are drawn where they can be, and asking for them elsewhere is a mistake.
+    asked = "clusters" in args and "clusters" not in takes
+    if inputs.has_clusters(model) and (asked or "borders" in takes):
         given["borders"] = model
-    if "tile" in args:
-        given["tile"] = True
     if "features" in args:
         columns = Columns(som.n_features_in_, inputs.feature_names(som))
         given["features"] = columns.choose([], Options(columns=tuple(args.features)))
