@@ -54,18 +54,24 @@ def reader(name, write, peer, theirs):
     )
 
 
-def command(name, *arguments):
+def command(title, *arguments):
+    name = title.split()[0]
+
     def prepare(s):
         if not (s.folder / "data.parquet").exists():
             frame(s.X).to_parquet(s.folder / "data.parquet")
-            s.unfitted().fit(frame(s.X)).save(s.folder / "data.som")
+            flashsom.SOMClustering(s.unfitted(), 5).fit(frame(s.X)).save(s.folder / "data.som")
+            (s.folder / "names.csv").write_text("0,first\n1,second\n2,first\n")
+            pd.Series(np.arange(len(s.X)) % 4).to_csv(
+                s.folder / "groups.csv", index=False, header=["group"]
+            )
 
     def run(s):
         with contextlib.chdir(s.folder), contextlib.redirect_stdout(io.StringIO()):
             if status := main([name, *arguments]):
                 raise SystemExit(status)
 
-    return Case(f"flashsom {name}", run, prepare=prepare)
+    return Case(f"flashsom {title}", run, prepare=prepare)
 
 
 EUROPEAN = {"sep": ";", "decimal": ","}
@@ -109,8 +115,11 @@ CASES = [
         "Pillow",
         lambda path: np.array([Image.open(p) for p in path.iterdir()]),
     ),
-    command("train", "data.parquet", "-o", "out.som", "--shape", "20x20"),
-    command("map", "data.som", "data.parquet", "-o", "out.csv", "--clusters", "5"),
+    command("train", "data.parquet", "-o", "out.som", "--shape", "20x20", "--clusters", "5"),
+    command("describe", "data.som", "data.parquet", "-o", "out.csv"),
+    command("describe --by", "data.som", "data.parquet", "--by", "groups.csv"),
+    command("relabel", "data.som", "names.csv", "-o", "named.som"),
+    command("map", "data.som", "data.parquet", "-o", "out.csv"),
     command("plot", "data.som", "data.parquet", "--kind", "hits", "-o", "out.png"),
     command("report", "data.som", "data.parquet", "-o", "out.html"),
     command("info"),

@@ -7,9 +7,9 @@ import pandas as pd
 
 from flashsom.cli import inputs
 from flashsom.cli.outputs import check_outputs
-from flashsom.cli.spreadsheet import write_table
 from flashsom.cli.terminal import rounded, say, show
 from flashsom.readers.spelling import MOST_CLASSES
+from flashsom.writers.delimited import write_table
 
 
 def run(args: argparse.Namespace) -> None:

@@ -77,7 +77,9 @@ def test_map_matches_columns_by_name_and_applies_the_maps_options(run, frame):
     out = pd.read_csv("out.csv")
     assert list(out) == [
         "year",
+        "yb",
         "data_unit",
+        "xa",
         "unit",
         "row",
         "col",
@@ -198,6 +200,8 @@ def test_a_bad_later_file_leaves_the_old_output_whole(run, frame):
         ("map t.csv t.csv -o a.csv", "t.csv"),
         ("map t.som t.csv -o a.csv --columns yb xa", "order"),
         ("plot t.som -o a.png --kind hits", "needs DATA"),
+        ("plot t.som -o a.png --lag 2", "does not take --lag"),
+        ("plot t.som -o a.png --kind history --clusters 2", "does not take --clusters"),
         ("plot t.som t.csv -o a.png --kind pies", "needs --label"),
         ("report t.som t.csv -o a.html --label sort", "kind"),
     ],
@@ -249,6 +253,8 @@ def test_esom_files_are_written_with_the_datas_keys(run):
         "--kind components --features yb",
         "t.csv --kind pies --label kind",
         "t.csv --kind hits",
+        "t.csv --kind profiles --clusters 3 --dendrogram",
+        "t.csv --kind tree --clusters 2 --label kind",
     ],
 )
 def test_plots_are_drawn(run, frame, rest):
