@@ -2,17 +2,17 @@
 
 import argparse
 from collections import defaultdict
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from flashsom.cli.hints import FEW_VALUES, hints
+from flashsom.cli.inputs import columns_of
 from flashsom.cli.terminal import complain, say
 from flashsom.dataset import Dataset
 from flashsom.readers.columns import listed
-from flashsom.readers.user_columns import UserColumn, user_columns
+from flashsom.readers.user_columns import UserColumn
 from flashsom.readers.values import transform_name
 
 _CELLS_AT_ONCE = 1 << 21
@@ -20,8 +20,8 @@ _SAMPLED_ROWS = 10_000
 
 
 def summarize(data: Dataset, args: argparse.Namespace) -> None:
-    (count, width), paths, names = data.X.shape, args.data, data.feature_names
-    columns = user_columns(SimpleNamespace(features=width, names=names, options=data.options))
+    count, paths, names = len(data), args.data, data.feature_names
+    columns = columns_of(data)
     say(f"Read {count:,} rows from {paths[0] if len(paths) == 1 else f'{len(paths):,} files'}")
     shape = f" ({'x'.join(map(str, data.image_shape))} each row)" if data.image_shape else ""
     used = f": {listed((_title(data, column) for column in columns), 60)}" if names else shape

@@ -24,6 +24,8 @@ def run(args: argparse.Namespace) -> None:
             "groups."
         )
     table = clustering.describe(data, groups)
+    if data.feature_names is None:
+        table.columns = pd.Index(["rows", "share", *(c.name for c in inputs.columns_of(data))])
     say(f"{clustering.n_clusters_:,} clusters, with each column's median or commonest value")
     shown = table[table["rows"] > 0] if "by" in args else table
     show(shown.astype(object).map(rounded).assign(share=shown["share"].map("{:.1%}".format)))

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flashsom.choices import ANGULAR
-from flashsom.cli.inputs import has_clusters
+from flashsom.cli.inputs import columns_of, has_clusters
 from flashsom.cli.sizes import show_sizes
 from flashsom.cli.terminal import complain, rounded, say
 from flashsom.dataset import Dataset
 from flashsom.readers.columns import listed
-from flashsom.readers.user_columns import UserColumn, column_values, user_columns
+from flashsom.readers.user_columns import UserColumn, column_values
 from flashsom.som_access import schema_of
 from flashsom.wrapper import map_of
 
@@ -48,11 +48,13 @@ class FitSummary:
         self._model, som = model, map_of(model)
         self._map, self._schema = som.map_, schema_of(som)
         self._limit = self._map.errors.percentiles[99] if self._map.errors else np.inf
+        self._columns: list[UserColumn] = []
         self._hits = np.zeros(self._map.grid.units, np.int64)
         self._unplaced = self._far_count = self._misfit_count = 0
         self._first, self._misfits = _FirstRows(som.n_features_in_), _FirstRows(som.n_features_in_)
 
     def add(self, chunk: Dataset, distances: NDArray[Any], units: NDArray[np.int64]) -> None:
+        self._columns = self._columns or self._telling_columns(chunk)
         counts = np.bincount(units + 1, minlength=len(self._hits) + 1)
         misfit = distances > _WELL_PAST * self._limit
         self._unplaced += int(counts[0])
@@ -77,7 +79,14 @@ class FitSummary:
             self._warn(self._misfit_count / placed)
 
     def _warn(self, misfits: float) -> None:
-        if outside := list(filter(self._is_outside, self._columns())):
+        first = self._first.rows
+        if empty := [c.name for c in self._columns if np.isnan(first[:, c.features]).all()]:
+            complain(
+                "warning",
+                f"The first {len(first):,} rows have no value in {listed(empty, 8)}, and are "
+                "placed by the other columns alone.",
+            )
+        if outside := list(filter(self._is_outside, self._columns)):
             names, medians = (
                 listed((c.name for c in outside), 8),
                 self._medians(outside[0], self._first),
@@ -88,19 +97,19 @@ class FitSummary:
         elif misfits > _MANY and self._misfit_count >= _FEWEST_ROWS:
             complain("warning", f"{misfits:.0%} of the rows lie far off the map. {self._cause()}")
 
-    def _columns(self) -> list[UserColumn]:
+    def _telling_columns(self, chunk: Dataset) -> list[UserColumn]:
         """Those whose differences add up to a distance, and that a user can look up."""
-        is_table = not self._schema.image_shape and self._schema.features <= _MOST_COLUMNS
-        if self._map.space.metric in ANGULAR or not is_table:
+        space = self._map.space
+        if space.metric in ANGULAR or chunk.image_shape or len(space.factors) > _MOST_COLUMNS:
             return []
-        return user_columns(self._schema)
+        return [column for column in columns_of(chunk) if space.factors[column.features].any()]
 
     def _cause(self) -> str:
         differences = self._misfits.rows - self._map.flat_weights[self._misfits.units]
         sizes = np.nan_to_num(abs(differences * self._map.space.factors))
         squares = (sizes / sizes.max(axis=1, keepdims=True)) ** 2
         shares = (squares / squares.sum(axis=1, keepdims=True)).mean(axis=0)
-        worst = max(self._columns(), key=lambda c: shares[c.features].sum(), default=None)
+        worst = max(self._columns, key=lambda c: shares[c.features].sum(), default=None)
         if worst is None or shares[worst.features].sum() < _BLAMED:
             return "Check that they were measured and prepared as the training rows were."
         if worst.levels:

@@ -4,6 +4,7 @@ import argparse
 import warnings
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ import flashsom
 from flashsom.cli.read_flags import read_options
 from flashsom.dataset import Dataset
 from flashsom.readers.columns import listed
+from flashsom.readers.user_columns import UserColumn, user_columns
 from flashsom.som_access import schema_of
 from flashsom.sources.files import later_options
 from flashsom.wrapper import map_of
@@ -54,6 +56,12 @@ def with_clusters(model: Any, args: argparse.Namespace) -> Any:
 
 def feature_names(som: "flashsom.SOM") -> list[str] | None:
     return [*map(str, som.feature_names_in_)] if hasattr(som, "feature_names_in_") else None
+
+
+def columns_of(data: Dataset) -> list[UserColumn]:
+    """The columns behind the features, under the names that flags know them by."""
+    names = [*map(data.column_label, range(data.X.shape[1]))]
+    return user_columns(SimpleNamespace(features=len(names), names=names, options=data.options))
 
 
 def options_for(som: "flashsom.SOM", args: argparse.Namespace) -> dict[str, Any]:
@@ -99,7 +107,7 @@ def row_labels(data: Dataset, args: argparse.Namespace, flag: str = "label") -> 
 
     if flag not in args:
         return None
-    name, features = getattr(args, flag), data.feature_names or []
+    name, features = getattr(args, flag), [*map(data.column_label, range(data.X.shape[1]))]
     if name in data.annotations:
         return data.annotations[name]
     if name in features:
@@ -109,7 +117,8 @@ def row_labels(data: Dataset, args: argparse.Namespace, flag: str = "label") -> 
         column = pd.Series(values, name=title or name)
         return column.convert_dtypes() if (column.dropna() % 1 == 0).all() else column
     if not Path(name).is_file():
-        known = listed([*data.annotations.columns, *features]) or "no named columns"
+        own = [column.name for column in columns_of(data)]
+        known = listed(dict.fromkeys([*data.annotations.columns, *own]))
         raise ValueError(f"--{flag} {name!r} is neither a file nor a column. There are {known}.")
     given = {key: getattr(args, key) for key in ("verbatim", "real") if key in args}
     labels, theirs = _read_labels(name, given)

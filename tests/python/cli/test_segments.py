@@ -243,3 +243,30 @@ def test_rows_without_a_gap_get_the_hint_on_methods(run):
     labels = flashsom.load("t.som").predict(X)
     assert np.bincount(labels).max() < 300
     assert adjusted_rand_score(labels == labels[0], np.arange(600) < 12) == 1
+
+
+def test_a_column_that_arrives_empty_is_named(run, may):
+    may.assign(spend=np.nan).to_csv("empty.csv", index=False)
+    assert "400 rows have no value in spend," in run("map may.som empty.csv -o out.csv")
+
+
+def test_columns_without_names_are_called_what_the_flags_call_them(run):
+    X = np.random.default_rng(0).normal(9, size=(200, 4)).round(2)
+    X[:, 3] = X[:, 3] > 9
+    np.savetxt("x.csv", X, "%g", ",")
+    np.savetxt("cents.csv", X * [1, 1, 100, 1], "%g", ",")
+    run("train x.csv -o x.som --exclude 1 --clusters 1")
+    assert main(["describe", "x.som", "x.csv", "--by", "column 4", "-o", "out.csv"]) == 0
+    medians = pd.DataFrame(X).groupby(3)[2].median()
+    assert_allclose(read("out.csv")["column 3"], medians, 1e-6)
+    assert "range: column 3." in run("map x.som cents.csv -o out.csv")
+
+
+def test_a_classifier_from_python_gives_its_predictions(run, may):
+    X = may[["age", "orders"]]
+    model = flashsom.SOMClassifier(flashsom.SOM((5, 5), scale="std")).fit(X, may["kind"])
+    model.save("classes.som")
+    run("map classes.som may.csv -o out.csv --no-features")
+    out = read("out.csv")
+    assert_array_equal(out["prediction"], model.predict(X))
+    assert "age" not in out
