@@ -42,6 +42,21 @@ def minisom_pies(s):
         ax.pie(list(counts.values()), center=unit, radius=0.5, frame=True)
 
 
+def train_on_fields(s):
+    s.fields = s.X.reshape(-1, 4, 5)
+    s.patterns = s.unfitted().set_params(shape=(4, 5)).fit(s.fields)
+
+
+def fields(s):
+    saved(flashsom.plot.fields(s.patterns, s.fields), s)
+
+
+def film(s):
+    online = s.unfitted(algorithm="online", epochs=1)
+    flashsom.plot.animate(online, s.X, frames=20).save(s.folder / "film.gif", writer="pillow")
+    plt.close()
+
+
 CASES = [
     plot(
         "heatmap",
@@ -60,6 +75,23 @@ CASES = [
     plot("embedding", lambda s: [s.X, s.y], "rows"),
     plot("trajectory", lambda s: [s.X[: len(s.X) // 100]], "rows"),
     plot("history"),
+    *(
+        Case(
+            f"plot.{name}, by {size}",
+            lambda s, name=name: saved(getattr(flashsom.plot, name)(s.clustering, s.X).figure, s),
+            grows=size,
+        )
+        for name in ("profiles", "tree", "transitions")
+        for size in ("rows", "units")
+    ),
+    Case(
+        "plot.mesh, Sammon",
+        lambda s: saved(flashsom.plot.mesh(s.som, projection="sammon").figure, s),
+        grows="units",
+    ),
+    Case("plot.fields, 4×5 units", fields, prepare=train_on_fields),
+    Case("plot.animate, 20 frames", film, grows="units"),
+    Case("notebook picture", lambda s: s.som._repr_html_(), grows="units"),
     *(
         Case(
             f"report, by {size}",

@@ -1,55 +1,48 @@
-"""Recurring patterns in gridded fields that have land, clouds and cells of unequal area."""
+"""The recurring patterns of the wind over the tropical Pacific, from a netCDF file."""
 
 import argparse
 
 import numpy as np
-from numpy.typing import NDArray
+import xarray as xr
 
 import flashsom
+from flashsom import plot
 
-Floats = NDArray[np.float64]
+# Debian's and Ubuntu's package ferret-datasets puts it here.
+WINDS = "/usr/share/ferret-vis/data/monthly_navy_winds.cdf"
 
 
-def simulate_sea(months: int = 600) -> tuple[Floats, Floats]:
-    """Temperature anomalies (time, latitude, longitude), north first, and their latitudes."""
-    rng = np.random.default_rng(0)
-    latitudes = np.linspace(70, -70, 29)
-    lat, lon = np.meshgrid(latitudes, np.linspace(0, 1, 40), indexing="ij")
-
-    def patch(north: float, east: float, tall: float, wide: float) -> Floats:
-        return np.exp(-(((lat - north) / tall) ** 2) - ((lon - east) / wide) ** 2)
-
-    modes = [1.6 * patch(0, 0.6, 16, 0.35), patch(38, 0.35, 18, 0.3) - patch(-38, 0.4, 18, 0.3)]
-    fields = np.tensordot(rng.normal(size=(months, 2)), modes, 1)
-    fields += rng.normal(0, 0.15, fields.shape)
-    fields[:, patch(55, 0, 35, 0.2) + patch(-25, 1, 45, 0.16) > 0.4] = np.nan
-    fields[rng.random(fields.shape) < 0.2] = np.nan
-    return fields, latitudes
+def pacific_anomalies(path: str) -> xr.Dataset:
+    """The eastward and northward wind, less the mean of each calendar month."""
+    winds = xr.load_dataset(path).rename(TIME="time", FNOCY="lat", FNOCX="lon")
+    winds = winds.sel(lat=slice(-20, 20), lon=slice(130, 270))
+    anomalies = winds.groupby("time.month") - winds.groupby("time.month").mean()
+    anomalies["UWND"].attrs = {"long_name": "eastward wind anomaly", "units": "m/s"}
+    anomalies["VWND"].attrs = {"long_name": "northward wind anomaly", "units": "m/s"}
+    return anomalies
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("npz", nargs="?", help="with `fields` and `latitudes` (default: simulated)")
-    path = parser.parse_args().npz
-    fields, latitudes = map(np.load(path).get, ("fields", "latitudes")) if path else simulate_sea()
+    parser.add_argument("path", nargs="?", default=WINDS, help="monthly_navy_winds.cdf")
+    anomalies = pacific_anomalies(parser.parse_args().path)
+    eastward, northward = anomalies["UWND"], anomalies["VWND"]
 
     # Squared differences are to count by area, and `scale` divides a difference before that.
-    area = np.cos(np.radians(latitudes))[:, None]
-    scale = 1 / np.sqrt(np.maximum(area, 1e-6))
-    som = flashsom.SOM((3, 4), scale=scale, random_state=0).fit(fields)
-    print("Per cent of the time in each pattern:")
-    print(np.round(100 * som.hits(fields) / len(fields), 1))
+    area = np.cos(np.deg2rad(eastward.lat))
+    som = flashsom.SOM((3, 4), scale=1 / np.sqrt(area), random_state=0).fit(eastward)
 
-    patterns = flashsom.plot.images(som, cmap="RdBu_r", colorbar=True, label="anomaly")
-    patterns.figure.savefig("fields-patterns.png", dpi=150)
+    plot.fields(som, eastward).savefig("fields-patterns.png", dpi=150)
+    plot.fields(som, eastward, values=northward).savefig("fields-composites.png", dpi=150)
+    plot.transitions(som, eastward).figure.savefig("fields-transitions.png", dpi=150)
+    plot.mesh(som, projection="sammon").figure.savefig("fields-sammon.png", dpi=150)
 
-    # Hiding known cells shows how far filled ones can be trusted.
-    hidden = ~np.isnan(fields) & (np.random.default_rng(1).random(fields.shape) < 0.05)
-    holed = np.where(hidden, np.nan, fields)
-    filled = flashsom.SOM((10, 10), scale=scale, random_state=0).fit(holed).impute(holed)
-    error = np.sqrt(np.mean((filled.reshape(fields.shape) - fields)[hidden] ** 2))
-    print(f"RMS error of filled cells: {error:.2f}")
-    print(f"Standard deviation of those cells: {fields[hidden].std():.2f}")
+    som.to_xarray().to_netcdf("fields-patterns.nc")
+    som.aggregate(eastward, values=northward).to_netcdf("fields-composites.nc")
+
+    for month in ("1983-01", "1988-12"):
+        (unit,) = som.predict(eastward.sel(time=month))
+        print(f"{month} has pattern {unit}")
 
 
 if __name__ == "__main__":

@@ -34,3 +34,18 @@ class Coordinates:
     coords: dict[str, Coordinate]
     name: str | None
     attrs: dict[str, Any]
+
+
+def is_longitude(name: str, coord: Coordinate) -> bool:
+    """By CF's units and standard name, or by the usual names."""
+    return _is_angle(name, coord, "longitude", "east")
+
+
+def is_latitude(name: str, coord: Coordinate) -> bool:
+    return _is_angle(name, coord, "latitude", "north")
+
+
+def _is_angle(name: str, coord: Coordinate, kind: str, way: str) -> bool:
+    units = str(coord.attrs.get("units", "")).lower().replace("_", "")
+    named = name.lower() in (kind[:3], kind) or coord.attrs.get("standard_name") == kind
+    return named or units.replace("degrees", "degree") in (f"degree{way}", f"degree{way[0]}")

@@ -25,6 +25,7 @@ from flashsom.analysis import (
 from flashsom.analysis.summaries import BinnedRows
 from flashsom.coordinates import Coordinates
 from flashsom.fitted_map import FittedMap
+from flashsom.notebook import ShownInNotebooks
 from flashsom.schedules import ScheduleLike
 from flashsom.som_access import (
     adopt,
@@ -51,7 +52,7 @@ def _is_online(som: "SOM") -> bool:
     return True
 
 
-class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class SOM(ShownInNotebooks, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """A self-organizing map.
 
     `X` is an array, a stack of images, a DataFrame, a sparse matrix, a `Dataset`, one or more

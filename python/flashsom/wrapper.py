@@ -9,13 +9,14 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
 from flashsom.analysis.labels import plain_labels
+from flashsom.notebook import ShownInNotebooks
 from flashsom.som import SOM, as_stored
 from flashsom.som_access import adopt
 from flashsom.storage.archive import Arrays
 from flashsom.storage.mapfiles.stored import StoredEstimator
 
 
-class MapWrapper(BaseEstimator):  # type: ignore[misc]
+class MapWrapper(ShownInNotebooks, BaseEstimator):  # type: ignore[misc]
     """Trains a copy of its `som` parameter as `som_`, and takes the same input as it."""
 
     # What a map file calls it, and the attributes, less their underscore, that the file keeps.

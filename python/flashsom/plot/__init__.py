@@ -5,11 +5,14 @@ from typing import TYPE_CHECKING, Any
 from flashsom.lazy import import_name
 
 if TYPE_CHECKING:
+    from flashsom.plot.animation import animate as animate
     from flashsom.plot.cluster_profiles import profiles as profiles
     from flashsom.plot.codebook import codes as codes
     from flashsom.plot.data_space import mesh as mesh
     from flashsom.plot.glyphs import pies as pies
     from flashsom.plot.mosaic import images as images
+    from flashsom.plot.moves import transitions as transitions
+    from flashsom.plot.patterns import fields as fields
     from flashsom.plot.progress import history as history
     from flashsom.plot.regions import clusters as clusters
     from flashsom.plot.regions import labels as labels
@@ -21,7 +24,7 @@ if TYPE_CHECKING:
     from flashsom.plot.shaded import umatrix as umatrix
     from flashsom.plot.spanning_tree import tree as tree
 
-# Each plot and its module. The command line lists these without importing Matplotlib.
+# Each still picture and its module. The command line lists these without importing Matplotlib.
 KINDS = {
     "umatrix": "shaded",
     "components": "shaded",
@@ -35,16 +38,19 @@ KINDS = {
     "tree": "spanning_tree",
     "mesh": "data_space",
     "images": "mosaic",
+    "fields": "patterns",
+    "transitions": "moves",
     "embedding": "rows",
     "trajectory": "rows",
     "history": "progress",
 }
-__all__ = sorted(KINDS)
+_HOMES = {**KINDS, "animate": "animation"}
+__all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    return import_name(globals(), KINDS, name)
+    return import_name(globals(), _HOMES, name)
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *KINDS})
+    return sorted({*globals(), *_HOMES})

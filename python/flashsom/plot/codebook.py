@@ -11,8 +11,15 @@ from flashsom.plot.drawing.colors import INK, PALETTE, Categories
 from flashsom.plot.drawing.geometry import Floats
 from flashsom.plot.drawing.map_panel import MapPanel
 from flashsom.plot.drawing.text import FONT_SIZE, LITERAL, format_numbers, format_range, shorten
-from flashsom.plot.features import Features, choose_features, feature_names, weight_transform
+from flashsom.plot.features import (
+    Features,
+    choose_features,
+    feature_names,
+    feature_title,
+    weight_transform,
+)
 from flashsom.plot.glyphs import RADIUS, draw_wedges
+from flashsom.plot.help_text import documented
 from flashsom.plot.unit_values import Clusters
 from flashsom.som import SOM
 from flashsom.wrapper import map_of
@@ -25,6 +32,7 @@ _MOST_LINE_POINTS = 500_000
 _ACROSS, _UP = 0.38, 0.3
 
 
+@documented
 def codes(
     som: SOM,
     features: Features | None = None,
@@ -34,11 +42,23 @@ def codes(
     borders: Clusters | None = None,
     tile: bool = False,
 ) -> Axes:
-    """Draw each unit's weights in its cell, as `"wedges"` or as `"lines"`.
+    """Draw each unit's weights as a small chart in its cell.
 
-    Lines have one vertical axis for all features and units. Wedges share one scale too, unless
-    the features differ widely in size: then each spans its own range, which the legend gives.
-    Wedges are the default up to 10 features, and up to 20 that differ so.
+    Parameters
+    ----------
+    $som
+    $features
+    kind : {"wedges", "lines"}, optional
+        Lines have one vertical axis for all features and units. Wedges share one scale too, unless
+        the features differ widely in size: then each spans its own range, which the legend gives.
+        Wedges are the default up to 10 features, and up to 20 that differ so.
+    $ax
+    $borders
+    $tile
+
+    Returns
+    -------
+    Axes
     """
     som = map_of(som)
     columns = choose_features(som, features)
@@ -53,8 +73,9 @@ def codes(
             f"Wedges tell at most {len(PALETTE)} features apart, not {count}. "
             "Choose some with features=, or use kind='lines'."
         )
-    every = feature_names(som)
-    names = [every[column] for column in columns]
+    every, logged = feature_names(som), som.read_options_.get("log", ())
+    # A transform of all the features is named once.
+    names = [feature_title(som, j) if every[j] in logged else every[j] for j in columns]
     panel = MapPanel(som, ax, borders, tile, detailed=True)
     panel.backdrop()
     if kind == "wedges":

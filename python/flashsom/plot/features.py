@@ -9,6 +9,7 @@ from flashsom.choices import ANGULAR
 from flashsom.plot.drawing.text import shorten
 from flashsom.readers.values import indicator_names, transform_name
 from flashsom.som import SOM
+from flashsom.som_access import is_indicator
 
 Features: TypeAlias = str | int | Iterable[str | int]
 
@@ -52,13 +53,23 @@ def has_directions(som: SOM) -> bool:
     return som.map_.space.metric in ANGULAR
 
 
-def weight_transform(som: SOM, name: str = "x") -> str | None:
-    """What reading, and an angular metric, did to the feature `name`."""
-    read = transform_name(som.read_options_, name)
-    return f"{read or name}, rows normalised" if has_directions(som) else read
+def weight_transform(som: SOM, column: int | None = None) -> str | None:
+    """What reading, and an angular metric, did to one feature or to all. It is called x."""
+    options = som.read_options_
+    kept = {"cofactor": options["cofactor"]} if "cofactor" in options else {}
+    if column is not None:
+        kept["log"] = {"x": options.get("log", {}).get(feature_names(som)[column])}
+    read = transform_name(kept, "x")
+    if column is not None and is_indicator(som)[column]:
+        read = "share of rows"
+    return f"{read or 'x'}, rows normalised" if has_directions(som) else read
 
 
 def feature_title(som: SOM, column: int) -> str:
     """A feature's name, inside the formula of what reading did to it."""
     name = feature_names(som)[column]
     return (transform_name(som.read_options_, name) or name).replace(name, shorten(name))
+
+
+def weight_title(som: SOM, column: int) -> str:
+    return feature_title(som, column) + ", rows normalised" * has_directions(som)

@@ -16,6 +16,7 @@ from flashsom.plot.drawing.colors import SEQUENTIAL, Categories, measurements
 from flashsom.plot.drawing.geometry import Floats, wedge_outlines
 from flashsom.plot.drawing.map_panel import MapPanel
 from flashsom.plot.drawing.text import format_range, name_of
+from flashsom.plot.help_text import documented
 from flashsom.plot.unit_values import Clusters, borders_of, counts_by_label
 from flashsom.som import SOM
 from flashsom.wrapper import map_of
@@ -54,6 +55,7 @@ def pie_slices(som: SOM, winners: NDArray[Any], y: Any) -> tuple[Categories, NDA
     return replace(categories, codes=codes), units, turns
 
 
+@documented
 def pies(
     som: SOM,
     X: Any,
@@ -64,9 +66,23 @@ def pies(
     borders: Clusters | None = None,
     tile: bool = False,
 ) -> Axes:
-    """Draw a pie of the labels of each unit's rows. If `sized`, its area grows with their count.
+    """Draw a pie of the labels of each unit's rows.
 
-    A measurement is cut into five ranges that hold about as many rows each.
+    Parameters
+    ----------
+    $som
+    $X
+    $y
+        A measurement is cut into five ranges that hold about as many rows each.
+    sized : bool
+        Whether a pie's area grows with its count of rows.
+    $ax
+    $borders
+    $tile
+
+    Returns
+    -------
+    Axes
     """
     som = map_of(som)
     X, y = labelled(som, X, y)

@@ -75,3 +75,13 @@ def lying(places: Floats) -> Floats:
     x, y = (places - places.mean(axis=0)).T
     turned = (x + 1j * y) * np.exp(-0.5j * np.arctan2(2 * x @ y, x @ x - y @ y))
     return np.column_stack([turned.real, turned.imag])
+
+
+def placed_among(start: Floats, fixed: Floats, distances: Floats) -> Floats:
+    """Places that lessen Sammon's stress of their `(places, fixed)` distances to fixed ones."""
+    weights = 1 / np.maximum(distances, 1e-4 * distances.max() or 1)
+    middles, totals, places = weights @ fixed, weights.sum(axis=1, keepdims=True), start
+    for _ in range(int(np.clip(_MOST_WORK // distances.size, 10, _MOST_STEPS))):
+        ratios = weights * distances / np.maximum(cdist(places, fixed), 1e-9 * distances.max() or 1)
+        places = (middles + ratios.sum(axis=1)[:, None] * places - ratios @ fixed) / totals
+    return places

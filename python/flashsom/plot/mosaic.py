@@ -14,6 +14,7 @@ from flashsom.plot.drawing.color_limits import black_and_white, color_limits
 from flashsom.plot.drawing.geometry import CellGeometry, Floats
 from flashsom.plot.drawing.map_panel import MapPanel
 from flashsom.plot.features import has_directions, weight_transform
+from flashsom.plot.help_text import documented
 from flashsom.plot.unit_values import Clusters
 from flashsom.som import SOM
 from flashsom.wrapper import map_of
@@ -83,6 +84,7 @@ def _mosaic(rgba: NDArray[np.uint8], geometry: CellGeometry) -> tuple[NDArray[np
     return image.reshape(rows * height, -1, 4), extent
 
 
+@documented
 def images(
     som: SOM,
     *,
@@ -98,9 +100,27 @@ def images(
 ) -> Axes:
     """Draw each unit's weights as a picture, all on one colour scale. NaN is sand-coloured.
 
-    `shape` is `(height, width)` or `(height, width, 3)`. By default it is the shape of the images
-    that the map was trained on, or else a square. A diverging `cmap` has its middle at zero. RGB
-    weights keep their colours: they run from 0 to 1, to 255 or to 65,535, as the images did.
+    RGB weights keep their colours: they run from 0 to 1, to 255 or to 65,535, as the images did.
+    For a field with coordinates, use `fields`.
+
+    Parameters
+    ----------
+    $som
+    shape : tuple, optional
+        `(height, width)` or `(height, width, 3)`. By default it is the shape of the images that
+        the map was trained on, or else a square.
+    $colors
+    colorbar : bool
+        Whether to add a colour bar.
+    label : str, optional
+        Its text.
+    $ax
+    $borders
+    $tile
+
+    Returns
+    -------
+    Axes
     """
     som = map_of(som)
     pictures, cmap = _pictures(som, shape)[..., :3], colormaps.get_cmap(cmap)

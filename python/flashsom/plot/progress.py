@@ -9,12 +9,25 @@ from matplotlib.ticker import FormatStrFormatter, MaxNLocator
 from flashsom.plot.drawing.colors import INK, PALETTE
 from flashsom.plot.drawing.panel import Panel
 from flashsom.plot.drawing.text import FONT_SIZE
+from flashsom.plot.help_text import documented
 from flashsom.som import SOM
 from flashsom.wrapper import map_of
 
 
+@documented
 def history(som: SOM, *, ax: Axes | None = None) -> Axes:
-    """Draw each epoch's quantization error, with σ and the learning rate on a second scale."""
+    """Draw each epoch's quantization error, with σ and the learning rate on a second scale.
+
+    Parameters
+    ----------
+    $som
+    $ax
+
+    Returns
+    -------
+    Axes
+        That of the error.
+    """
     record = map_of(som).history_
     if not len(record["sigma"]):
         raise ValueError("This map has no history: it was not trained for any epoch.")

@@ -14,6 +14,7 @@ from flashsom.plot.drawing.colors import Categories, measurements
 from flashsom.plot.drawing.geometry import CellGeometry, Floats
 from flashsom.plot.drawing.map_panel import MapPanel
 from flashsom.plot.drawing.text import format_numbers, name_of, shorten
+from flashsom.plot.help_text import documented
 from flashsom.plot.shaded import shade
 from flashsom.plot.unit_values import Clusters, borders_of, clusters_of, per_unit
 from flashsom.som import SOM
@@ -74,6 +75,7 @@ def _draw_measurement(
     return panel.ax
 
 
+@documented
 def labels(
     som: SOM,
     X: Any = None,
@@ -86,15 +88,32 @@ def labels(
     borders: Clusters | None = None,
     tile: bool = False,
 ) -> Axes:
-    """Colour each unit by its label; units without one are grey.
-
-    `labels(som, X, y)` calibrates the map with `rule` and `fill`, `labels(som, array)` takes a
-    label for each unit, and `labels(som)` those that came with a loaded map. `text` writes the
-    label in every cell: by default, if it can be read there. On an Axes that already holds a
-    picture of the map, only the text is added.
+    """Colour each unit by its label. Units without one are grey.
 
     Numbers with more than 20 different values are a measurement, unless they count classes from
-    0 or 1. Each unit is then shaded by the mean of its rows.
+    0 or 1. Each unit is then shaded by the mean of its rows. On an Axes that already holds a
+    picture of the map, only the text is added.
+
+    Parameters
+    ----------
+    $som
+    X : rows or (rows, cols) array, optional
+        The rows that `y` labels. Without `y`, a label for each unit, and by default those that
+        came with a loaded map.
+    $y
+    rule : {"majority", "nearest"}
+        Whether a unit takes the commonest label of its rows, or that of its nearest row.
+    fill : bool
+        Whether a unit that wins no labelled row takes the label of the nearest one.
+    text : bool, optional
+        Whether to write the label in every cell. By default it is, if it can be read there.
+    $ax
+    $borders
+    $tile
+
+    Returns
+    -------
+    Axes
     """
     som = map_of(som)
     X, y = labelled(som, X, y)
@@ -134,6 +153,7 @@ def labels(
     return panel.ax
 
 
+@documented
 def clusters(
     som: SOM | SOMClustering,
     clusters: Clusters | None = None,
@@ -144,9 +164,21 @@ def clusters(
 ) -> Axes:
     """Colour, outline and name the clusters of units.
 
-    `clusters` is a count, a fitted `SOMClustering` or a `(rows, cols)` array. `None` takes the
-    clusters of a clustering, or the labels that the map was saved with, or else chooses the count.
-    Give the rows `X` with a count, since clusters that are found without them are less exact.
+    Parameters
+    ----------
+    som : SOM or SOMClustering
+        A fitted map or clustering.
+    clusters : int, SOMClustering or (rows, cols) array, optional
+        Their count, a fitted clustering, or each unit's cluster. The default is the clusters of a
+        clustering, else the labels that the map was saved with, else a count that suits the map.
+    X : rows, optional
+        Give them with a count, since clusters that are found without them are less exact.
+    $ax
+    $tile
+
+    Returns
+    -------
+    Axes
     """
     if clusters is None and isinstance(som, SOMClustering):
         clusters = som

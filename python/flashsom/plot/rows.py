@@ -11,6 +11,7 @@ from flashsom.plot.annotations import labelled
 from flashsom.plot.drawing.colors import INK, PALETTE, SEQUENTIAL
 from flashsom.plot.drawing.dots import draw_dots, drawing_order
 from flashsom.plot.drawing.map_panel import MapPanel
+from flashsom.plot.help_text import documented
 from flashsom.plot.shaded import shade
 from flashsom.plot.unit_values import Clusters, borders_of
 from flashsom.som import SOM
@@ -21,6 +22,7 @@ _MOST_ARROWS = 2_000
 _FAINT = LinearSegmentedColormap.from_list("faint", ["#f7f7f7", "#a6a6a6"])
 
 
+@documented
 def embedding(
     som: SOM,
     X: Any,
@@ -30,7 +32,23 @@ def embedding(
     borders: Clusters | None = None,
     tile: bool = False,
 ) -> Axes:
-    """Draw each row at its position from `som.embed`, coloured by a label or measurement `y`."""
+    """Draw each row at its position from `som.embed`, between the units.
+
+    Parameters
+    ----------
+    $som
+    $X
+        At most 200,000 of them are drawn.
+    $y
+        It colours the dots.
+    $ax
+    $borders
+    $tile
+
+    Returns
+    -------
+    Axes
+    """
     som = map_of(som)
     X, y = labelled(som, X, y)
     points = np.asarray(som.embed(X), dtype=float)
@@ -46,6 +64,7 @@ def embedding(
     return panel.ax
 
 
+@documented
 def trajectory(
     som: SOM,
     X: Any,
@@ -58,6 +77,18 @@ def trajectory(
 
     An arrow's colour is the last row that made that move. Of more than 2,000 different moves the
     latest are drawn. A move over a seam leaves at one edge and comes in at the other.
+
+    Parameters
+    ----------
+    $som
+    $X
+    $ax
+    $borders
+    $tile
+
+    Returns
+    -------
+    Axes
     """
     som = map_of(som)
     grid = som.map_.grid

@@ -18,7 +18,14 @@ from flashsom.plot.drawing.geometry import CellGeometry, FineCellGeometry
 from flashsom.plot.drawing.map_panel import MapPanel
 from flashsom.plot.drawing.panel import new_figure
 from flashsom.plot.drawing.text import FONT_SIZE, LITERAL, shorten
-from flashsom.plot.features import Features, choose_features, feature_names, weight_transform
+from flashsom.plot.features import (
+    Features,
+    choose_features,
+    feature_names,
+    weight_title,
+    weight_transform,
+)
+from flashsom.plot.help_text import documented
 from flashsom.plot.unit_values import Clusters, borders_of, counts_by_label, per_unit
 from flashsom.som import SOM
 from flashsom.wrapper import map_of
@@ -105,6 +112,7 @@ def _panels(
     return axes[0].figure, axes[:count]
 
 
+@documented
 def heatmap(
     som: SOM,
     values: ArrayLike,
@@ -114,7 +122,22 @@ def heatmap(
     tile: bool = False,
     **shading: Unpack[Shading],
 ) -> Axes:
-    """Shade the map by any `(rows, cols)` array. NaN and masked cells are grey."""
+    """Shade the map by a number for each unit.
+
+    Parameters
+    ----------
+    $som
+    values : (rows, cols) array
+        Such as a result of `som.aggregate`. NaN and masked cells are grey.
+    $ax
+    $borders
+    $tile
+    $shading
+
+    Returns
+    -------
+    Axes
+    """
     som = map_of(som)
     numbers = per_unit(som, values, "values")
     if numbers.dtype.kind not in "biuf":
@@ -124,6 +147,7 @@ def heatmap(
     return panel.ax
 
 
+@documented
 def umatrix(
     som: SOM,
     *,
@@ -135,7 +159,19 @@ def umatrix(
 ) -> Axes:
     """Shade each unit by its mean distance to its neighbours: clusters are dark basins.
 
-    `full` adds a cell between each two units, with the distance between them.
+    Parameters
+    ----------
+    $som
+    full : bool
+        Whether to add a cell between each two units, with the distance between them.
+    $ax
+    $borders
+    $tile
+    $shading
+
+    Returns
+    -------
+    Axes
     """
     som = map_of(som)
     panel = MapPanel(som, ax, borders, tile)
@@ -147,6 +183,7 @@ def umatrix(
     return panel.ax
 
 
+@documented
 def components(
     som: SOM,
     features: Features | None = None,
@@ -157,32 +194,47 @@ def components(
     tile: bool = False,
     **shading: Unpack[Shading],
 ) -> Any:
-    """Draw a panel for each feature, and return the Figure.
+    """Draw a panel for each feature, shaded by the units' weights.
 
-    The values are in the data's units, unless the colour bar names a transform.
+    The values are in the data's units, unless the colour bar names a transform. Each level of a
+    category has a panel, with its share of the rows.
 
-    `features` holds names or numbers; by default all, or the 36 that vary most. One name or
-    number in place of a list gives one panel, and its Axes.
+    Parameters
+    ----------
+    $som
+    $features
+        By default all, or the 36 that vary most on the map.
+    $panels
+    $ncols
+    $borders
+    $tile
+    $shading
+
+    Returns
+    -------
+    Figure or Axes
+        One name or number in place of a list gives the Axes of its one panel.
     """
     som = map_of(som)
     columns = choose_features(som, features, _MOST_PANELS)
     names, weights = feature_names(som), som.map_.flat_weights
-    if isinstance(features, str | int | np.integer) and isinstance(ax, Axes | None):
-        name = shorten(names[columns[0]])
-        options: Shading = {"label": weight_transform(som, name) or name, **shading}
+    alone = isinstance(features, str | int | np.integer) and len(columns) == 1
+    if alone and isinstance(ax, Axes | None):
+        options: Shading = {"label": weight_title(som, columns[0]), **shading}
         return heatmap(som, weights[:, columns[0]], ax=ax, borders=borders, tile=tile, **options)
     borders = borders_of(som, borders)
     figure, axes = _panels(
         CellGeometry(som.map_.grid, tile), [names[i] for i in columns], ax, ncols
     )
-    options = {"label": weight_transform(som), **shading}
     for own_ax, column in zip(axes, columns, strict=True):
+        options = {"label": weight_transform(som, column), **shading}
         shade(MapPanel(som, own_ax, borders, tile), weights[:, column], **options)
     if ax is None and features is None and len(columns) < len(choose_features(som, None)):
         figure.suptitle(f"The {len(columns)} of {len(names):,} features that vary most")
     return figure
 
 
+@documented
 def hits(
     som: SOM,
     X: Any,
@@ -194,10 +246,28 @@ def hits(
     tile: bool = False,
     **shading: Unpack[Shading],
 ) -> Any:
-    """Shade each unit by the rows that it wins, with counts on a small map; empty ones are grey.
+    """Shade each unit by the rows that it wins. A small map shows the counts.
 
-    With a group for each row in `by`, return a Figure with a panel for each group, showing the
-    share of the group's rows on one scale.
+    Units without rows are grey.
+
+    Parameters
+    ----------
+    $som
+    $X
+    by : array-like or str, optional
+        A group for each row, or the name of an annotation or a column. Each group then has a
+        panel, in per cent of its rows, and all share one scale.
+    ax : Axes or array of Axes, optional
+        One for each panel. By default a new figure is made.
+    $ncols
+    $borders
+    $tile
+    $shading
+
+    Returns
+    -------
+    Axes or Figure
+        The Figure if `by` is given.
     """
     som = map_of(som)
     if by is None:

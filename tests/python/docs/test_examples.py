@@ -19,10 +19,10 @@ def load(name):
     return SimpleNamespace(**runpy.run_path(str(EXAMPLES / name)))
 
 
-def is_picture(path):
+def is_picture(path, contrast=0.1):
     """Whether something is drawn, and none of it is cut off by the edge."""
     image = plt.imread(path)[..., :3]
-    return image.std() > 0.1 and image[[0, -1]].min() == image[:, [0, -1]].min() == 1
+    return image.std() > contrast and image[[0, -1]].min() == image[:, [0, -1]].min() == 1
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Each guide's script runs, and finds what its data holds."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -56,10 +57,41 @@ def test_cytometry_finds_three_times_the_b_cells_in_treated_samples(run):
     assert is_picture("cytometry-markers.png")
 
 
-def test_gaps_in_fields_are_filled_nearly_to_the_noise(run, capsys):
-    run("guides/fields.py")
-    assert 0.15 < printed_numbers(capsys)[-2] < 0.22
-    assert is_picture("fields-patterns.png")
+def pacific_winds(run, capsys, path):
+    """The equatorial wind in the patterns of the guide's two months."""
+    xr = pytest.importorskip("xarray")
+    run("guides/fields.py", path)
+    for name in ("patterns", "composites", "transitions", "sammon"):
+        assert is_picture(f"fields-{name}.png", 0.04)
+    assert xr.load_dataarray("fields-composites.nc").dims == ("row", "col", "lat", "lon")
+    patterns = xr.load_dataarray("fields-patterns.nc").sel(lat=0, lon=slice(170, 210)).mean("lon")
+    units = re.findall(r"pattern (\d+)", capsys.readouterr().out)
+    return patterns.to_numpy().ravel()[list(map(int, units))]
+
+
+def test_the_fields_guide_finds_planted_winds(run, capsys):
+    xr = pytest.importorskip("xarray")
+    times = pd.date_range("1982-01", "1992-12", freq="MS")
+    wind = np.random.default_rng(0).normal(size=(len(times), 9, 15))
+    wind += 5 * np.cos(times.month.to_numpy())[:, None, None]
+    wind[times.year == 1983, 3:6] += 4
+    wind[times.year == 1988, 3:6] -= 4
+    coords = {"TIME": times, "FNOCY": np.arange(-20, 21, 5), "FNOCX": np.arange(130, 271, 10)}
+    field = xr.DataArray(wind, coords)
+    xr.Dataset({"UWND": field, "VWND": -field}).to_netcdf("winds.nc")
+    westerly, easterly = pacific_winds(run, capsys, "winds.nc")
+    assert westerly > 2
+    assert easterly < -2
+
+
+def test_the_fields_guide_tells_el_nino_from_la_nina(run, capsys):
+    pytest.importorskip("xarray")
+    path = test_examples.load("guides/fields.py").WINDS
+    if not Path(path).exists():
+        pytest.skip("needs the package ferret-datasets")
+    westerly, easterly = pacific_winds(run, capsys, path)
+    assert westerly > 1
+    assert easterly < -1
 
 
 def test_monitoring_is_quiet_until_the_fault_and_names_its_sensor(run, capsys):

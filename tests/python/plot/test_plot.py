@@ -36,9 +36,10 @@ PLOTS = {
     "trajectory": lambda som, X, y, **kw: plot.trajectory(som, X, **kw),
     "profiles": lambda som, X, y, **kw: plot.profiles(som, X, **kw),
     "tree": lambda som, X, y, **kw: plot.tree(som, X, **kw),
+    "transitions": lambda som, X, y, **kw: plot.transitions(som, X, **kw),
     "history": lambda som, X, y, **kw: plot.history(som, **kw),
 }
-OFF_THE_MAP = {"mesh", "history", "profiles", "tree"}
+OFF_THE_MAP = {"mesh", "history", "profiles", "tree", "transitions"}
 
 
 @pytest.fixture(autouse=True)
@@ -85,7 +86,7 @@ def legend(ax):
 
 
 def test_every_plot_is_tried():
-    assert sorted(PLOTS) == plot.__all__
+    assert sorted([*PLOTS, "fields", "animate"]) == plot.__all__
 
 
 @pytest.mark.filterwarnings("error")

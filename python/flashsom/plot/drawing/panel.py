@@ -23,6 +23,14 @@ def new_figure(width: float, height: float, compress: bool = True) -> Figure:
     return plt.figure(figsize=(width, height), layout=layout)
 
 
+def style_colorbar(bar: Colorbar, label: str | None) -> None:
+    bar.outline.set_visible(False)
+    bar.ax.tick_params(which="both", labelsize=FONT_SIZE - 1, length=2, width=0.5)
+    for axis in (bar.ax.xaxis, bar.ax.yaxis):
+        axis.get_offset_text().set_fontsize(FONT_SIZE - 1)
+    bar.set_label(label or "", fontsize=FONT_SIZE, **LITERAL)
+
+
 class Panel:
     """An Axes, the caller's or a new figure's. A new figure grows for a legend or colour bar."""
 
@@ -61,11 +69,7 @@ class Panel:
             fraction=min(0.45, max(0.15, _BAR_INCHES / depth)),
             pad=0.04 if self._wide else 0.03,
         )
-        bar.outline.set_visible(False)
-        bar.ax.tick_params(which="both", labelsize=FONT_SIZE - 1, length=2, width=0.5)
-        for axis in (bar.ax.xaxis, bar.ax.yaxis):
-            axis.get_offset_text().set_fontsize(FONT_SIZE - 1)
-        bar.set_label(label or "", fontsize=FONT_SIZE, **LITERAL)
+        style_colorbar(bar, label)
         self.grow(*((0, 0.6) if self._wide else (0.9, 0)))
         return bar
 
