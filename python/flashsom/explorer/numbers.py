@@ -1,7 +1,6 @@
 """Numbers and the cells of tables as short JSON."""
 
 import json
-import math
 import sys
 from typing import Any
 
@@ -23,14 +22,17 @@ def rounded(values: ArrayLike, digits: int) -> list[float | None]:
     finite = array[np.isfinite(array)]
     if len(finite) and np.ptp(finite):
         digits += max(0, int(np.log10(np.abs(finite).max() / np.ptp(finite))))
-    return [_short(value, digits) if math.isfinite(value) else None for value in array.tolist()]
-
-
-def _short(value: float, digits: int) -> float:
-    if 10**digits <= abs(value) < 1e15:
-        return round(value)
-    short = float(f"{value:.{digits}g}")
-    return int(short) if short.is_integer() and abs(short) < 1e15 else short
+    size = np.abs(array)
+    with np.errstate(all="ignore"):
+        power = 10.0 ** np.clip(digits - 1 - np.floor(np.log10(size)), 0, 23)
+        short = np.rint(array * power) / power
+        # Past these limits, a float cannot hold the power of ten or the digits exactly.
+        exact = (size == 0) | ((power <= 1e22) & (size * power < 1e15))
+    result, whole = short.astype(object), exact & (short == np.floor(short))
+    result[whole] = short[whole].astype(np.int64)
+    result[~exact] = [float(f"{value:.{digits}g}") for value in array[~exact].tolist()]
+    result[~np.isfinite(array)] = None
+    return list(result)
 
 
 def cells(values: "pd.Series[Any]", digits: int, longest: int = sys.maxsize) -> list[Any]:

@@ -27,7 +27,7 @@ function medianCell(layer, i, line) {
 
 function labelCells(code, line) {
   if (!labels) return [];
-  if (labels.means) return [cell(`mean ${labels.name}`, "number", shown(labels.clusterMeans[code]))];
+  if (labels.means) return [cell(`${labels.name} (mean)`, "number", shown(labels.clusterMeans[code]))];
   const parts = lineMixes[line].slice(0, MOST_IN_MIX).map(([{ name, color }, count]) => {
     const share = count / clusters.rows[code];
     const style = `width: ${100 * share}%; background: ${color}`;
@@ -61,7 +61,7 @@ function showTable(pickCluster, pickLayer) {
     heading("", "cluster"),
     heading("number", "rows"),
     heading("number", "share"),
-    !labels ? "" : labels.means ? heading("number", `mean ${labels.name}`) : heading("", labels.name, 2),
+    !labels ? "" : labels.means ? heading("number", `${labels.name} (mean)`) : heading("", labels.name, 2),
     ...oneTabStop(listedLayers.map(colourBy)).map((button) => heading("median", button)),
   );
   const notes = [

@@ -199,3 +199,11 @@ def test_a_refused_report_leaves_the_old_file(som, table, tmp_path):
 )
 def test_rounding_keeps_what_tells_values_apart(values, expected):
     assert rounded(values, 4) == expected
+
+
+def test_rounding_is_that_of_decimal_text_at_every_size():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=5000) * 10.0 ** rng.integers(-30, 30, 5000)
+    expected = [round(v) if 1e4 <= abs(v) < 1e15 else float(f"{v:.4g}") for v in values.tolist()]
+    assert rounded(values, 4) == expected
+    assert json.dumps(rounded([0, -0.0, 2, 0.99999, 0.5], 4)) == "[0, 0, 2, 1, 0.5]"

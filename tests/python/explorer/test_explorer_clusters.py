@@ -18,7 +18,7 @@ from flashsom.plot.drawing.colors import EMPTY, INK, PALETTE
 
 browser, visit = test_explorer.browser, test_explorer.visit
 
-NAMES = ["<b>z</b>", "a & $b$", "middle"]
+NAMES = ["middle", "<b>z</b>", "a & $b$"]
 
 
 @pytest.fixture
@@ -122,7 +122,7 @@ def test_of_very_many_clusters_the_largest_are_listed(show):
 
 def test_each_name_lies_on_its_cluster(page, segments):
     boxes = name_boxes(page)
-    assert sorted(text for text, _ in boxes) == NAMES
+    assert sorted(text for text, _ in boxes) == sorted(NAMES)
     for text, box in boxes:
         unit = unit_under(page, box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
         assert segments.unit_labels_.flat[unit] == text
