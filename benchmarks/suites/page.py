@@ -22,7 +22,10 @@ def writing(workloads):
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "page.html"
             report, predict = in_turn(
-                [partial(flashsom.report, clusters, w.X, path, labels), partial(clusters.predict, w.X)]
+                [
+                    partial(flashsom.report, clusters, w.X, path, labels),
+                    partial(clusters.predict, w.X),
+                ]
             )
             size = path.stat().st_size / 1e6
         yield {

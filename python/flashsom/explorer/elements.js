@@ -33,7 +33,14 @@ function oneTabStop(buttons) {
     button.onfocus = () => buttons.forEach((other) => (other.tabIndex = other === button ? 0 : -1));
     button.onkeydown = (event) => {
       const [back, on, last] = [i - 1, i + 1, buttons.length - 1];
-      const to = { ArrowUp: back, ArrowLeft: back, ArrowDown: on, ArrowRight: on, Home: 0, End: last };
+      const to = {
+        ArrowUp: back,
+        ArrowLeft: back,
+        ArrowDown: on,
+        ArrowRight: on,
+        Home: 0,
+        End: last,
+      };
       if (!(event.key in to)) return;
       event.preventDefault();
       buttons[to[event.key]]?.focus();

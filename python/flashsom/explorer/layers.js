@@ -15,7 +15,9 @@ function range(values, steps) {
     if (!(high > low)) return 0.5;
     const above = steps.findIndex((step) => step >= value);
     if (above <= 0) return above ? 1 : 0;
-    return (above - (steps[above] - value) / (steps[above] - steps[above - 1])) / (steps.length - 1);
+    return (
+      (above - (steps[above] - value) / (steps[above] - steps[above - 1])) / (steps.length - 1)
+    );
   }
   return { low, high, share };
 }
@@ -59,7 +61,8 @@ function classLayer({ name, names, colors: palette, counts }) {
     name,
     mix,
     classes: lacking.some(Boolean) ? [...classes, unlabelled] : classes,
-    slices: (unit) => (slices[unit] ??= mix([unit]).map(([{ color }, n]) => [color, n / hits[unit]])),
+    slices: (unit) =>
+      (slices[unit] ??= mix([unit]).map(([{ color }, n]) => [color, n / hits[unit]])),
   };
 }
 
@@ -105,7 +108,12 @@ const labelLayer = labels && (labels.means ? measurementLayer(labels) : classLay
 const mapLayers = [
   ...(labels ? [labelLayer] : []),
   shadedLayer("U-matrix", content.umatrix, colors.distances, "mean distance to neighbours"),
-  shadedLayer("Hits", hits.map((count) => count || null), colors.values, "rows; grey has none"),
+  shadedLayer(
+    "Hits",
+    hits.map((count) => count || null),
+    colors.values,
+    "rows; grey has none",
+  ),
   clusterLayer,
 ];
 const featureLayers = features.map(featureLayer);

@@ -93,7 +93,11 @@ function drawMap() {
   if (state.cluster !== null) {
     pen.fillStyle = "#ffffffc8";
     pen.fillRect(...toMap([0, 0]), ...view.size.map((side) => side / view.scale + 1));
-    drawCells(pen, units.filter((unit) => clusters.codes[unit] === state.cluster), layer);
+    drawCells(
+      pen,
+      units.filter((unit) => clusters.codes[unit] === state.cluster),
+      layer,
+    );
     drawBorders(pen, outline(clusterUnits[state.cluster]));
   }
   drawMarks();
@@ -102,7 +106,10 @@ function drawMap() {
 
 function drawMarks() {
   const pen = blankPen($("marks"));
-  for (const [unit, pixels] of [[state.pointed, 1.5], [state.chosen, 3]]) {
+  for (const [unit, pixels] of [
+    [state.pointed, 1.5],
+    [state.chosen, 3],
+  ]) {
     if (unit === null) continue;
     traceCell(pen, unit);
     stroke(pen, colors.ink, pixels + 3);
@@ -123,9 +130,13 @@ const placesOf = (code) => clusterUnits[code].map((unit) => toPixels(center(unit
 // The picked cluster's name stands above it, or else below, and so hides none of it.
 function placeBeside(places) {
   const clear = 0.6 * view.scale + NAME_HEIGHT / 2 + 3;
-  const [top, bottom] = [1, -1].map((sign) => places.reduce((a, b) => (sign * (a[1] - b[1]) > 0 ? b : a)));
+  const [top, bottom] = [1, -1].map((sign) =>
+    places.reduce((a, b) => (sign * (a[1] - b[1]) > 0 ? b : a)),
+  );
   if (top[1] - clear > NAME_HEIGHT / 2) return [top[0], top[1] - clear];
-  return bottom[1] + clear < view.size[1] - NAME_HEIGHT / 2 ? [bottom[0], bottom[1] + clear] : places[0];
+  return bottom[1] + clear < view.size[1] - NAME_HEIGHT / 2
+    ? [bottom[0], bottom[1] + clear]
+    : places[0];
 }
 
 // Each name goes to the first place where it covers no other, shortened if need be.
@@ -148,7 +159,8 @@ function writeNames() {
       const text = shorten(clusters.names[code], length);
       const size = [ruler.measureText(text).width + 8, NAME_HEIGHT];
       if (size[0] > widest && length !== NAME_LENGTHS.at(-1)) continue;
-      const around = (place) => pair((i) => clamp(place[i] - size[i] / 2, 0, view.size[i] - size[i]));
+      const around = (place) =>
+        pair((i) => clamp(place[i] - size[i] / 2, 0, view.size[i] - size[i]));
       const at = places.map(around).find((at) => free({ at, size }));
       if (!at) continue;
       boxes.push({ text, at, size });
@@ -157,5 +169,7 @@ function writeNames() {
   }
   const style = ({ at, size }) => `left: ${at[0]}px; top: ${at[1]}px; width: ${size[0]}px`;
   $("names").style.font = NAME_FONT;
-  $("names").replaceChildren(...boxes.map((box) => element("span", { style: style(box) }, box.text)));
+  $("names").replaceChildren(
+    ...boxes.map((box) => element("span", { style: style(box) }, box.text)),
+  );
 }

@@ -21,9 +21,11 @@ function zoomBy(factor, pixels) {
 
 function showPicks() {
   const { classes = [] } = currentLayer();
-  $("key").querySelectorAll("button").forEach((button, i) => {
-    button.ariaPressed = classes[i] === state.label || classes[i].code === state.cluster;
-  });
+  $("key")
+    .querySelectorAll("button")
+    .forEach((button, i) => {
+      button.ariaPressed = classes[i] === state.label || classes[i].code === state.cluster;
+    });
   const any = state.label || state.cluster !== null;
   $("picked").replaceChildren(
     ...(state.label ? drawnLayer().key() : []),
@@ -65,10 +67,13 @@ function clearPicks() {
 function showLayer(layer) {
   $("layer").selectedIndex = layers.indexOf(layer);
   state.label = null;
-  const pick = (entry) => (layer === clusterLayer ? pickClusterAlone(entry.code) : pickLabel(entry));
+  const pick = (entry) =>
+    layer === clusterLayer ? pickClusterAlone(entry.code) : pickLabel(entry);
   const button = (entry) =>
     element("button", { onclick: () => pick(entry) }, swatch(entry.color), entry.name);
-  $("key").replaceChildren(...(layer.classes ? oneTabStop(layer.classes.map(button)) : layer.key()));
+  $("key").replaceChildren(
+    ...(layer.classes ? oneTabStop(layer.classes.map(button)) : layer.key()),
+  );
   showPicks();
 }
 

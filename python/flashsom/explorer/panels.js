@@ -67,7 +67,11 @@ function unitParts(unit) {
 }
 
 function clusterParts(code) {
-  const [units, count, line] = [clusterUnits[code], clusters.rows[code], clusters.listed.indexOf(code)];
+  const [units, count, line] = [
+    clusterUnits[code],
+    clusters.rows[code],
+    clusters.listed.indexOf(code),
+  ];
   const facts = [counted(count), percent(count / clusteredRows), counted(units.length, "unit")];
   const lines = listedLayers.map(({ name }, i) =>
     profileRow(name, medianShares[i], clusters.medians[i][line]),
@@ -102,6 +106,8 @@ function showNearest(unit) {
   const heading = `${unitName(unit)}: nearest ${found.length} of ${counted(hits[unit])}`;
   $("nearest").replaceChildren(
     element("h2", {}, found.length ? heading : `${unitName(unit)} wins no row`),
-    found.length ? element("table", { style: `--columns: ${nearest.columns.length}` }, ...lines) : "",
+    found.length
+      ? element("table", { style: `--columns: ${nearest.columns.length}` }, ...lines)
+      : "",
   );
 }

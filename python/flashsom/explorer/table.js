@@ -27,7 +27,8 @@ function medianCell(layer, i, line) {
 
 function labelCells(code, line) {
   if (!labels) return [];
-  if (labels.means) return [cell(`${labels.name} (mean)`, "number", shown(labels.clusterMeans[code]))];
+  if (labels.means)
+    return [cell(`${labels.name} (mean)`, "number", shown(labels.clusterMeans[code]))];
   const parts = lineMixes[line].slice(0, MOST_IN_MIX).map(([{ name, color }, count]) => {
     const share = count / clusters.rows[code];
     const style = `width: ${100 * share}%; background: ${color}`;
@@ -39,7 +40,9 @@ function labelCells(code, line) {
 
 function showTable(pickCluster, pickLayer) {
   const { listed, names } = clusters;
-  const buttons = listed.map((code) => element("button", {}, swatch(clusters.colors[code]), names[code]));
+  const buttons = listed.map((code) =>
+    element("button", {}, swatch(clusters.colors[code]), names[code]),
+  );
   oneTabStop(buttons);
   const lines = listed.map((code, line) =>
     element(
@@ -53,7 +56,11 @@ function showTable(pickCluster, pickLayer) {
     ),
   );
   const colourBy = (layer) =>
-    element("button", { title: "Colour the map by this", onclick: () => pickLayer(layer) }, layer.name);
+    element(
+      "button",
+      { title: "Colour the map by this", onclick: () => pickLayer(layer) },
+      layer.name,
+    );
   const heading = (className, text, colSpan = 1) => element("th", { className, colSpan }, text);
   const head = element(
     "tr",
@@ -61,7 +68,11 @@ function showTable(pickCluster, pickLayer) {
     heading("", "cluster"),
     heading("number", "rows"),
     heading("number", "share"),
-    !labels ? "" : labels.means ? heading("number", `${labels.name} (mean)`) : heading("", labels.name, 2),
+    !labels
+      ? ""
+      : labels.means
+        ? heading("number", `${labels.name} (mean)`)
+        : heading("", labels.name, 2),
     ...oneTabStop(listedLayers.map(colourBy)).map((button) => heading("median", button)),
   );
   const notes = [
@@ -82,13 +93,15 @@ function showTable(pickCluster, pickLayer) {
 function markTable() {
   const picked = currentLayer() === labelLayer ? state.label : null;
   $("lines").classList.toggle("coloured", currentLayer() === clusterLayer);
-  $("lines").querySelectorAll("tbody tr").forEach((row, line) => {
-    const [code, mix] = [clusters.listed[line], lineMixes[line]];
-    row.classList.toggle("picked", code === state.cluster);
-    row.querySelector("button").ariaPressed = code === state.cluster;
-    if (!mix?.length) return;
-    const label = picked ?? mix.reduce((most, next) => (next[1] > most[1] ? next : most))[0];
-    const share = percent(countOf(label, mix) / clusters.rows[code]);
-    row.querySelector(".commonest").textContent = `${label.name} (${share})`;
-  });
+  $("lines")
+    .querySelectorAll("tbody tr")
+    .forEach((row, line) => {
+      const [code, mix] = [clusters.listed[line], lineMixes[line]];
+      row.classList.toggle("picked", code === state.cluster);
+      row.querySelector("button").ariaPressed = code === state.cluster;
+      if (!mix?.length) return;
+      const label = picked ?? mix.reduce((most, next) => (next[1] > most[1] ? next : most))[0];
+      const share = percent(countOf(label, mix) / clusters.rows[code]);
+      row.querySelector(".commonest").textContent = `${label.name} (${share})`;
+    });
 }

@@ -31,7 +31,8 @@ function place(point, pixels, zoom = view.zoom) {
   view.corner = pair((i) => {
     // The sheet grows with the zoom, but the map need not fill what it gains. If it had to, it would
     // slide from under the pointer.
-    const last = end[i] - Math.min(extent[i], Math.max(extent[i] * whole, LARGEST_CELL) / view.scale);
+    const last =
+      end[i] - Math.min(extent[i], Math.max(extent[i] * whole, LARGEST_CELL) / view.scale);
     return clamp(point[i] - (pixels[i] - MARGIN) / view.scale, origin[i], last);
   });
 }
@@ -39,7 +40,10 @@ function place(point, pixels, zoom = view.zoom) {
 // Pan no further than it takes to show a unit's whole cell.
 function reveal(unit) {
   const [pixels, clear] = [toPixels(center(unit)), view.scale];
-  place(center(unit), pair((i) => clamp(pixels[i], clear, view.size[i] - clear)));
+  place(
+    center(unit),
+    pair((i) => clamp(pixels[i], clear, view.size[i] - clear)),
+  );
 }
 
 function pixelsOf(event) {
