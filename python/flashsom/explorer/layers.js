@@ -1,7 +1,7 @@
 // What the map can be coloured by, and what the reader has picked.
 // A layer's `slices(unit)` gives the colours of a cell, each with its share; none leaves it grey.
 
-// `pointed` and `chosen` are units, `cluster` is a code, and `label` is a class of the current layer.
+// `pointed` and `chosen` are units, `cluster` is a code, and `label` a class of the layer.
 const state = { pointed: null, chosen: null, cluster: null, label: null };
 
 // `share(value)` runs from 0 to 1, evenly from each of the `steps` to the next.
@@ -40,7 +40,7 @@ function shadedLayer(name, values, ramp, meaning, { steps, write = shown } = {})
   };
 }
 
-// `counts[unit]` is code, count, code, count. `mix(units)` gives their classes, the commonest first.
+// `counts[unit]` is code, count, code, count. `mix(units)` gives their classes, commonest first.
 function classLayer({ name, names, colors: palette, counts }) {
   const classes = names.map((name, code) => ({ name, color: palette[code] }));
   const unlabelled = { name: "no label", color: colors.unlabelled };

@@ -21,7 +21,8 @@ function medianCell(layer, i, line) {
   const value = clusters.medians[i][line];
   if (value === null || !medianShares[i]) return cell(layer.name, "median", shown(value));
   const share = medianShares[i](value);
-  const style = `background: ${shade(colors.values, share)}; color: ${share < 0.48 ? "white" : "black"}`;
+  const ink = share < 0.48 ? "white" : "black";
+  const style = `background: ${shade(colors.values, share)}; color: ${ink}`;
   return cell(layer.name, "median", medianFormats[i](value), style);
 }
 

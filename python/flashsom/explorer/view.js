@@ -29,8 +29,8 @@ function place(point, pixels, zoom = view.zoom) {
   view.scale = whole * view.zoom;
   view.size = pair((i) => Math.min(room[i], extent[i] * view.scale + 2 * MARGIN));
   view.corner = pair((i) => {
-    // The sheet grows with the zoom, but the map need not fill what it gains. If it had to, it would
-    // slide from under the pointer.
+    // The sheet grows with the zoom, but the map need not fill what it gains. If it had to, it
+    // would slide from under the pointer.
     const last =
       end[i] - Math.min(extent[i], Math.max(extent[i] * whole, LARGEST_CELL) / view.scale);
     return clamp(point[i] - (pixels[i] - MARGIN) / view.scale, origin[i], last);
