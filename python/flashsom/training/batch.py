@@ -31,7 +31,6 @@ class BatchTraining:
             self.draws = sample_sizes(
                 source, plain, start.grid, start.space, self.neighborhood, self.sigmas
             )
-        self.rows = np.where(self.draws > 0, self.draws, len(source))
 
     def advance(self, run: Run, watchers: Watchers) -> None:
         device = self.source.device
@@ -42,6 +41,7 @@ class BatchTraining:
             smoothed = device.smooth(sums, previous, self.neighborhood, self.sigmas[epoch])
             run.codebooks = run.codebooks.successor(device, smoothed)
             run.errors.append(error)
+            run.rows.append(len(source if sample is None else sample))
             if watchers.on_pause:
                 watchers.on_pause(run)
             if watchers.on_epoch:

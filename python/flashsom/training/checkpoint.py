@@ -15,7 +15,7 @@ from flashsom import _core
 from flashsom.codebooks import Codebooks
 from flashsom.fitted_map import FittedMap
 from flashsom.sources import Chunk, Source
-from flashsom.spaces import plain_space
+from flashsom.spaces import plain_space, summarize
 from flashsom.storage.archive import (
     Arrays,
     FilePath,
@@ -46,6 +46,7 @@ class Checkpoint:
         earlier: FittedMap | None,
     ) -> None:
         self.path = Path(path)
+        self.source = source
         self.settings = settings
         self.fingerprints = {
             "data": _data_fingerprint(source, given_weights, plain),
@@ -70,8 +71,9 @@ class Checkpoint:
                 weights = arrays["weights"]
                 space = _core.Space(self.settings.metric, arrays["factors"], arrays["origin"])
                 codebooks = Codebooks(self.settings.grid(weights.shape), space, weights)
-                self._saved_epochs = len(arrays["errors"])
-                return Run(codebooks, record["seed"], list(map(tuple, arrays["errors"].tolist())))
+                errors = list(map(tuple, arrays["errors"].tolist()))
+                self._saved_epochs = len(errors)
+                return Run(codebooks, record["seed"], errors, self._rows_seen(arrays, space))
         raise ValueError(
             f"The checkpoint {self.path} is from other {' and '.join(other)}. Delete it to start "
             "afresh, or use another path."
@@ -92,9 +94,20 @@ class Checkpoint:
             "origin": run.codebooks.space.origin,
             "moments": self.moments,
             "errors": np.reshape(run.errors, (-1, 2)),
+            "rows": np.array(run.rows[: run.epochs_done], float),
         }
         write_archive(self.path, "checkpoint", self.fingerprints | {"seed": run.seed}, arrays)
         self._saved_epochs = run.epochs_done
+
+    def _rows_seen(self, arrays: dict[str, NDArray[Any]], space: _core.Space) -> list[float]:
+        _, weight = arrays["errors"].T
+        if (rows := arrays.get("rows")) is None:
+            # A full pass has all the weight, and each row of a sample has a weight of 1.
+            full = np.isclose(weight, summarize(self.source, space).total_weight, 1e-6, 0)
+            rows = np.where(full, len(self.source), weight)
+        if rows.shape != weight.shape:
+            raise ValueError("it lacks a count of rows for each epoch")
+        return list(map(float, rows))
 
     def _has_moments(self, saved: NDArray[np.float64]) -> bool:
         """Means and deviations see a changed cell, but their last bits depend on the processor."""

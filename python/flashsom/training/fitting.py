@@ -74,10 +74,7 @@ def fit(
     if checkpoint:
         checkpoint.save(run)
     position = replace(position, steps=None if run.epochs_done or earlier else 0, seed=run.seed)
-    history, fitted = (
-        run.history(training.sigmas, training.rates, training.rows),
-        _release(run, dtype),
-    )
+    history, fitted = run.history(training.sigmas, training.rates), _release(run, dtype)
     trained = fitted
     if separates_rows(settings, history, goes_on=earlier is not None):
         fitted = separated(fitted, source, row_count(plain.total_weight, source.weights))
@@ -109,7 +106,7 @@ def fit_piece(
     run = Run(start, seed)
     training = OnlineTraining.next_piece(source, settings, start.grid, position)
     training.advance(run, Watchers())
-    latest = run.history(training.sigmas, training.rates, training.rows)
+    latest = run.history(training.sigmas, training.rates)
     errors = history["quantization_error"][-1:]
     if earlier and not any(latest["quantization_error"] <= _ERROR_JUMP * errors):
         fill_values.check_new_rows(source, column_statistics(source), earlier)

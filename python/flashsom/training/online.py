@@ -105,7 +105,7 @@ class OnlineTraining:
         self.steps = step_count(len(source), epochs)
         starts = np.arange(0, self.steps, len(source))
         self.sigmas, self.rates = stages.at(first_step + starts)
-        self.rows = np.diff(starts, append=self.steps)
+        self._rows = np.diff(starts, append=self.steps)
 
     @classmethod
     def whole_run(cls, source: Source, settings: Settings, grid: _core.Grid) -> Self:
@@ -126,6 +126,7 @@ class OnlineTraining:
         return cls(source, settings, stages, 1, first_step, position.pieces)
 
     def advance(self, run: Run, watchers: Watchers) -> None:
+        run.rows = self._rows.tolist()
         if self.settings.shuffle and not self.source.is_whole and run.epochs_done < self.epochs:
             # A map forgets within one chunk, so every chunk must hold all kinds of rows.
             with shuffled_on_disk(self.source, run.seed) as mixed:

@@ -26,6 +26,8 @@ class Run:
     seed: int
     # For each epoch done: Σ weight · distance to the winner, and Σ weight.
     errors: list[tuple[float, float]] = field(default_factory=list)
+    # The rows that each epoch saw. A resumed run may have had samples of other sizes.
+    rows: list[float] = field(default_factory=list)
     # The sample weight that each unit won in the last batch epoch, if that was summed on the host.
     mass: NDArray[np.float64] | None = None
 
@@ -33,10 +35,10 @@ class Run:
     def epochs_done(self) -> int:
         return len(self.errors)
 
-    def history(self, sigmas: NDArray[Any], rates: NDArray[Any], rows: NDArray[Any]) -> History:
+    def history(self, sigmas: NDArray[Any], rates: NDArray[Any]) -> History:
         distance, weight = np.array(self.errors).reshape(-1, 2).T
         errors = np.divide(distance, weight, out=np.full(len(weight), np.nan), where=weight > 0)
-        return dict(zip(HISTORY, (sigmas, rates, errors, rows.astype(float)), strict=True))
+        return dict(zip(HISTORY, (sigmas, rates, errors, np.array(self.rows, float)), strict=True))
 
 
 @dataclass(frozen=True)

@@ -90,3 +90,13 @@ def test_a_checkpoint_resumes(release, results, name, tmp_path):
     assert epochs[0] in (5, 6)
     assert_allclose(errors[:5], expected[:5], rtol=1e-5)
     assert_allclose(errors[-1], expected[-1], rtol=0.02)
+
+
+@pytest.mark.parametrize(("folder", "rows"), [("0.1.0", 20_000), ("format-2", 2021)])
+def test_a_resumed_history_has_the_rows_that_the_stored_epochs_saw(folder, rows, tmp_path):
+    checkpoint = shutil.copy(stored_files.FOLDER / folder / "large-batch.checkpoint", tmp_path)
+    # The second call reads the checkpoint that the first has written.
+    for _ in range(2):
+        seen = stored_files.run("large-batch", checkpoint=checkpoint).history_["rows"]
+        assert seen[:5].tolist() == [rows] * 5
+        assert_array_equal(seen[6:], stored_files.run("large-batch").history_["rows"][6:])

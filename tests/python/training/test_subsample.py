@@ -1,5 +1,7 @@
 """Early batch epochs on a sample of the rows."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -9,6 +11,7 @@ import flashsom
 from flashsom import SOM, SOMClustering
 from flashsom.cli import main
 from flashsom.sources import sizes
+from flashsom.storage.archive import read_archive, write_archive
 from flashsom.training import subsample
 
 
@@ -147,15 +150,30 @@ def test_rows_that_take_no_part_make_the_sample_larger(metric, void):
     assert SOM((6, 6), metric=metric).fit(rows).history_["rows"][0] == 4 * subsample.LEAST_ROWS
 
 
-def test_a_resumed_run_draws_the_same_samples(tmp_path):
-    def stop(epoch, weights):
-        if epoch == 3:
-            raise KeyboardInterrupt
+def stop(epoch, weights):
+    if epoch == 3:
+        raise KeyboardInterrupt
 
+
+@pytest.mark.parametrize(("metric", "void"), [("euclidean", np.nan), ("cosine", 0)])
+def test_a_checkpoint_without_counts_knows_its_full_passes(metric, void, tmp_path):
+    rows, path = np.where(np.arange(400)[:, None] % 4 == 0, void, X[::100]), tmp_path / "run"
+    fit = partial(SOM((3, 3), metric=metric).fit, rows, checkpoint=path)
+    weights = np.linspace(0, 1, 400)
+    fit(sample_weight=weights)
+    with read_archive(path, "checkpoint") as (record, arrays):
+        del record["arrays"], arrays["rows"]
+    write_archive(path, "checkpoint", record, arrays)
+    assert fit(sample_weight=weights).history_["rows"].tolist() == [400] * 30
+
+
+def test_a_resumed_run_draws_the_same_samples(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         SOM((6, 6)).fit(X, callback=stop, checkpoint=tmp_path / "run")
     resumed = SOM((6, 6)).fit(X, checkpoint=tmp_path / "run")
-    assert_array_equal(resumed.weights_, SOM((6, 6)).fit(X).weights_)
+    unbroken = SOM((6, 6)).fit(X)
+    assert_array_equal(resumed.weights_, unbroken.weights_)
+    assert_array_equal(resumed.history_["rows"], unbroken.history_["rows"])
 
 
 @pytest.mark.parametrize(
