@@ -15,6 +15,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from flashsom import _core
 from flashsom.sources.chunk import Chunk
+from flashsom.sources.gpu_arrays import GpuMatrix
 from flashsom.sources.matrices import Block, is_mapped, stack
 from flashsom.sources.schema import FeatureSchema
 from flashsom.system.memory import require_memory
@@ -143,7 +144,10 @@ def _alone(job: Job[T], device: _core.Device, chunk: Chunk) -> tuple[T]:
 
 
 def _take(which: NDArray[np.int64], device: _core.Device, chunk: Chunk) -> Block:
-    return chunk.values[chunk.own(which)]
+    if isinstance(X := chunk.values, GpuMatrix):
+        rows = chunk.rows(device, _core.Space("euclidean", np.ones(X.shape[1])))
+        return device.gather(rows, chunk.own(which)).astype(X.dtype)
+    return X[chunk.own(which)]
 
 
 def _ahead(calls: Iterable[Callable[[], T]], threads: int) -> Iterator[T]:

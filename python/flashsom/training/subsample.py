@@ -9,10 +9,12 @@ from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from flashsom import _core, spaces
 from flashsom.choices import ANGULAR
 from flashsom.sources import FeatureSchema, Source, sizes
+from flashsom.sources.matrices import dense
 from flashsom.sources.source import Part
 from flashsom.training.sample_weights import row_count
 
@@ -29,6 +31,10 @@ LEAST_ROWS = 1024
 MOST_UNSAMPLED_ROWS = 4000
 # A row of a sample takes about a third longer than one of a full pass.
 LARGEST_SHARE = 0.7
+# Where nearly all rows are one row, the others shape the map. They get this share of those sizes.
+LEAST_VARIED = 0.1
+# If under 2% of the rows differ from the rest, every column reaches this many deviations out.
+_FAR = 7
 
 
 def sample_sizes(
@@ -52,7 +58,8 @@ def sample_sizes(
     summary = spaces.summarize(source, space) if space.metric in ANGULAR else plain
     # The share is rounded, since the last bits of a sum depend on the chunks and the device.
     observed = float(f"{summary.weight[space.factors > 0].mean() / total:.2g}")
-    draws: NDArray[np.int64] = np.ceil(np.minimum(wanted / observed, count)).astype(np.int64)
+    useful = min(observed, _varied_share(source, summary, space) / LEAST_VARIED)
+    draws: NDArray[np.int64] = np.ceil(np.minimum(wanted / useful, count)).astype(np.int64)
     draws[draws >= LARGEST_SHARE * count] = 0
     draws[-1:] = 0
     return draws
@@ -78,6 +85,25 @@ def epoch_samples(
         else:
             yield source, _draw(len(source), ends, epoch, draws[epoch]) if draws[epoch] else None
             epoch += 1
+
+
+def _varied_share(source: Source, summary: _core.Summary, space: _core.Space) -> float:
+    """The share of the rows that differ from the commonest, or 1 where it is not worth a look."""
+    mean, deviation = summary.mean, np.sqrt(summary.variance)
+    reach = np.maximum(summary.maximum - mean, mean - summary.minimum)
+    if np.any((reach < _FAR * deviation) & (space.factors > 0)):
+        return 1
+    ends = None if source.weights is None else np.cumsum(source.weights)
+    rows = source.take(_draw(len(source), ends, 0, LEAST_ROWS)).values[:, space.factors > 0]
+    rows = sparse.csr_array(rows) if sparse.issparse(rows) else rows
+    # A row that most rows repeat is each column's median. Sparse columns stay so: theirs is 0.
+    busy = (rows != 0).sum(axis=0) > LEAST_ROWS / 2
+    cells = dense(rows[:, busy])
+    middles = np.count_nonzero(~np.isnan(cells), axis=0, keepdims=True) // 2
+    common = np.take_along_axis(np.sort(cells, axis=0), middles, axis=0)
+    varied = ((cells < common) | (cells > common)).any(axis=1)
+    varied |= (abs(rows[:, ~busy]) > 0).sum(axis=1) > 0
+    return max(float(varied.mean()), 1e-9)
 
 
 def _row_bytes(schema: FeatureSchema) -> int:

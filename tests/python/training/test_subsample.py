@@ -1,6 +1,8 @@
 """Early batch epochs on a sample of the rows."""
 
+from dataclasses import replace
 from functools import partial
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -10,7 +12,9 @@ from scipy import sparse
 import flashsom
 from flashsom import SOM, SOMClustering
 from flashsom.cli import main
-from flashsom.sources import sizes
+from flashsom.sources import open_source, sizes
+from flashsom.sources.gpu_arrays import GpuMatrix
+from flashsom.sources.source import Part
 from flashsom.storage.archive import read_archive, write_archive
 from flashsom.training import subsample
 
@@ -148,6 +152,48 @@ def test_a_population_of_one_in_a_thousand_is_found_as_well_as_without_sampling(
 def test_rows_that_take_no_part_make_the_sample_larger(metric, void):
     rows = np.where(np.arange(len(X))[:, None] % 4 == 0, X, void)
     assert SOM((6, 6), metric=metric).fit(rows).history_["rows"][0] == 4 * subsample.LEAST_ROWS
+
+
+def mostly_one_row(share):
+    rng = np.random.default_rng(0)
+    return np.where(rng.random((len(X), 1)) < share, 0, rng.permutation(X))
+
+
+@pytest.mark.parametrize(("share", "missing"), [(0.99, 0), (0.998, 0), (0.998, 0.05)])
+def test_the_few_rows_that_differ_get_as_good_a_map(share, missing):
+    rows = mostly_one_row(share) + np.arange(5)
+    rows[np.random.default_rng(1).random(rows.shape) < missing] = np.nan
+    sampled, full = (SOM((10, 10), epochs=epochs).fit(rows) for epochs in (None, 30))
+    assert sampled.quantization_error(rows) < 1.02 * full.quantization_error(rows)
+
+
+@pytest.mark.parametrize("kind", ["file", "sparse", "dask", "weights"])
+def test_repeated_rows_enlarge_the_sample_of_any_source(kind, monkeypatch, tmp_path):
+    rows, weights = mostly_one_row(0.98), None
+    rows = rows[np.argsort(rows.any(axis=1), kind="stable")]
+    expected = SOM((3, 3)).fit(rows).history_["rows"][0]
+    assert 4 * subsample.LEAST_ROWS < expected < 6 * subsample.LEAST_ROWS
+    monkeypatch.setattr(sizes, "HELD_BYTES", 0)
+    monkeypatch.setattr(sizes, "CHUNK_ROWS", len(X) // 2 - 1)
+    np.save(tmp_path / "rows.npy", rows)
+    source = tmp_path / "rows.npy" if kind == "file" else sparse.csr_matrix(rows)
+    if kind == "dask":
+        source = pytest.importorskip("dask.array").from_array(rows, chunks=(sizes.CHUNK_ROWS, 5))
+    if kind == "weights":
+        source, weights = rows[8000:], np.where(np.arange(32_000) < 8000, 2, 1)
+    som = SOM((3, 3), epochs=2, subsample=True).fit(source, sample_weight=weights)
+    assert som.history_["rows"][0] == expected
+
+
+def test_rows_are_taken_from_an_array_that_only_its_device_can_read():
+    matrix = mock.Mock(GpuMatrix, shape=X.shape, dtype=X.dtype)
+    matrix.hold = lambda device, space, weights: device.hold(X, space, weights)
+    source = replace(open_source(X), parts=[Part(0, len(X), lambda: matrix)], kept={})
+    assert_array_equal(source.take(np.array([3, 3, 70])).values, X[[3, 3, 70]])
+
+
+def test_heavy_tails_do_not_enlarge_the_sample():
+    assert SOM((6, 6)).fit(np.exp(2 * X)).history_["rows"][0] == subsample.LEAST_ROWS
 
 
 def stop(epoch, weights):
