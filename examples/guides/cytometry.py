@@ -1,11 +1,9 @@
-"""Metaclusters of cells from several FCS files, their abundances and their marker medians."""
+"""From FCS files to named clusters, their figures and tables, and the cells written back."""
 
 import argparse
 from pathlib import Path
 
-import flowio
 import numpy as np
-import pandas as pd
 
 import flashsom
 
@@ -27,6 +25,8 @@ SHARES = {
 
 def simulate_blood(cells: int = 5_000) -> list[Path]:
     """Write four samples, of which the treated ones have three times the B cells."""
+    import flowio
+
     rng = np.random.default_rng(0)
     positive = np.array([np.isin(MARKERS, markers) for markers in POSITIVE_FOR.values()])
     paths = [Path(f"{sample}.fcs") for sample in SHARES]
@@ -44,29 +44,23 @@ def main() -> None:
     parser.add_argument("--markers", nargs="+", help="the markers that tell cell types apart")
     parser.add_argument("--cofactor", type=float, default=150, help="5 for mass cytometry")
     parser.add_argument("--clusters", type=int, default=5)
+    parser.add_argument("--name", nargs=2, action="append", default=[], metavar=("NUMBER", "NAME"))
     arguments = parser.parse_args()
+    files = arguments.files or simulate_blood()
 
-    cells = flashsom.read(
-        arguments.files or simulate_blood(), columns=arguments.markers, cofactor=arguments.cofactor
-    )
-    sample = cells.annotations.get("file", ["all"] * len(cells))
-    som = flashsom.SOM((10, 10), lattice="hexagonal", random_state=0).fit(cells)
-    metaclusters = flashsom.SOMClustering(som, arguments.clusters, prefit=True).fit(cells)
+    cells = flashsom.read(files, columns=arguments.markers, cofactor=arguments.cofactor)
+    som = flashsom.SOM((10, 10), lattice="hexagonal", random_state=0)
+    clusters = flashsom.SOMClustering(som, arguments.clusters).fit(cells)
+    clusters = clusters.relabel(dict(arguments.name))
+    clusters.save("cytometry.som")
 
-    counts = metaclusters.hits(cells, by=sample)
-    abundances = 100 * counts.div(counts.sum(axis=1), axis=0)
-    abundances.to_csv("cytometry-abundances.csv")
-    print("Per cent of each sample's cells:", abundances.round(1), sep="\n")
-
-    medians = pd.DataFrame(
-        metaclusters.aggregate(cells, stat="median"), columns=cells.feature_names
-    )
-    medians.to_csv("cytometry-medians.csv", index_label="cluster")
-    print("\nMarker medians, after arcsinh:", medians.round(2), sep="\n")
-
-    flashsom.plot.components(som, borders=metaclusters).savefig("cytometry-markers.png")
-    flashsom.plot.hits(som, cells, by=sample, borders=metaclusters).savefig("cytometry-samples.png")
-    flashsom.report(som, cells, "cytometry.html", labels=sample, clusters=metaclusters)
+    print(clusters.describe(cells).round(2).to_string())
+    flashsom.plot.profiles(clusters, cells).figure.savefig("cytometry-profiles.png")
+    flashsom.plot.tree(clusters, cells).figure.savefig("cytometry-tree.png")
+    if len(files) > 1:
+        clusters.hits(cells, by="file").to_csv("cytometry-counts.csv")
+        clusters.aggregate(cells, stat="median", by="file").to_csv("cytometry-medians.csv")
+    flashsom.export(files, clusters, "{name}-clustered.fcs")
 
 
 if __name__ == "__main__":

@@ -64,8 +64,8 @@ def _cells(column: "pd.Series[Any]", rounded: bool) -> list[str]:
         return ["" if value is pd.NA else _cell(value) for value in column]
     show = str if column.dtype.kind in "iub" else _cell
     # Each distinct value is formatted once. The last entry serves the code -1 of an empty cell.
-    cells = np.array([*map(show, distinct.tolist()), ""], object)[codes].tolist()
-    return cells
+    shown: list[str] = np.array([*map(show, distinct.tolist()), ""], object)[codes].tolist()
+    return shown
 
 
 def _shortest_digits(values: NDArray[Any]) -> list[str]:

@@ -1,13 +1,17 @@
 """Each guide's script runs, and finds what its data holds."""
 
 import re
+import shutil
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
 import test_examples
 from test_examples import is_picture
+
+import flashsom
 
 run = test_examples.run
 
@@ -51,10 +55,28 @@ def test_real_applicants_in_the_two_large_segments_are_granted_a_card(run):
 def test_cytometry_finds_three_times_the_b_cells_in_treated_samples(run):
     pytest.importorskip("flowio")
     run("guides/cytometry.py")
-    b_cells = pd.read_csv("cytometry-medians.csv")["CD19"].idxmax()
-    abundances = pd.read_csv("cytometry-abundances.csv")[str(b_cells)]
-    np.testing.assert_allclose(abundances, [10, 10, 30, 30], atol=1.5)
-    assert is_picture("cytometry-markers.png")
+    b_cells = pd.read_csv("cytometry-medians.csv").groupby("cluster")["CD19"].median().idxmax()
+    counts = pd.read_csv("cytometry-counts.csv")[str(b_cells)]
+    np.testing.assert_allclose(counts / 50, [10, 10, 30, 30], atol=1.5)
+    written = flashsom.read("treated-2-clustered.fcs").annotations["cluster"]
+    assert (written == b_cells).sum() == counts[3]
+    assert is_picture("cytometry-profiles.png")
+    assert is_picture("cytometry-tree.png")
+
+
+def test_the_names_in_the_cytometry_guide_agree_with_flowsoms_gates(
+    shared_data, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    shutil.copyfile(shared_data / "cytometry" / "68983.fcs", "68983.fcs")
+    page = (Path(__file__).parents[3] / "docs" / "guides" / "cytometry.md").read_text("utf-8")
+    blocks = re.findall(r"example file -->\n```python\n(.*?)```", page, re.DOTALL)
+    exec("".join(blocks), found := {})
+    plt.close("all")
+    gates = pd.read_csv(shared_data / "cytometry" / "gatingResult.csv", header=None)[0]
+    gated = gates != "Unlabeled"
+    names = gates.str.removesuffix(" cells").replace("gd T", "γδ T")
+    assert (names == found["named"].labels_)[gated].mean() > 0.97
 
 
 def pacific_winds(run, capsys, path):
