@@ -52,7 +52,7 @@ def _cells(column: "pd.Series[Any]", rounded: bool) -> list[str]:
     if rounded:
         return ["" if value != value else f"{value:.7g}" for value in column.tolist()]
     if column.dtype.kind == "f":
-        dtype = getattr(column.dtype, "numpy_dtype", column.dtype)
+        dtype: Any = getattr(column.dtype, "numpy_dtype", column.dtype)
         return _shortest_digits(column.to_numpy(np.result_type(dtype, np.float32), na_value=np.nan))
     if column.dtype == object or isinstance(column.dtype, pd.StringDtype):
         cells: list[str] = column.to_numpy(object, na_value="").tolist()

@@ -49,7 +49,7 @@ def export(
         column `file`. With `{name}` in the file's name, as in `"out/{name}.fcs"`, each input gets
         an output of its own.
     features : bool
-        `False` leaves out the columns that the map uses, unless an FCS or `.h5ad` file is copied.
+        `False` leaves the map's numeric features out of a table.
     **options
         Those of `read` that the files need, such as `separator` or `sheet`.
 

@@ -17,7 +17,7 @@ from flashsom.readers.failures import reading
 from flashsom.readers.formats.fcs_segments import OUR_CHANNELS, Segments, plain_key, read_segments
 from flashsom.writers.fcs_segments import Writer
 from flashsom.writers.levels import level_codes
-from flashsom.writers.parts import Part
+from flashsom.writers.parts import Part, has_columns
 
 # The keywords that say what a stored value means. Files are joined only if they agree in them.
 _MEANING = re.compile(
@@ -53,7 +53,7 @@ def extend(path: Path, sources: list[Path], parts: Iterator[Part], encoding: str
             ours, file = part.results.drop(columns="observed"), files[part.file]
             if len(files) > 1:
                 codes = np.full(len(ours), names.get_loc(f"{file.path}"))
-                ours.insert(0, "file", pd.Categorical.from_codes(codes, _short(names)))
+                ours.insert(0, "file", pd.Series(pd.Categorical.from_codes(codes, _short(names))))
             writer.append(file.records(done[part.file], len(ours)), channels.records(ours))
             done[part.file] += len(ours)
         earlier = filter(None, [keywords.get(OUR_CHANNELS)])
@@ -93,7 +93,7 @@ def _of_later_files(files: list[Segments]) -> dict[str, str]:
 def write(path: Path, parts: Iterator[Part]) -> int:
     """A new file, in which text is numbered. Gives the count of events."""
     first = next(parts)
-    if first.matrix is not None:
+    if not has_columns(first.data):
         raise ValueError("Sparse rows, images and fields have no channels. Write an .h5ad file.")
     ours, table = list(first.results.drop(columns="observed")), first.table()
     unfit = [name for name in table.columns if name not in ours and not _fits(table[name])]

@@ -32,7 +32,7 @@ def extend(path: Path, source: Any, parts: Iterator[Part]) -> int:
         obs, columns, count = file["obs"], None, 0
         for part in parts:
             if columns is None:
-                renamed = giving_way(list(obs), list(part.results))
+                renamed = giving_way(list(obs), list(part.results.columns))
                 for old, new in renamed.items():
                     obs.move(old, new)
                 index, order = obs.attrs["_index"], obs.attrs["column-order"]
@@ -61,13 +61,13 @@ def _write_anndata(path: Path, adata: Any) -> None:
 
 
 def write(path: Path, parts: Iterator[Part]) -> int:
-    """The measured columns become `X`, and all others `obs`. Gives the count of rows."""
+    """`X` gets the measured columns, or else the features. Gives the count of rows."""
     import anndata
     import h5py
 
     with h5py.File(path, "w") as file:
         _mark(file, "anndata", "0.1.0")
-        obs, count, names = _Frame(file.create_group("obs"), []), 0, []
+        obs, count = _Frame(file.create_group("obs"), []), 0
         for part in parts:
             rows, names = _matrix(part)
             if hasattr(rows, "tocsr"):
@@ -80,15 +80,16 @@ def write(path: Path, parts: Iterator[Part]) -> int:
             _append(obs.group, "_index", np.fromiter(map(str, numbers), object))
         obs.group.attrs["_index"] = "_index"
         obs.finish()
-        anndata.io.write_elem(file, "var", pd.DataFrame(index=pd.Index(names, object)))
+        anndata.io.write_elem(file, "var", pd.DataFrame(index=pd.Index(names, dtype=object)))
     return count
 
 
 def _matrix(part: Part) -> tuple[Any, list[str]]:
-    if (data := part.matrix) is None:
+    if part.measured:
         cells = part.own[part.measured]
         single = all(dtype.kind == "f" and dtype.itemsize <= 4 for dtype in cells.dtypes)
         return cells.to_numpy(np.float32 if single else np.float64, na_value=np.nan), part.measured
+    data = part.data
     names = map(data.column_label, range(data.X.shape[1]))
     rows = data.X if hasattr(data.X, "tocsr") else np.asarray(data.X)
     return rows, [transform_name(data.options, name) or name for name in names]

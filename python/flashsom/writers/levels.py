@@ -12,4 +12,4 @@ def level_codes(column: "pd.Series[Any]", levels: dict[Any, int]) -> NDArray[np.
     plain = isinstance(column.dtype, pd.CategoricalDtype) or column.dtype.kind in "iu"
     own = pd.Categorical(column if plain else column.astype("string"))
     places = [levels.setdefault(level, len(levels)) for level in own.categories]
-    return np.array([*places, -1], np.int32)[own.codes]
+    return np.array([*places, -1], np.int32).take(own.codes)

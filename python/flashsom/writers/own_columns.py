@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Collection, Iterator
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,9 @@ from flashsom.readers.columns import Columns
 from flashsom.readers.objects import as_pandas, is_frame
 from flashsom.readers.options import Options
 from flashsom.readers.tables.table import Table
+
+# All cells as the input spells them, or only the annotations; numbers as numbers; or no cells.
+Cells = Literal["text", "annotations as text", "typed", "none"]
 
 _CELLS_AT_ONCE = 1 << 20
 # A number would lose the first character of these, or their last digits.
@@ -41,15 +44,15 @@ class OwnColumns:
 
 
 def of_file(
-    path: Path, file_format: Format, options: Options, annotations: Collection[str], as_text: bool
+    path: Path, file_format: Format, options: Options, annotations: Collection[str], cells: Cells
 ) -> Iterator[pd.DataFrame]:
-    """`as_text` keeps the spelling of every cell; otherwise only codes and labels keep theirs."""
+    """The file's columns, of which the map does not use the `annotations`."""
     if file_format is BY_SUFFIX[".parquet"]:
         yield from _of_parquet(path)
         return
     for found in file_format.load()(path, options):
         if isinstance(found, Table):
-            yield from _of_table(found, options, annotations, as_text)
+            yield from _of_table(found, options, annotations, cells)
         else:
             yield from of_matrix(found.values, found.names, found.annotations)
 
@@ -96,18 +99,23 @@ def _of_parquet(path: Path) -> Iterator[pd.DataFrame]:
 
 
 def _of_table(
-    table: Table, options: Options, annotations: Collection[str], as_text: bool
+    table: Table, options: Options, annotations: Collection[str], cells: Cells
 ) -> Iterator[pd.DataFrame]:
     width = table.frame.shape[1]
     frame = table.frame.set_axis(pd.RangeIndex(width), axis=1)
     label = Columns(width, table.names, table.aliases, table.role_names).label
     # A separator at the end of each line leaves a column with no name and no cells.
-    kept = [j for j in range(width) if (table.names or [0] * width)[j] or frame[j].count()]
-    spelled = [j for j in kept if as_text or label(j) in annotations]
+    named = table.names or [""] * width
+    kept = [j for j in range(width) if named[j] or frame[j].count()]
+    spelled = [j for j in kept if cells == "text" or label(j) in annotations]
     if table.written and options.verbatim and spelled:
         written = table.written(spelled).set_axis(frame.columns, axis=1).reindex(frame.index)
         for j in spelled:
-            frame[j] = (_text if as_text else _typed)(frame[j], written[j], table.decimal)
+            frame[j] = (
+                _typed(frame[j], written[j])
+                if cells == "typed"
+                else _text(frame[j], written[j], table.decimal)
+            )
     yield _labelled(frame if len(kept) == width else frame[kept], [label(j) for j in kept])
 
 
@@ -118,7 +126,7 @@ def _text(values: "pd.Series[Any]", written: "pd.Series[Any]", decimal: str | No
     return written
 
 
-def _typed(values: "pd.Series[Any]", written: "pd.Series[Any]", decimal: str | None) -> Any:
+def _typed(values: "pd.Series[Any]", written: "pd.Series[Any]") -> Any:
     """Numbers, unless their spelling says more than their values do."""
     if values.dtype.kind == "O":
         return written.astype("string")

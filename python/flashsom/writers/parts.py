@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
@@ -19,18 +18,15 @@ from flashsom.readers.by_suffix import FCS, Format
 from flashsom.readers.formats.annotated import from_anndata
 from flashsom.readers.options import Options
 from flashsom.readers.pieces import _format
-from flashsom.readers.user_columns import as_table, user_columns
+from flashsom.readers.user_columns import user_columns
 from flashsom.som_access import as_dataset, schema_of, source_for
 from flashsom.sources import Chunk, FeatureSchema
-from flashsom.sources.files import is_named
+from flashsom.sources.files import is_named, later_rows
 from flashsom.sources.gpu_arrays import to_host
 from flashsom.wrapper import map_of
 from flashsom.writers import own_columns
-from flashsom.writers.own_columns import OwnColumns
+from flashsom.writers.own_columns import Cells, OwnColumns
 from flashsom.writers.results import Results, giving_way
-
-# The input's cells as it spells them, as numbers where they are such, or not at all.
-Cells = Literal["text", "typed", "none"]
 
 
 @dataclass(frozen=True)
@@ -47,20 +43,21 @@ class Part:
     """A run of rows.
 
     Attributes:
+        data: its features.
         file: the place of its file among all the inputs.
-        measured: those of the `own` columns that are the map's features, or a cytometer's channels.
-        matrix: sparse rows, images or fields, whose cells are not among the `own` columns.
+        measured: the `own` columns that are the numeric features, or a cytometer's channels. It is
+            empty where they do not hold all of those as numbers.
     """
 
     own: pd.DataFrame
     results: pd.DataFrame
+    data: Dataset
     file: int = 0
     measured: list[str] = field(default_factory=list)
-    matrix: Dataset | None = None
 
     def table(self) -> pd.DataFrame:
         own = self.own.copy(deep=False)
-        renamed = giving_way(own.columns, list(self.results))
+        renamed = giving_way(own.columns, list(self.results.columns))
         own.columns = pd.Index([renamed.get(name, name) for name in own.columns])
         return pd.concat([own, self.results], axis=1)
 
@@ -99,6 +96,7 @@ class Mapper:
     observe: Callable[[Dataset, NDArray[Any], NDArray[Any]], object] | None = None
 
     def parts(self, data: Any, cells: Cells) -> Iterator[Part]:
+        cells = "annotations as text" if cells == "text" and not self.features else cells
         return self._of_files(data, cells) if is_named(data) else self._of_object(data, cells)
 
     def _of_files(self, paths: Any, cells: Cells) -> Iterator[Part]:
@@ -113,20 +111,15 @@ class Mapper:
             if self.observe:
                 self.observe(chunk, distances, units)
             number += bool(found.file_starts)
-            part = Part(found.annotations, results.of(chunk.X, distances, units), number)
-            if cells == "none":
-                pass
-            elif not _has_columns(found):
-                part.matrix = found
-            else:
-                file, notes = files[number], found.annotations
+            notes, file = found.annotations, files[number]
+            part = Part(notes, results.of(chunk.X, distances, units), found, number)
+            if cells != "none" and has_columns(found):
                 if found.file_starts:
-                    as_text = cells == "text"
-                    own = OwnColumns(
-                        own_columns.of_file(file.path, file.format, verbatim, [*notes], as_text)
-                    )
+                    frames = own_columns.of_file(file.path, file.format, verbatim, {*notes}, cells)
+                    own = OwnColumns(frames)
                 part.own = _with_origin(own.take(len(found)), notes, file, len(files) > 1)
-                self._choose(part, found, every=file.format is FCS)
+                unused = {str(name).removesuffix("[0]") for name in notes} | {*notes}
+                self._choose(part, {*part.own.columns} - unused, every=file.format is FCS)
             yield part
 
     def _of_object(self, data: Any, cells: Cells) -> Iterator[Part]:
@@ -134,41 +127,41 @@ class Mapper:
         trained = schema_of(som)
         rows = as_dataset(som, map_columns(trained, data))
         source, own = source_for(som, rows), None
-        described = rows if isinstance(rows, Dataset) else _renamed(Dataset(data), trained)
-        if objects.is_table(data):
+        names = None if trained.names is None else [*map(str, trained.names)]
+        if isinstance(rows, Dataset):
+            described = later_rows(trained, rows)
+        else:
+            described = Dataset(None, names, image_shape=source.schema.image_shape)
+        used = {*objects.column_names(rows)} if objects.is_table(rows) else None
+        if used is not None:
             own = OwnColumns(iter([own_columns.of_frame(data)]))
-        elif objects.is_anndata(data) and _has_columns(rows) and cells != "none":
-            found = from_anndata(data, Options.checked(trained.options))
-            own = OwnColumns(own_columns.of_matrix(found.values, found.names, found.annotations))
+            described.options = trained.options
+        elif objects.is_anndata(data) and has_columns(rows) and cells != "none":
+            whole = from_anndata(data, Options.checked(trained.options))
+            own = OwnColumns(own_columns.of_matrix(whole.values, whole.names, whole.annotations))
         for chunk, distances, units in source.map(partial(_searched, som.map_)):
             notes = described.annotations.iloc[chunk.span].reset_index(drop=True)
-            found = replace(
-                described,
-                X=chunk.values,
-                annotations=notes.reindex(pd.RangeIndex(len(chunk))),
-                image_shape=source.schema.image_shape,
-            )
-            part = Part(found.annotations, results.of(chunk.values, distances[:, 0], units[:, 0]))
-            if own:
-                part.own = own.take(len(chunk))
-            elif not _has_columns(found):
-                part.matrix = found
-            elif cells != "none":
-                part.own = _as_columns(found, trained if rows is not described else None)
-            self._choose(part, found, every=False)
+            notes = notes.reindex(pd.RangeIndex(len(chunk)))
+            found = replace(described, X=chunk.values, annotations=notes)
+            part = Part(notes, results.of(chunk.values, distances[:, 0], units[:, 0]), found)
+            if cells != "none" and (own or has_columns(found)):
+                labels = [*map(found.column_label, range(trained.features))]
+                named = replace(found, feature_names=labels)
+                part.own = own.take(len(chunk)) if own else named.to_frame()
+                self._choose(part, used or {*labels}, every=False)
             yield part
 
-    def _choose(self, part: Part, found: Dataset, every: bool) -> None:
-        """Find the features among the own columns, and drop them unless they are wanted."""
-        names = found.feature_names or map(found.column_label, range(found.X.shape[1]))
-        wanted = {*names, *found.options.get("columns", ())}
+    def _choose(self, part: Part, used: set[str], every: bool) -> None:
+        """Find the numeric features among the own columns, and drop them unless they are wanted."""
+        categories = part.data.options.get("categorical", {})
+        used = used - {*categories}
         if not self.features:
-            part.own = part.own[[n for n in part.own if n in found.annotations or n not in wanted]]
-        part.measured = [
-            name
-            for name, dtype in zip(part.own.columns, part.own.dtypes, strict=True)
-            if (every or name in wanted) and dtype.kind in "iufb"
-        ]
+            part.own = part.own.drop(columns=list(used), errors="ignore")
+            return
+        types = part.own.dtypes.items()
+        numbers = [str(n) for n, dtype in types if (every or n in used) and dtype.kind in "iufb"]
+        if len(numbers) >= part.data.X.shape[1] - sum(map(len, categories.values())):
+            part.measured = numbers
 
 
 def _searched(fitted: FittedMap, device: _core.Device, chunk: Chunk) -> tuple[Chunk, Any, Any]:
@@ -182,20 +175,10 @@ def _renamed(data: Dataset, trained: FeatureSchema) -> Dataset:
     return replace(data, feature_names=list(map(str, trained.names)))
 
 
-def _has_columns(data: Dataset) -> bool:
+def has_columns(data: Dataset) -> bool:
+    """Sparse rows, images and fields have too many cells for a column each."""
     sparse = hasattr(data.X, "tocsr") or getattr(data.X, "is_sparse", False)
     return not (sparse or data.image_shape or data.coordinates)
-
-
-def _as_columns(data: Dataset, trained: FeatureSchema | None) -> pd.DataFrame:
-    """Features that are all there is of the input: a Dataset, or an array for this map."""
-    if not data.feature_names:
-        data = replace(data, feature_names=[*map(data.column_label, range(data.X.shape[1]))])
-    if trained is None:
-        return data.to_frame()
-    return as_table(
-        replace(trained, names=np.array(data.feature_names, object), options={}), data.X
-    )
 
 
 def _with_origin(

@@ -148,7 +148,9 @@ def test_parquet_keeps_its_types():
     assert first == [str(2**60 + 1), "0.00", "['a']", "1970-01-01", "'=a", "[0.0, 0.0]"]
     pytest.importorskip("anndata")
     export("t.parquet", som, "o.h5ad")
-    assert read_back("o.h5ad")["id"][0] == str(2**60 + 1)
+    found = read_back("o.h5ad")
+    assert found["id"][0] == str(2**60 + 1)
+    assert found["vector[1]"][:3].tolist() == [0, 0.5, 1]
 
 
 @pytest.mark.parametrize("kind", ["array", "npy", "frame", "dataset", "images", "sparse"])
@@ -185,6 +187,18 @@ def test_numbered_clusters_are_categories_in_order():
     found = anndata.read_h5ad("o.h5ad").obs["cluster"]
     assert list(found.cat.categories) == [0, 1, 2, 3]
     assert found.tolist() == sorted(model.labels_, reverse=True)
+
+
+def test_a_field_is_written_with_its_times(output):
+    xr = pytest.importorskip("xarray")
+    days = pd.date_range("2020-01-01", periods=ROWS)
+    values = np.random.default_rng(0).normal(size=(ROWS, 3))
+    field = xr.DataArray(values, {"time": days, "lat": [0, 5, 10]})
+    som = SOM((2, 2)).fit(field)
+    export(field, som, output)
+    found = read_back(output)
+    assert_array_equal(pd.to_datetime(found["time"]), days)
+    assert_array_equal(found["unit"], som.labels_)
 
 
 def test_a_frames_index_is_kept(model):
