@@ -4,6 +4,7 @@ import math
 import re
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -92,6 +93,7 @@ def _of_later_files(files: list[Segments]) -> dict[str, str]:
 
 def write(path: Path, parts: Iterator[Part]) -> int:
     """A new file, in which text is numbered. Gives the count of events."""
+    parts = map(_with_numbers, parts)
     first = next(parts)
     if not has_columns(first.data):
         raise ValueError("Sparse rows, images and fields have no channels. Write an .h5ad file.")
@@ -109,6 +111,15 @@ def write(path: Path, parts: Iterator[Part]) -> int:
         layout = {"$BYTEORD": "1,2,3,4", "$DATATYPE": "F" if single else "D", "$MODE": "L"}
         layout[OUR_CHANNELS] = ",".join(channels.names[-len(ours) :])
         return writer.finish(channels.keywords() | layout)
+
+
+def _with_numbers(part: Part) -> Part:
+    """A feature that its file spells as `07` or `5%` is a measurement, and no category."""
+    if not part.measured and has_columns(part.data):
+        features = replace(part.data, annotations=pd.DataFrame()).to_frame().select_dtypes("float")
+        text = features.columns.intersection(part.own.select_dtypes(exclude="number").columns)
+        part.own = part.own.assign(**{name: features[name] for name in text})
+    return part
 
 
 def _fits(column: "pd.Series[Any]") -> bool:

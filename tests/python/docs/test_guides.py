@@ -61,7 +61,7 @@ def test_cytometry_finds_three_times_the_b_cells_in_treated_samples(run):
     written = flashsom.read("treated-2-clustered.fcs").annotations["cluster"]
     assert (written == b_cells).sum() == counts[3]
     assert is_picture("cytometry-profiles.png")
-    assert plt.imread("cytometry-tree.png")[..., :3].std() > 0.05
+    assert is_picture("cytometry-tree.png", 0.04)
 
 
 def test_the_names_in_the_cytometry_guide_agree_with_flowsoms_gates(

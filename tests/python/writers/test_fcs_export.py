@@ -147,6 +147,13 @@ def test_a_table_becomes_a_new_file(dtype):
     assert (events["sample"][1], file.text["flashsom_sample_1"]) == (1, "y|z")
 
 
+def test_features_that_are_spelled_as_codes_stay_numbers():
+    hours = STORED[:, 0] % 24
+    pd.DataFrame({"hour": [f"{h:02}" for h in hours], "x": STORED[:, 1]}).to_csv("t.csv")
+    export("t.csv", SOM((2, 2)).fit(flashsom.read("t.csv", columns=["hour", "x"])), "o.fcs")
+    assert_array_equal(second_reading("o.fcs")[1]["hour"], hours)
+
+
 def test_a_clock_is_judged_on_all_its_events(monkeypatch):
     monkeypatch.setattr("flashsom.readers.formats.fcs._LEAST_IN_ORDER", 10)
     rising = np.arange(50.0)
