@@ -63,4 +63,5 @@ def encode_groups(by: Any, count: int) -> tuple[NDArray[np.intp], Any]:
     groups[known], found = pd.factorize(
         np.ravel_multi_index([own[known] for own in codes], sizes), sort=True
     )
-    return groups, pd.MultiIndex(levels, np.unravel_index(found, sizes), names=by.columns)
+    places = [own.tolist() for own in np.unravel_index(found, sizes)]
+    return groups, pd.MultiIndex(levels, places, names=list(by.columns))

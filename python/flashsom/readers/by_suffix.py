@@ -42,7 +42,7 @@ FORMATS = (
     Format("formats.esom.read_bm", (".bm",)),
     Format("formats.esom.read_umx", (".umx",)),
     Format("formats.annotated.read_h5ad", (".h5ad",), may_hold_codes=False),
-    Format("formats.fields.read_netcdf", (".nc", ".nc4", ".cdf"), may_hold_codes=False),
+    Format("formats.netcdf.read_netcdf", (".nc", ".nc4", ".cdf"), may_hold_codes=False),
     SVMLIGHT,
     IMAGES,
 )

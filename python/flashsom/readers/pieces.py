@@ -30,7 +30,7 @@ from flashsom.readers.failures import reading
 from flashsom.readers.features.categories import with_indicators
 from flashsom.readers.features.transforms import to_piece
 from flashsom.readers.folders import parts
-from flashsom.readers.formats import annotated, fields, images
+from flashsom.readers.formats import annotated, fields, images, netcdf
 from flashsom.readers.formats.fcs_segments import SIGNATURE
 from flashsom.readers.formats.svmlight import is_svmlight, settle_indices
 from flashsom.readers.options import Options
@@ -64,7 +64,7 @@ def _of_object(data: Any, options: Options) -> Iterator[Dataset]:
 
 
 def _to_piece(found: Any, options: Options, may_hold_codes: bool) -> Dataset:
-    if isinstance(found, fields.FieldFile):
+    if isinstance(found, netcdf.FieldFile):
         return fields.to_dataset(found.data, options, found.close)
     if objects.is_field(found):
         return fields.to_dataset(found, options)
@@ -77,7 +77,7 @@ def _of_files(paths: list[Any], options: Options) -> Iterator[Dataset]:
         raise ValueError("The list of files is empty.")
     partitions = [part for path in files for part in parts(path)]
     files = [path for path, _ in partitions]
-    formats = [_format(path, options) for path in files]
+    formats = [format_of(path, options) for path in files]
     if sparse := [path for path, its in zip(files, formats, strict=True) if its is SVMLIGHT]:
         options = settle_indices(sparse, options)
     uses = Counter(path.name for path in files)
@@ -128,7 +128,7 @@ def is_data_file(path: Path) -> bool:
     return format_suffix(path) in {*BY_SUFFIX, *NOT_READ}
 
 
-def _format(path: Path, options: Options) -> Format:
+def format_of(path: Path, options: Options) -> Format:
     if path.is_dir():
         return IMAGES
     if not path.is_file():

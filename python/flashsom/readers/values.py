@@ -14,7 +14,8 @@ from flashsom.messages import Message, Option
 from flashsom.readers.columns import listed
 from flashsom.readers.options import Options
 
-_NEGATIVE_NINES = re.compile(r"-9{2,}(\.9+)?")
+# -999.25 is the null of well logs.
+_NEGATIVE_NINES = re.compile(r"-9{2,}(\.9+)?|-999\.25")
 # Nines, negative hundreds or repeated digits, the least 16-bit number, and netCDF's fill values.
 _CODE = re.compile(r"9{3,}(\.9+)?|(99|-9)\.9+|-[1-9]0{2,}|-(\d)\2{2,}|-3276[78]|.*e\+\d+")
 

@@ -51,11 +51,12 @@ def labelled(trained: FeatureSchema, X: Any, y: Any) -> tuple[Any, Any]:
 
 
 def several_labelled(trained: FeatureSchema, X: Any, y: Any) -> tuple[Any, Any]:
-    """`labelled`, where a list of names gives a DataFrame. One as long as `X` labels its rows."""
+    """`labelled`, where a list of names gives a DataFrame. Other lists label the rows."""
     if not (isinstance(y, list) and y and all(isinstance(name, str) for name in y)):
         return labelled(trained, X, y)
     data = as_dataset(trained, X)
-    if not (isinstance(data, Dataset) or hasattr(data, "columns")) or len(y) == len(data):
+    columns = getattr(data.annotations if isinstance(data, Dataset) else data, "columns", None)
+    if columns is None or (len(y) == len(data) and not set(y) <= set(columns)):
         return data, y
     import pandas as pd
 

@@ -17,7 +17,7 @@ from flashsom.readers import folders, objects, read_chunks
 from flashsom.readers.by_suffix import FCS, Format
 from flashsom.readers.formats.annotated import from_anndata
 from flashsom.readers.options import Options
-from flashsom.readers.pieces import _format
+from flashsom.readers.pieces import format_of
 from flashsom.readers.user_columns import user_columns
 from flashsom.som_access import as_dataset, schema_of, source_for
 from flashsom.sources import Chunk, FeatureSchema
@@ -68,7 +68,7 @@ def input_files(data: Any, options: dict[str, Any]) -> list[InputFile]:
         return []
     paths = [data] if isinstance(data, str | os.PathLike) else data
     found = [part for path in paths for part in folders.parts(Path(path).expanduser())]
-    return [InputFile(path, _format(path, Options.checked(options)), keys) for path, keys in found]
+    return [InputFile(path, format_of(path, Options.checked(options)), keys) for path, keys in found]
 
 
 def map_columns(trained: FeatureSchema, data: Any) -> Any:

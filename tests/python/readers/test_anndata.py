@@ -16,6 +16,12 @@ from flashsom.sources import sizes
 anndata = pytest.importorskip("anndata")
 
 
+@pytest.fixture(autouse=True)
+def _strings_of_pandas_3():
+    with anndata.settings.override(allow_write_nullable_strings=True):
+        yield
+
+
 def cells(form=np.asarray):
     rng = np.random.default_rng(0)
     X = (rng.gamma(1, 100, (120, 4)) * (rng.random((120, 4)) < 0.7)).astype(np.float32)

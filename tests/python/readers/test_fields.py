@@ -195,3 +195,25 @@ def test_a_dataset_scales_each_variable(sst):
     both = xr.Dataset({"a": sst, "b": 100 * sst})
     som = SOM((2, 2), scale=both.std()[["b", "a"]]).fit(read(both, variable=["a", "b"]))
     assert_allclose(som.scale_[[1, -1]], [both.a.std(), both.b.std()])
+
+
+@pytest.mark.parametrize("kind", ["f4", "i2"])
+def test_cells_that_a_file_never_wrote_are_missing(sst, kind, tmp_path):
+    netcdf = pytest.importorskip("netCDF4")
+    values = (sst * 100).round()
+    with netcdf.Dataset(tmp_path / "sst.nc", "w") as file:
+        for name, size in sst.sizes.items():
+            file.createDimension(name, size)
+        masked = np.ma.array(values.fillna(0), kind, mask=values.isnull())
+        file.createVariable("sst", kind, sst.dims)[:] = masked
+    assert_array_equal(read(tmp_path / "sst.nc").X, values.values.reshape(40, 24))
+
+
+@pytest.mark.parametrize("layout", ["NETCDF3_CLASSIC", "NETCDF3_64BIT", "NETCDF4"])
+def test_a_download_that_broke_off_is_refused(sst, layout, tmp_path):
+    pytest.importorskip("netCDF4")
+    sst.to_netcdf(path := tmp_path / "sst.nc", format=layout, unlimited_dims=["time"])
+    assert_array_equal(read(path).X, sst.values.reshape(40, 24))
+    path.write_bytes(path.read_bytes()[:-3000])
+    with pytest.raises(ValueError, match=r"sst\.nc: it is (cut short|damaged)"):
+        read(path)

@@ -391,3 +391,10 @@ def test_na_is_a_missing_label_unless_annotations_are_verbatim(table):
 def test_the_keys_of_an_lrn_file_can_be_verbatim(table):
     path = table("% 2\n% 2\n% 9 1\n% key x\n007 1.5\n+8 2.5\n", "t.lrn")
     assert read(path, verbatim=True).annotations["key"].tolist() == ["007", "+8"]
+
+
+def test_the_null_of_well_logs_is_refused_until_it_is_named(table):
+    path = table("gamma,density\n80.5,2.3\n-999.25,2.4\n75.1,2.2\n")
+    with pytest.raises(ValueError, match=r"missing=-999\.25"):
+        read(path)
+    assert np.isnan(read(path, missing=-999.25).X[1, 0])

@@ -31,7 +31,8 @@ def cells(request, frame, tmp_path):
     adata = anndata.AnnData(X, notes, pd.DataFrame(index=frame.columns[:4].astype(object)))
     if request.param != "h5ad":
         return adata
-    adata.write_h5ad(tmp_path / "cells.h5ad")
+    with anndata.settings.override(allow_write_nullable_strings=True):
+        adata.write_h5ad(tmp_path / "cells.h5ad")
     return tmp_path / "cells.h5ad"
 
 
@@ -135,3 +136,9 @@ def test_the_same_dates_agree_across_calendars(fields):
     som = SOM((2, 2)).fit(fields.sst)
     other = fields.sst.convert_calendar("noleap")
     assert som.aggregate(other, fields.rain).identical(som.aggregate(fields.sst, fields.rain))
+
+
+def test_names_are_told_from_as_many_labels(frame):
+    som = SOM((2, 2)).fit(frame[["CD3", "CD4"]])
+    assert som.hits(frame[:2], ["donor", "dose"]).index.names == ["donor", "dose"]
+    assert som.hits(frame[:2], ["x", "y"]).index.tolist() == ["x", "y"]

@@ -1,12 +1,11 @@
 """Find a map's cells in another field, by the names of dimensions and by coordinates."""
 
-import re
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from flashsom.coordinates import Coordinate, Coordinates
+from flashsom.coordinates import Coordinate, Coordinates, is_longitude
 from flashsom.readers.columns import listed
 
 # Coordinates agree if they do in float32, with a few roundings to spare.
@@ -67,7 +66,7 @@ def _places(dim: str, wanted: Coordinates, found: Coordinates, what: str) -> NDA
     values = theirs.values
     if len(values) == count and _agree(dim, ours, values).all():
         return np.arange(count)
-    places = _nearest(ours.values, values, _is_longitude(dim, ours.attrs))
+    places = _nearest(ours.values, values, is_longitude(dim, ours))
     if not (agree := _agree(dim, ours, values[places])).all():
         raise ValueError(
             f"{what} lacks the map's {dim} = {ours.values[agree.argmin()]}. Its coordinate {dim!r} "
@@ -93,7 +92,7 @@ def _agree(name: str, ours: Coordinate, theirs: NDArray[Any]) -> NDArray[np.bool
     if not _are_numbers(ours.values, theirs):
         return np.asarray(_as_text(ours.values) == _as_text(theirs))
     a, b = ours.values.astype(float), theirs.astype(float)
-    circular = _is_longitude(name, ours.attrs)
+    circular = is_longitude(name, ours)
     margin = _PRECISION * (_FULL_CIRCLE if circular else np.fmax.reduce(abs(a), None, initial=0))
     if ours.values.dtype.kind != "f":
         margin = min(margin, 1e-3)
@@ -105,21 +104,6 @@ def _agree(name: str, ours: Coordinate, theirs: NDArray[Any]) -> NDArray[np.bool
 def _gap(a: NDArray[Any], b: NDArray[Any], circular: bool) -> NDArray[np.float64]:
     half = _FULL_CIRCLE / 2
     return np.asarray(abs((a - b + half) % _FULL_CIRCLE - half if circular else a - b))
-
-
-def is_geographic(name: str, attrs: dict[str, Any]) -> bool:
-    return _is_longitude(name, attrs) or _is_angle(name, attrs, "latitude", "north")
-
-
-def _is_longitude(name: str, attrs: dict[str, Any]) -> bool:
-    return _is_angle(name, attrs, "longitude", "east")
-
-
-def _is_angle(name: str, attrs: dict[str, Any], word: str, toward: str) -> bool:
-    """By CF's units and standard name, or by the usual names."""
-    units = str(attrs.get("units", "")).lower().replace("_", "")
-    named = name.lower() in (word[:3], word) or attrs.get("standard_name") == word
-    return named or bool(re.fullmatch(f"degrees?({toward}|{toward[0]})", units))
 
 
 def _are_numbers(*arrays: NDArray[Any]) -> bool:

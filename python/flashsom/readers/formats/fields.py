@@ -1,23 +1,21 @@
-"""xarray's labelled arrays and netCDF files: a row for each time, and a feature for each cell."""
+"""xarray's labelled arrays: a row for each time, and a feature for each cell."""
 
 import math
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from flashsom.coordinates import Coordinates
+from flashsom.coordinates import Coordinate, Coordinates, is_latitude, is_longitude
 from flashsom.dataset import Dataset
 from flashsom.messages import Message, Option
 from flashsom.readers.columns import listed
 from flashsom.readers.converted import ConvertedRows
-from flashsom.readers.features.alignment import cell_order, coordinates_of, is_geographic
+from flashsom.readers.features.alignment import cell_order, coordinates_of
 from flashsom.readers.options import Options
 from flashsom.readers.values import changes_values, prepared
 from flashsom.storage.damage import parsing
@@ -94,29 +92,6 @@ class Field:
         return np.asarray(values.reshape(len(values), math.prod(values.shape[1:])))
 
 
-class FieldFile(NamedTuple):
-    """xarray opens the file again for each run of rows, and `close` follows each."""
-
-    data: Any
-    close: Callable[[], None]
-
-
-def read_netcdf(path: Path, options: Options) -> Iterator[FieldFile]:
-    import netCDF4  # noqa: F401  (Its absence is named, where xarray would list its engines.)
-    import xarray as xr
-
-    with parsing():
-        opened = xr.open_dataset(
-            path, engine="netcdf4", decode_times=False, decode_timedelta=False, cache=False
-        )
-    with opened as data:
-        for name in [name for name in data.coords if " since " in _units(data[name])]:
-            # Climatologies count from a year 0 that no calendar has. Their times stay numbers.
-            with suppress(ValueError, OverflowError), warnings.catch_warnings(action="ignore"):
-                data = data.assign_coords({name: xr.decode_cf(data[[name]])[name].variable})
-        yield FieldFile(data, opened.close)
-
-
 def to_dataset(data: Any, options: Options, close: Callable[[], None] = lambda: None) -> Dataset:
     if options.map_features is None:
         for name in ("columns", "exclude", "categorical", "log"):
@@ -177,7 +152,8 @@ def _first_rows(array: Any) -> str | None:
     if along := _time(array, array.dims):
         return along
     first = str(array.dims[0])
-    if not is_geographic(first, array[first].attrs):
+    coord = Coordinate((first,), array[first].values, array[first].attrs)
+    if not (is_latitude(first, coord) or is_longitude(first, coord)):
         return first
     if _moment(array):
         return None
@@ -210,11 +186,7 @@ def _moment(array: Any) -> str | None:
 def _is_time(coord: Any) -> bool:
     dates = coord.dtype.kind == "M" or hasattr(coord.values.flat[0], "calendar")
     marks = coord.attrs.get("axis") == "T" or coord.attrs.get("standard_name") == "time"
-    return bool(dates or marks or " since " in _units(coord))
-
-
-def _units(coord: Any) -> str:
-    return str(coord.attrs.get("units", "")).lower()
+    return bool(dates or marks or " since " in str(coord.attrs.get("units", "")).lower())
 
 
 def _beside(array: Any, wanted: Coordinates) -> str | None:
