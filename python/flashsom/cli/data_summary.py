@@ -49,7 +49,7 @@ def summarize(data: Dataset, args: argparse.Namespace) -> None:
     say(f"  missing cells: {cells:,} ({cells / (count * len(columns)):.1%}){left_out}")
     if data.image_shape or data.coordinates:
         return
-    if empty := [data.column_label(j) for j in np.flatnonzero(gaps == count)]:
+    if empty := [data.column_label(j) for j in np.flatnonzero(gaps == count).tolist()]:
         say(f"  empty, and so taking no part: {listed(empty)}")
     # A map that goes on keeps its columns and their transforms.
     if "warm_start" not in args:
