@@ -67,8 +67,8 @@ class Dataset:
         """What `columns` and `exclude` call a feature: its name, or its place in the file."""
         if self.feature_names:
             return self.feature_names[feature]
-        positions = self.options.get("columns")
-        return f"column {(positions[feature] if positions else feature) + 1}"
+        column = (self.options.get("columns") or range(feature + 1))[feature]
+        return column if isinstance(column, str) else f"column {column + 1}"
 
     def to_frame(self) -> pd.DataFrame:
         """The features as the user's columns, followed by the other annotations.

@@ -144,6 +144,13 @@ def _plot(sub: argparse.ArgumentParser) -> None:
     sub.add_argument("--dendrogram", action="store_true", help="profiles: order clusters by a tree")
     sub.add_argument("--projection", metavar="NAME", help="mesh: pca (the default) or sammon")
     sub.add_argument("--lag", type=int, metavar="N", help="transitions: rows apart (default: 1)")
+    sub.add_argument(
+        "--select",
+        nargs="+",
+        type=_coordinate,
+        metavar="DIM=VALUE",
+        help="fields: the slice to draw, such as level=500",
+    )
     sub.add_argument("--dpi", type=float, default=150, help="dots per inch (default: 150)")
     _using_a_map(sub, labels=True)
 
@@ -222,6 +229,16 @@ def _count(text: str) -> int | None:
     if text != "auto" and not (text.isdecimal() and int(text) > 0):
         raise argparse.ArgumentTypeError(f"expected a number above 0 or 'auto', not {text!r}")
     return None if text == "auto" else int(text)
+
+
+def _coordinate(text: str) -> tuple[str, float | str]:
+    dimension, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"expected a slice such as level=500, not {text!r}")
+    try:
+        return dimension, float(value)
+    except ValueError:
+        return dimension, value
 
 
 def _device(text: str) -> str | list[str]:

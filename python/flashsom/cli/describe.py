@@ -17,7 +17,7 @@ def run(args: argparse.Namespace) -> None:
         check_outputs(args, (".csv", ".tsv"))
     clustering = inputs.with_clusters(inputs.load_model(args.map, args), args)
     data = inputs.read_for(clustering.som_, args, [args.by] if "by" in args else [], whole=False)
-    groups = inputs.row_labels(data, args, "by")
+    groups = inputs.row_labels(clustering.som_, data, args, "by")
     if groups is not None and groups.dtype.kind == "f" and groups.nunique() > MOST_CLASSES:
         raise ValueError(
             f"--by {args.by} is a measurement with {groups.nunique():,} values. Name a column of "

@@ -15,11 +15,9 @@ from flashsom.cli.read_flags import read_options
 from flashsom.dataset import Dataset
 from flashsom.readers.columns import listed
 from flashsom.readers.user_columns import UserColumn, user_columns
-from flashsom.som_access import schema_of
+from flashsom.som_access import schema_of, split_labels
 from flashsom.sources.files import later_options
 from flashsom.wrapper import map_of
-
-_ROWS_AT_ONCE = 1 << 14
 
 
 def load_model(path: Path, args: argparse.Namespace) -> Any:
@@ -99,11 +97,13 @@ def read_for(
     return with_classes_as_written(data, args.data, options, shown)
 
 
-def row_labels(data: Dataset, args: argparse.Namespace, flag: str = "label") -> Any:
+def row_labels(
+    som: "flashsom.SOM", data: Dataset, args: argparse.Namespace, flag: str = "label"
+) -> Any:
     """`--label` or `--by` as a Series: an annotation, a feature, or the last column of a file."""
     import pandas as pd
 
-    from flashsom.readers.values import in_file_units, transform_name
+    from flashsom.readers.values import transform_name
 
     if flag not in args:
         return None
@@ -111,12 +111,16 @@ def row_labels(data: Dataset, args: argparse.Namespace, flag: str = "label") -> 
     if name in data.annotations:
         return data.annotations[name]
     if name in features:
-        values, title = _feature(data, features.index(name)), transform_name(data.options, name)
-        if title and flag == "by":
-            values, title = in_file_units(data.options, name, values).round(4), None
-        column = pd.Series(values, name=title or name)
+        title = transform_name(data.options, name)
+        if title and flag == "label":
+            # Colours keep the transform, since it spreads the values out.
+            return pd.Series(data.X[:, features.index(name)], name=title)
+        column = split_labels(som, replace(data, feature_names=features), name)[1]
+        column = column.round(4) if title else column
         return column.convert_dtypes() if (column.dropna() % 1 == 0).all() else column
     if not Path(name).is_file():
+        if data.coordinates:
+            return split_labels(som, data, name)[1]
         own = [column.name for column in columns_of(data)]
         known = listed(dict.fromkeys([*data.annotations.columns, *own]))
         raise ValueError(f"--{flag} {name!r} is neither a file nor a column. There are {known}.")
@@ -130,12 +134,6 @@ def row_labels(data: Dataset, args: argparse.Namespace, flag: str = "label") -> 
             raise ValueError(f"The keys in {name} are not those of the data.")
         labels = labels.set_axis(theirs).loc[ours].reset_index(drop=True)
     return labels.rename(Path(name).stem)
-
-
-def _feature(data: Dataset, j: int) -> NDArray[Any]:
-    """Rows that are on disk can only be sliced."""
-    parts = (data.X[at : at + _ROWS_AT_ONCE][:, [j]] for at in range(0, len(data), _ROWS_AT_ONCE))
-    return np.concatenate([p.toarray() if hasattr(p, "toarray") else p for p in parts]).ravel()
 
 
 def _read_labels(path: str, options: dict[str, Any]) -> tuple[Any, NDArray[Any] | None]:

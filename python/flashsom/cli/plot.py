@@ -9,13 +9,13 @@ from flashsom.cli import inputs
 from flashsom.cli.outputs import check_outputs
 from flashsom.cli.terminal import say
 from flashsom.readers.columns import Columns
-from flashsom.readers.options import Options
+from flashsom.readers.options import NameOrNumber
 from flashsom.storage.atomic import replace_whole
 from flashsom.storage.mapfiles.esom import write_umx
 from flashsom.wrapper import map_of
 
 _PICTURES = (".png", ".pdf", ".svg", ".eps", ".jpg", ".jpeg", ".tif", ".tiff", ".webp")
-_AS_GIVEN = ("tile", "dendrogram", "projection", "lag")
+_AS_GIVEN = ("tile", "dendrogram", "projection", "lag", "select")
 # Each plot's parameter, and how a user gives it.
 _SOURCES = {
     "X": "DATA",
@@ -60,14 +60,15 @@ def _arguments(model: Any, args: argparse.Namespace, plot: inspect.Signature) ->
     if args.data and ("X" in takes or "label" in args):
         given["X"] = inputs.read_for(som, args, [args.label] if "label" in args else [])
         if "label" in args:
-            given["by" if "by" in takes else "y"] = inputs.row_labels(given["X"], args)
+            given["by" if "by" in takes else "y"] = inputs.row_labels(som, given["X"], args)
     # Stored clusters are drawn where they can be, and asking for them elsewhere is a mistake.
     asked = "clusters" in args and "clusters" not in takes
     if inputs.has_clusters(model) and (asked or "borders" in takes):
         given["borders"] = model
     if "features" in args:
-        columns = Columns(som.n_features_in_, inputs.feature_names(som))
-        given["features"] = columns.choose([], Options(columns=tuple(args.features)))
+        given["features"] = [j for word in args.features for j in _features(som, word)]
+    if "select" in given:
+        given["select"] = dict(given["select"])
     for name, source in reversed(_SOURCES.items()):
         if name in given and name not in takes:
             raise ValueError(f"--kind {args.kind} does not take {source}.")
@@ -79,3 +80,16 @@ def _arguments(model: Any, args: argparse.Namespace, plot: inspect.Signature) ->
     if lacking := [_SOURCES[name] for name in needs if name not in given]:
         raise ValueError(f"--kind {args.kind} needs {' and '.join(lacking)}.")
     return given
+
+
+def _features(som: "flashsom.SOM", word: NameOrNumber) -> list[int | str]:
+    """Plots know a category by its name, and take all its levels."""
+    categories = som.read_options_.get("categorical", ())
+    if word in categories:
+        return [word]
+    if not set(parts := word.split(",")).isdisjoint(categories):
+        return [j for part in parts for j in _features(som, NameOrNumber(part))]
+    try:
+        return [*Columns(som.n_features_in_, inputs.feature_names(som)).find([word])]
+    except ValueError as error:
+        raise ValueError(f"--features, on this map: {error}") from error

@@ -12,7 +12,8 @@ from flashsom.wrapper import map_of
 def run(args: argparse.Namespace) -> None:
     check_outputs(args, (".html", ".htm"))
     model = inputs.load_model(args.map, args)
-    data = inputs.read_for(map_of(model), args, None)
-    labels, clusters = inputs.row_labels(data, args), model if inputs.has_clusters(model) else None
+    som, clusters = map_of(model), model if inputs.has_clusters(model) else None
+    data = inputs.read_for(som, args, None)
+    labels = inputs.row_labels(som, data, args)
     flashsom.report(model, data, args.output, labels, clusters=clusters, title=args.map.name)
     say(f"Wrote {args.output}; open it in a browser")

@@ -45,6 +45,8 @@ def _as_flag(option: Option) -> str:
         return f"--{name}"
     if option.value is False:
         return f"--no-{name}"
+    if isinstance(option.value, dict):
+        return _as_flag(Option(name, [f"{key}={value}" for key, value in option.value.items()]))
     if isinstance(option.value, list):
         if any(word.startswith("-") for word in option.value):
             return " ".join(_as_flag(Option(name, word)) for word in option.value)

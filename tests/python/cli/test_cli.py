@@ -286,3 +286,21 @@ def test_help_has_a_flag_for_every_parameter_and_imports_no_heavy_library():
 
 def test_a_warm_start_refuses_the_flags_that_it_would_ignore(run, frame):
     assert "drop --scale" in run("train t.csv -o w.som --warm-start t.som --scale range", 2)
+
+
+def test_fields_are_drawn_by_slice_and_described_by_season(run):
+    xr = pytest.importorskip("xarray")
+    pytest.importorskip("netCDF4")
+    times = pd.date_range("2000", periods=24, freq="MS")
+    coords = {"time": times, "level": [500, 850], "lat": [60, 50, 40], "lon": [0, 10, 20, 30]}
+    values = np.random.default_rng(0).normal(size=(24, 2, 3, 4))
+    xr.DataArray(values, coords, name="z").to_netcdf("z.nc")
+    run("train z.nc -o z.som --shape 2x2 --clusters 2")
+    assert "has no value 300" in run("plot z.som --kind fields --select level=300 -o p.png", 2)
+    for rest in ("fields --select level=850", "transitions --lag 2", "mesh --projection sammon"):
+        run(f"plot z.som z.nc -o p.png --dpi 40 --kind {rest}")
+        with Image.open("p.png") as image:
+            assert len(image.convert("L").getcolors()) > 10
+    run("describe z.som z.nc --by time.season -o out.csv")
+    rows = pd.read_csv("out.csv").groupby("time.season")["rows"].sum()
+    assert rows.to_dict() == {"DJF": 6, "JJA": 6, "MAM": 6, "SON": 6}

@@ -162,6 +162,9 @@ def test_pictures_and_the_page_use_the_names(run, may):
     run("relabel may.som names.csv -o named.som")
     with matplotlib.rc_context({"svg.fonttype": "none"}):
         run("plot named.som --kind clusters -o out.svg")
+        run("plot named.som may.csv --kind profiles --features plan,age -o some.svg")
+    some = Path("some.svg").read_text("utf-8")
+    assert [word in some for word in ("whales", "gold", "orders")] == [True, True, False]
     run("report named.som june.csv -o out.html")
     assert all("whales" in Path(name).read_text("utf-8") for name in ("out.svg", "out.html"))
     assert "clusters: whales, 1, 2, 3" in run("info named.som")
