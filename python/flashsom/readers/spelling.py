@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from flashsom.dataset import Dataset
-from flashsom.readers import read
+from flashsom.readers import read_chunks
 from flashsom.readers.pieces import Paths
 
 # Numbers that take more different values than this are a measurement.
@@ -33,7 +33,8 @@ def with_classes_as_written(
     missing = data.options.get("missing", [])
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # The first reading gave them.
-        written = read(paths, **options, verbatim=doubtful).annotations
+        chunks = read_chunks(paths, **options, verbatim=doubtful)
+        written = pd.concat((chunk.annotations for chunk in chunks), ignore_index=True)
     written = written[doubtful].mask(notes[doubtful].isna() & written[doubtful].isin(missing))
     return replace(
         data, annotations=notes.assign(**{n: _as(notes[n], written[n]) for n in doubtful})
