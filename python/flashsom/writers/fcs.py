@@ -157,6 +157,8 @@ class _Channels:
         for n, channel in enumerate(self._channels, self._before + 1):
             found |= {f"$P{n}N": channel.name, f"$P{n}B": str(8 * self._dtype.itemsize)}
             found |= {f"$P{n}E": "0,0", f"$P{n}R": str(math.floor(channel.largest) + 1)}
+            if "," in channel.label:
+                found[f"$P{n}S"] = channel.label
             if channel.gain != 1:
                 found[f"$P{n}G"] = np.format_float_positional(channel.gain, trim="-")
             stem = plain_key(re.sub(r"[^A-Za-z0-9]", "_", channel.name))
@@ -181,6 +183,7 @@ class _Channel:
 
     def __init__(self, name: str, first: "pd.Series[Any]", whole: bool) -> None:
         self.name, self._whole, self._is_text = name, whole, first.dtype.kind not in "iufb"
+        self.label = str(first.name)
         self.levels: dict[Any, int] = {}
         self.gain, self.largest = 1.0, 0.0
         if whole and first.dtype.kind == "f":

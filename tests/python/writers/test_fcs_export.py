@@ -144,6 +144,7 @@ def test_a_table_becomes_a_new_file(dtype):
     assert list(events) == ["CD3", "a;b", "data_unit", "sample", *OURS]
     assert_array_equal(events.iloc[:, :3], table)
     assert_array_equal(events["cluster"], model.labels_)
+    assert file.pns_labels[1] == "a,b"
     assert (events["sample"][1], file.text["flashsom_sample_1"]) == (1, "y|z")
 
 
