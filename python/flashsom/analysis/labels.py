@@ -63,5 +63,5 @@ def encode_groups(by: Any, count: int) -> tuple[NDArray[np.intp], Any]:
     groups[known], found = pd.factorize(
         np.ravel_multi_index([own[known] for own in codes], sizes), sort=True
     )
-    places = [own.tolist() for own in np.unravel_index(found, sizes)]
+    places: Any = np.unravel_index(found, sizes)
     return groups, pd.MultiIndex(levels, places, names=list(by.columns))

@@ -68,7 +68,9 @@ def input_files(data: Any, options: dict[str, Any]) -> list[InputFile]:
         return []
     paths = [data] if isinstance(data, str | os.PathLike) else data
     found = [part for path in paths for part in folders.parts(Path(path).expanduser())]
-    return [InputFile(path, format_of(path, Options.checked(options)), keys) for path, keys in found]
+    return [
+        InputFile(path, format_of(path, Options.checked(options)), keys) for path, keys in found
+    ]
 
 
 def map_columns(trained: FeatureSchema, data: Any) -> Any:
