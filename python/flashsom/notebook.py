@@ -72,7 +72,7 @@ def _picture(model: Any, som: Any) -> str:
 
     extent = CellGeometry(som.map_.grid).extent
     width, height = (extent * _PIXELS / max(extent[1], extent[0] / 1.8)).clip(4)
-    ax = Figure((width / 96, height / 96), layout="none").add_axes((0, 0, 1, 1))
+    ax = Figure((width / 96, height / 96)).add_axes((0, 0, 1, 1))
     clustered = hasattr(model, "cluster_names_")
     if clustered:
         plot.clusters(model, ax=ax)

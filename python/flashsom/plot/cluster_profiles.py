@@ -92,7 +92,7 @@ def profiles(
     rows = typical.rows[order]
     sizes = [f"{format_share(n / rows.sum())} ({n:,})" for n in rows]
 
-    cell = _CELL if words is None else max(_CELL, text_inches(words.flat, FONT_SIZE - 2) + 0.12)
+    cell = _CELL if words is None else max(_CELL, text_inches(words.ravel(), FONT_SIZE - 2) + 0.12)
     # The names of the clusters, their colours, the cells, and their sizes lie side by side.
     left = -0.5 - _SWATCH / cell
     bars = len(columns) - 0.5 + 0.08 / cell
@@ -111,7 +111,7 @@ def profiles(
     ax.barh(lines, 0.7 * _SWATCH / cell, 0.92, left, color=[key.colors[i] for i in order])
     lengths = rows / rows.max() * _BARS / cell
     ax.barh(lines, lengths, 0.7, bars, color="#9a9a9a")
-    for line, length, size in zip(lines, lengths, sizes, strict=True):
+    for line, (length, size) in enumerate(zip(lengths, sizes, strict=True)):
         ax.text(bars + length + 0.05 / cell, line, size, va="center", fontsize=FONT_SIZE - 1)
     ax.annotate("rows", (bars, -0.5), (0, 3), textcoords="offset points", fontsize=FONT_SIZE)
     if branches:

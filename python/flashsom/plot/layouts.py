@@ -1,7 +1,6 @@
 """Places in the plane whose distances are like given ones."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
@@ -34,24 +33,6 @@ def least_stress(start: Floats, distances: Floats, power: int) -> Floats:
         if step < _SETTLED:
             break
     return np.asarray(places * size + start.mean(axis=0))
-
-
-def spread_tree(order: NDArray[np.intp], parents: NDArray[np.intp], lengths: Floats) -> Floats:
-    """A tree without crossings: each branch has a share of the full angle by its size.
-
-    `order` has each node after its parent, and `lengths` are those of the links to the parents.
-    """
-    sizes = np.ones(len(order))
-    for node in order[:0:-1]:
-        sizes[parents[node]] += sizes[node]
-    places, free = np.zeros((len(order), 2)), np.zeros(len(order))
-    for node in order[1:]:
-        parent = parents[node]
-        angle = 2 * np.pi * (free[parent] + sizes[node] / 2) / len(order)
-        free[node] = free[parent] + 0.5
-        free[parent] += sizes[node]
-        places[node] = places[parent] + lengths[node] * np.array([np.cos(angle), np.sin(angle)])
-    return places
 
 
 def parted(places: Floats, radii: Floats) -> Floats:

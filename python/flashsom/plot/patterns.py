@@ -215,9 +215,10 @@ def _dots(
     panels = _panels(som, ax, sides[0], sides[1], limits)
     x, y = (side.places[np.argsort(side.order)] for side in sides)
     size = np.clip(1_500 * np.prod(panels.inches) / len(x), 2, 40)
+    colors: dict[str, Any] = {"cmap": scale.cmap, "norm": scale.norm}
     for own, pattern in zip(panels.axes, patterns, strict=True):
         own.set_facecolor(_GAP)
-        own.scatter(x, y, size, pattern, cmap=scale.cmap, norm=scale.norm, linewidths=0)
+        own.scatter(x, y, size, pattern, linewidths=0, **colors)
     return panels
 
 
@@ -229,7 +230,7 @@ def _lines(
     ends = zip(given, (low - margin, high + margin), strict=True)
     reach = np.array([own if end is None else end for end, own in ends])
     measure = Side(reach, np.arange(2), title=label)
-    along = side.places[[0, -1]] if len(side.places) > 1 else side.edges
+    along = side.places[[0, -1]] if len(side.places) > 1 and not side.names else side.edges[[0, -1]]
     upright = side.kind in ("up", "down")
     panels = UnitPanels(som.map_.grid, ax, 1.1 if upright else 0.65, bool(side.names), bar=False)
     if upright:

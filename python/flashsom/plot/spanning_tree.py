@@ -50,7 +50,8 @@ def tree(
     """Draw the minimum spanning tree of the units, with a star of its rows' medians at each.
 
     Each ray is a feature, scaled as in `profiles`. A unit without rows is a small grey dot. Only
-    the links have a meaning: two branches that lie side by side need not be alike.
+    the links have a meaning: two branches that lie side by side need not be alike. Stars can
+    be read on maps of up to a few hundred units.
 
     Parameters
     ----------
@@ -106,7 +107,7 @@ def tree(
     if behind is not None:
         known = behind.codes >= 0
         panel.discs(places[known], radii[known] + _HALO, fc=_pale(behind.rgba()[known]), lw=0)
-    panel.add(LineCollection(list(places[links.T]), colors=LINE, linewidths=1.5 * panel.line))
+    panel.add(LineCollection(list(places[links.T]), colors=LINE, lw=max(0.2, 1.5 * panel.line)))
     rim: dict[str, Any] = {"ec": LINE, "lw": panel.line}
     if values is not None:
         shown, cmap = np.ma.masked_invalid(values), colormaps.get_cmap(cmap)

@@ -1,15 +1,18 @@
 """The minimum spanning tree of a map's units, and where its nodes are drawn."""
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse.csgraph import breadth_first_order, dijkstra
 
 from flashsom.analysis.unit_graph import Links, adjacency
 from flashsom.fitted_map import FittedMap
 from flashsom.plot.drawing.geometry import Floats
-from flashsom.plot.layouts import least_stress, lying, parted, spread_tree
+from flashsom.plot.layouts import least_stress, lying, parted
 
-# Each step of the finer layout takes the square of this.
-_MOST_REFINED = 1_300
+Nodes = NDArray[np.intp]
+
+# The nodes with the most others beyond them are laid out in full, at a cost of this squared.
+_MOST_IN_TRUNK = 900
 # Below 1, long chains curl, which leaves more of the page for the nodes.
 _CURL = 0.85
 
@@ -45,8 +48,37 @@ def tree_places(links: Links, lengths: Floats, radii: Floats) -> Floats:
     root = np.maximum(one_end, dijkstra(graph, indices=one_end.argmax())).argmin()
     order, parents = breadth_first_order(graph, root)
     depths = dijkstra(graph, indices=root)
-    places = spread_tree(order, parents, depths - depths[np.maximum(parents, 0)])
-    if count <= _MOST_REFINED:
-        paths, step = dijkstra(graph), np.median(drawn)
-        places = least_stress(places, np.minimum(paths, step * (paths / step) ** _CURL), 2)
+    steps, sizes = depths - depths[np.maximum(parents, 0)], np.ones(count)
+    for node in order[:0:-1]:
+        sizes[parents[node]] += sizes[node]
+    places = _spread(order, parents, steps, sizes)
+    trunk = np.argsort(-sizes, kind="stable")[:_MOST_IN_TRUNK]
+    paths, step = dijkstra(graph[trunk][:, trunk]), np.median(drawn)
+    # A longer trunk leaves room for the twigs.
+    wanted = np.minimum(paths, step * (paths / step) ** _CURL) * (count / len(trunk)) ** 0.45
+    places[trunk] = least_stress(places[trunk], wanted, 2)
+    _grow_twigs(places, order[~np.isin(order, trunk)], parents, steps)
     return lying(parted(places, radii))
+
+
+def _spread(order: Nodes, parents: Nodes, steps: Floats, sizes: Floats) -> Floats:
+    """A start without crossings: each branch has a share of the full angle by its size."""
+    places, free = np.zeros((len(order), 2)), np.zeros(len(order))
+    for node in order[1:]:
+        parent = parents[node]
+        angle = 2 * np.pi * (free[parent] + sizes[node] / 2) / len(order)
+        free[node] = free[parent] + 0.5
+        free[parent] += sizes[node]
+        places[node] = places[parent] + steps[node] * np.array([np.cos(angle), np.sin(angle)])
+    return places
+
+
+def _grow_twigs(places: Floats, twigs: Nodes, parents: Nodes, steps: Floats) -> None:
+    """Each twig leaves the trunk to one side, and then wanders on."""
+    rng, known = np.random.default_rng(0), set(twigs.tolist())
+    for node in twigs:
+        parent = parents[node]
+        x, y = places[parent] - places[max(0, parents[parent])]
+        aside = 0 if parent in known else np.pi * (rng.integers(2) - 0.5)
+        angle = np.arctan2(y, x) + aside + rng.normal(0, 0.4)
+        places[node] = places[parent] + steps[node] * np.array([np.cos(angle), np.sin(angle)])

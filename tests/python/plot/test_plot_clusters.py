@@ -97,6 +97,14 @@ def test_the_tree_is_minimal_and_its_units_do_not_overlap(seed):
     assert (apart > 0.9 * (radii + radii[:, None])).all()
 
 
+def test_the_twigs_of_a_large_tree_stay_at_their_branches():
+    fitted = SOM.from_weights(np.random.default_rng(0).normal(size=(36, 36, 6))).map_
+    links, lengths = spanning_tree(fitted)
+    places = tree_places(links, lengths, np.ones(36**2))
+    assert pdist(places).min() > 1.2
+    assert np.median(np.linalg.norm(np.subtract(*places[links]), axis=1)) < 4
+
+
 def test_a_star_s_rays_follow_its_key_and_an_empty_unit_has_none():
     X = np.repeat([[1.0, 0], [0, 1]], [40, 10], axis=0)
     ax = plot.tree(SOM.from_weights([[[1.0, 0], [0, 1], [9, 9]]]), X)

@@ -122,4 +122,4 @@ def wedge_outlines(turns: Floats, radii: Floats, arc_points: int) -> Floats:
     """Wedges at the origin between the two `turns` of each, clockwise from the top. y is down."""
     angles = 2 * np.pi * np.linspace(turns[:, 0], turns[:, 1], arc_points, axis=1)
     arcs = radii[:, None, None] * np.stack([np.sin(angles), -np.cos(angles)], axis=-1)
-    return np.insert(arcs, 0, 0, axis=1)
+    return np.asarray(np.insert(arcs, 0, 0, axis=1))

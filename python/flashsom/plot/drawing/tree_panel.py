@@ -17,6 +17,8 @@ from flashsom.plot.drawing.text import FONT_SIZE, LITERAL, shorten, text_inches
 
 LINE = "#555555"
 _MOST_NAMES = 60
+# In a small Axes, the tree gives way before keys and names shrink below this.
+_LEAST_ZOOM = 0.7
 # The radius of a unit with one row keeps its star readable.
 _LEAST, _EMPTY = 0.45, 0.15
 
@@ -32,17 +34,24 @@ class TreePanel(Panel):
     def __init__(self, ax: Axes | None, places: Floats, rays: list[str]) -> None:
         low, high = places.min(axis=0) - 2.5, places.max(axis=0) + 2.5
         extent = high - low
+        star = max(0.4, 0.021 * len(rays))
+        key_inches = 2 * (star + text_inches(rays, FONT_SIZE - 1) + 0.1) if rays else 0
+        # The radii in an inch of the keys. A tree of many units gets a larger page.
         inch = max(extent[0] / 11, extent[1] / 9, min(6.0, extent.max() / 3.5))
-        self._star = max(0.4, 0.021 * len(rays)) * inch
-        key = 2 * (self._star + (text_inches(rays, FONT_SIZE - 1) + 0.1) * inch) if rays else 0
-        width, height = extent[0] + max(key, inch), max(extent[1], key + 0.7 * inch + 10)
+        inch = max(min(inch, 9), inch / 1.5)
+        if ax is not None:
+            room = np.divide(ax.get_window_extent().size, ax.figure.dpi)
+            beside = max(0.5 * room[0], room[0] - _LEAST_ZOOM * max(key_inches, 1))
+            inch = max(inch, _LEAST_ZOOM * max(extent[0] / beside, extent[1] / room[1]))
+        self._star, key = star * inch, key_inches * inch
+        width, height = extent[0] + max(key, inch), max(extent[1], key + 1.1 * inch + 8)
         super().__init__(ax, width / inch, height / inch, bar_below=False)
         # In the caller's Axes the picture may be smaller than it would choose to be.
         self._font = min(1.0, self.inches[0] * inch / width) * (FONT_SIZE - 1)
         self._inch, self._key = inch, key
         self._left, self._top = high[0] - width, (low[1] + high[1] + height) / 2
         self._points = 72 * self.inches[0] / width
-        self.line = float(np.clip(self._points / 22, 0.1, 0.6))
+        self.line = float(np.clip(self._points / 22, 0.02, 0.6))
         self.ax.set(xlim=(self._left, high[0]), ylim=(self._top - height, self._top))
         self.ax.set(aspect="equal", xticks=[], yticks=[], frame_on=False)
 
@@ -107,7 +116,7 @@ class TreePanel(Panel):
         taken, reach = places, radii
         halo = [withStroke(linewidth=2, foreground="white")]
         for code in np.argsort(-sizes, kind="stable")[:_MOST_NAMES]:
-            own, name = np.flatnonzero(key.codes == code), shorten(key.names[code], 24)
+            own, name = np.flatnonzero(key.codes == code), shorten(key.names[code], 32)
             if not len(own):
                 continue
             half = np.array([1.1 * text_inches([name], self._font), self._font / 72]) * 36

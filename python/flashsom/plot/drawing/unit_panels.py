@@ -35,7 +35,7 @@ class UnitPanels:
                     f"There are {grid.units} panels to draw, but ax holds {len(self.axes)} Axes."
                 )
             self.figure = self.axes[0].figure.figure
-            self.inches = tuple(self.axes[0].get_window_extent().size / self.figure.dpi)
+            self.inches: Any = np.divide(self.axes[0].get_window_extent().size, self.figure.dpi)
             return
         rows, cols = grid.shape
         width = float(np.clip(min(8.5 / cols, 8 / rows / aspect), 0.95, 2.8))
