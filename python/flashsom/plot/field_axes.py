@@ -70,7 +70,8 @@ class Side:
             turn = 90 * (axis.axis_name == "x")  # type: ignore[attr-defined]
             axis.set_ticks(self.places[::step], names, rotation=turn, parse_math=False)
         elif self.kind in ("longitude", "latitude"):
-            steps = [1, 2, 3, 6, 9] if np.ptp(self.places) > 60 else [1, 2, 5]
+            span = np.ptp(self.places)
+            steps = [3, 6, 9] if span > 270 else [1, 2, 3, 6] if span > 60 else [1, 2, 5]
             axis.set_major_locator(MaxNLocator(max(2, room), steps=steps, prune="both"))
             axis.set_major_formatter(FuncFormatter(lambda value, _: _degrees(value, self.kind)))
         else:

@@ -38,7 +38,7 @@ def least_stress(start: Floats, distances: Floats, power: int) -> Floats:
 def parted(places: Floats, radii: Floats) -> Floats:
     """The discs, pushed apart where they overlap."""
     places = places.copy()
-    for _ in range(60):
+    for _ in range(int(np.clip(400_000 / len(places), 60, _MOST_STEPS))):
         a, b = KDTree(places).query_pairs(2 * radii.max(), output_type="ndarray").T
         steps = places[a] - places[b]
         apart = np.maximum(np.linalg.norm(steps, axis=1), 1e-9)
