@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from flashsom.coordinates import Coordinate, Coordinates
+from flashsom.messages import Message, Option
 from flashsom.plot.drawing.color_limits import color_limits
 from flashsom.plot.drawing.colors import PALETTE, SEQUENTIAL
 from flashsom.plot.drawing.text import FONT_SIZE, format_share
@@ -93,8 +94,12 @@ def fields(
         dim = min(cells.sizes, key=cells.sizes.__getitem__)
         first = cells.coords[dim].values[0].item() if dim in cells.coords else 0
         raise ValueError(
-            f"A panel shows two dimensions, but the field has {listed(cells.sizes)}. "
-            f"Choose a slice, as with select={{{dim!r}: {first!r}}}."
+            Message(
+                f"A panel shows two dimensions, but the field has {listed(cells.sizes)}. ",
+                "Choose a slice, as with ",
+                Option("select", {dim: first}),
+                ".",
+            )
         )
     if np.isnan(patterns).all():
         raise ValueError("No cell has a value, so there is nothing to draw.")

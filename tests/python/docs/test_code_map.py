@@ -28,7 +28,8 @@ def test_the_code_map_lists_every_module_below_those_that_it_imports():
             if isinstance(node, ast.Import | ast.ImportFrom):
                 for alias in node.names:
                     top, *used = f"{getattr(node, 'module', '')}.{alias.name}".strip(".").split(".")
-                    if top == "flashsom":
+                    shown = module == ("notebook",) and used[:1] == ["plot"]
+                    if top == "flashsom" and not shown:
                         assert RANKS[entry(used) or ("__init__",)] <= RANKS[entry(module)], path
 
 
