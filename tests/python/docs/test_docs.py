@@ -6,7 +6,11 @@ import matplotlib.pyplot as plt
 import pytest
 
 ROOT = Path(__file__).parents[3]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+GENERATED = {"gallery", "generated"}
+MANUAL = [
+    page for page in ROOT.glob("docs/**/*.md") if not GENERATED & {*page.relative_to(ROOT).parts}
+]
+PAGES = [ROOT / "README.md", *sorted(MANUAL)]
 BLOCK = re.compile(r"(<!-- not run: .+ -->\n+)?^```python\n((?s:.*?))^```", re.MULTILINE)
 LINK = re.compile(r"\]\((?!\w+:)([^)#\s]+)[^)]*\)")
 
