@@ -4,6 +4,7 @@ import os
 import pickle
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -23,6 +24,7 @@ from flashsom.analysis import (
     umatrix,
 )
 from flashsom.analysis.summaries import BinnedRows
+from flashsom.analysis.training_errors import QUICK_ROWS, with_errors
 from flashsom.coordinates import Coordinates
 from flashsom.fitted_map import FittedMap
 from flashsom.notebook import ShownInNotebooks
@@ -199,6 +201,8 @@ class SOM(ShownInNotebooks, ClassNamePrefixFeaturesOutMixin, TransformerMixin, B
         earlier = getattr(self, "map_", None) if self.warm_start else None
         source = self._training_source(X, sample_weight, earlier is not None)
         outcome = fitting.fit(source, settings, earlier, callback, self.verbose, checkpoint)
+        if source.is_whole:  # Otherwise the sample would cost a pass.
+            outcome = replace(outcome, map=with_errors(outcome.map, source, QUICK_ROWS))
         adopt_outcome(self, outcome, schema_of(self) if earlier else source.schema)
         return self
 

@@ -7,12 +7,14 @@ from flashsom.sources import Source
 
 # The share of rows past the sample's 99th percentile is then 1% with a standard error of 0.1%.
 SAMPLED_ROWS = 10_000
+# Enough for two digits, at a cost that a fit does not notice.
+QUICK_ROWS = 2000
 _SEED = 0x9E3779B97F4A7C15
 
 
-def with_errors(fitted: FittedMap, source: Source) -> FittedMap:
+def with_errors(fitted: FittedMap, source: Source, rows: int = SAMPLED_ROWS) -> FittedMap:
     """The same map, which knows its errors on these rows."""
-    sample = source.sample(SAMPLED_ROWS, _SEED)
+    sample = source.sample(rows, _SEED)
     distances, units = fitted.chunk_winners(min(2, fitted.grid.units), source.device, sample)
     order = np.argsort(distances[:, 0])
     order = order[units[order, 0] >= 0]

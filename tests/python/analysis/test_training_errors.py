@@ -5,11 +5,13 @@ from numpy.testing import assert_allclose
 from flashsom import SOM, SOMClustering, SOMRegressor
 
 
-@pytest.mark.parametrize("model", [SOMClustering(SOM((4, 5))), SOMRegressor(SOM((4, 5)))])
+@pytest.mark.parametrize(
+    "model", [SOM((4, 5)), SOMClustering(SOM((4, 5))), SOMRegressor(SOM((4, 5)))]
+)
 def test_few_rows_give_their_exact_errors(model):
     X = np.random.default_rng(0).normal(size=(401, 3))
     X[0] = np.nan
-    som = model.fit(X, np.arange(401.0)).som_
+    som = getattr(model.fit(X, np.arange(401.0)), "som_", model)
     errors, distances = som.map_.errors, np.sort(som.winners(X[1:])[0][:, 0])
     assert_allclose(errors[:2], (som.quantization_error(X), som.topographic_error(X)))
     assert_allclose(errors.percentiles, [distances[0], *distances[3::4]])
