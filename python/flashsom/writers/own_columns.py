@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Collection, Iterator
 from importlib.util import find_spec
+from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
 
@@ -19,6 +20,7 @@ from flashsom.readers.tables.table import Table
 Cells = Literal["text", "annotations as text", "typed", "none"]
 
 _CELLS_AT_ONCE = 1 << 20
+_TEXTS_AT_ONCE = 1 << 16
 # A number would lose the first character of these, or their last digits.
 _CODE = r"\s*(?:\+|0\d|-?\d{16,}\s*$)"
 # So few numbers may be labels, among which 1.10 is not 1.1.
@@ -102,28 +104,36 @@ def _of_table(
     table: Table, options: Options, annotations: Collection[str], cells: Cells
 ) -> Iterator[pd.DataFrame]:
     width = table.frame.shape[1]
-    frame = table.frame.set_axis(pd.RangeIndex(width), axis=1)
+    frame = table.frame.copy(deep=False)
+    frame.columns = pd.RangeIndex(width)
     label = Columns(width, table.names, table.aliases, table.role_names).label
     # A separator at the end of each line leaves a column with no name and no cells.
     named = table.names or [""] * width
     kept = [j for j in range(width) if named[j] or frame[j].count()]
-    spelled = [j for j in kept if cells == "text" or label(j) in annotations]
-    if table.written and options.verbatim and spelled:
-        written = table.written(spelled).set_axis(frame.columns, axis=1).reindex(frame.index)
-        for j in spelled:
-            frame[j] = (
-                _typed(frame[j], written[j])
-                if cells == "typed"
-                else _text(frame[j], written[j], table.decimal)
-            )
-    yield _labelled(frame if len(kept) == width else frame[kept], [label(j) for j in kept])
+    wanted = [j for j in kept if options.verbatim and (cells == "text" or label(j) in annotations)]
+    # The text of all the numbers would take several times their memory, so it is read in runs.
+    in_runs = [j for j in wanted if cells != "typed" and table.cells and frame[j].dtype.kind != "O"]
+    if table.written and (at_once := sorted({*wanted} - {*in_runs})):
+        written = table.written(at_once).set_axis(frame.columns, axis=1).reindex(frame.index)
+        for j in at_once:
+            frame[j] = _typed(frame[j], written[j]) if cells == "typed" else written[j]
+    for run in _spelled(table, frame, in_runs) if in_runs else [frame]:
+        yield _labelled(run if len(kept) == width else run[kept], [label(j) for j in kept])
 
 
-def _text(values: "pd.Series[Any]", written: "pd.Series[Any]", decimal: str | None) -> Any:
-    """Our numbers have a decimal point, and a table should have one mark."""
-    if decimal == "," and values.dtype.kind == "f" and written.dtype.kind == "O":
-        return written.astype("string").str.replace(",", ".")
-    return written
+def _spelled(table: Table, frame: pd.DataFrame, columns: list[int]) -> Iterator[pd.DataFrame]:
+    """Runs of `frame` with these columns of numbers as the file spells them."""
+    assert table.cells
+    lines, position, step = table.cells(), 0, max(1, _TEXTS_AT_ONCE // frame.shape[1])
+    for start in range(0, len(frame), step):
+        run = frame.iloc[start : start + step]
+        span = pd.RangeIndex(position, position := run.index[-1] + 1)
+        text = pd.DataFrame(list(islice(lines, len(span))), span, dtype=object)
+        text = text.reindex(run.index, columns=columns).astype(object)
+        if table.decimal == ",":
+            # Our numbers have a decimal point, and a table should have one mark.
+            text = text.replace(",", ".", regex=True)
+        yield pd.concat([run.drop(columns=columns), text], axis=1)[frame.columns]
 
 
 def _typed(values: "pd.Series[Any]", written: "pd.Series[Any]") -> Any:

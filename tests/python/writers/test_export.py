@@ -31,6 +31,7 @@ def small_runs(tmp_path, monkeypatch):
     monkeypatch.setattr("flashsom.readers._ROWS_PER_CHUNK", 16)
     monkeypatch.setattr("flashsom.sources.sizes.CHUNK_ROWS", 16)
     monkeypatch.setattr("flashsom.writers.own_columns._CELLS_AT_ONCE", 35)
+    monkeypatch.setattr("flashsom.writers.own_columns._TEXTS_AT_ONCE", 35)
 
 
 @pytest.fixture

@@ -41,7 +41,12 @@ def read_delimited(path: Path, options: Options) -> Iterator[Table]:
     decimal = options.decimal or _decimal(header, usual)
     body = _Body(path, options, separator, header, decimal or usual)
     table = Table(body.read(), header.names, body.place, written=body.read)
-    yield replace(table, decimal=decimal, usual_decimal=usual)
+    yield replace(
+        table,
+        decimal=decimal,
+        usual_decimal=usual,
+        cells=lambda: (row.cells for row in body.rows()),
+    )
 
 
 def _head(rest: Iterator[str], options: Options) -> list[str]:

@@ -1,6 +1,6 @@
 """What the reader of a table's format hands over: its cells, or advice on how to read them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -22,6 +22,7 @@ class Table:
         aliases: a second name for each column.
         role_names: names for annotations in a file that names no columns.
         written: gives `frame` with these columns as the file spells them, where that may differ.
+        cells: gives the text of one row after another. `frame` is indexed by their positions.
     """
 
     frame: pd.DataFrame
@@ -35,6 +36,7 @@ class Table:
     aliases: list[str] = field(default_factory=list)
     role_names: dict[int, str] = field(default_factory=dict)
     written: Callable[[list[int]], pd.DataFrame] | None = None
+    cells: Callable[[], Iterator[list[str]]] | None = None
     key: int | None = None
     compensated: bool | None = None
 
