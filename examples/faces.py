@@ -46,15 +46,20 @@ def main():
     parser.add_argument("npz", nargs="?", help="a file with the faces; by default they are fetched")
     faces = load_faces(parser.parse_args().npz)
 
-    figure, axes = plt.subplots(1, 2, figsize=(18, 9.4), layout="compressed")
-    for ax, schedule in zip(axes, SCHEDULES, strict=True):
+    smooth = flashsom.SOM((6, 12), sigma=(4, 1.5)).fit(faces)
+    flashsom.plot.images(smooth).figure.savefig("faces-blends.png")
+
+    pictures, picture_axes = plt.subplots(1, 2, figsize=(18, 9.4), layout="compressed")
+    counts, count_axes = plt.subplots(1, 2, figsize=(8.5, 3.8), layout="compressed")
+    for weights, hits, schedule in zip(picture_axes, count_axes, SCHEDULES, strict=True):
         som = train(faces, schedule)
-        error, winners = som.quantization_error(faces), len(set(som.labels_))
-        title = f"{schedule}: quantization error {error:.2f}, {winners} distinct winners"
-        print(title)
-        flashsom.plot.images(som, ax=ax).set_title(title)
-    figure.savefig("faces.png")
-    print("Wrote faces.png")
+        title = f"{schedule}: {len(faces)} faces on {len(set(som.labels_))} units"
+        print(f"{title}, quantization error {som.quantization_error(faces):.2f}")
+        flashsom.plot.images(som, ax=weights).set_title(title)
+        flashsom.plot.hits(som, faces, ax=hits, vmin=1, vmax=10, label="faces").set_title(title)
+    pictures.savefig("faces.png")
+    counts.savefig("faces-hits.png")
+    print("Wrote faces.png, faces-blends.png and faces-hits.png")
 
 
 if __name__ == "__main__":

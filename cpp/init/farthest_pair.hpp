@@ -19,6 +19,9 @@ struct Reach {
 };
 
 // The earlier row comes first. Exact up to 5,000 rows, and within a work budget above that.
+// A few hops to the farthest row find a good pair, and only rows far enough out to beat it are
+// compared. Under the cosine metric that is nearly every row, so the cost grows with the square of
+// the rows, up to the budget.
 std::pair<Reach, Reach> farthest_pair(const ImputedRows& data);
 
 }  // namespace flashsom

@@ -31,7 +31,8 @@ struct Place {
   double middle() const { return (index + 0.5) / count; }
 };
 
-// `fill(down, across, weights)` writes one unit.
+// `fill(down, across, weights)` writes one unit. Only its row and column count, so the lattice and
+// the boundary change nothing.
 template <class Fill>
 std::vector<double> lay_out(const ImputedRows& data, const Grid& grid, Fill fill) {
   std::vector<double> weights(grid.units() * data.features());
@@ -42,6 +43,7 @@ std::vector<double> lay_out(const ImputedRows& data, const Grid& grid, Fill fill
   return weights;
 }
 
+// On a square map, the side that runs across comes first.
 std::array<Place, 2> longer_first(Place down, Place across) {
   return down.count > across.count ? std::array{down, across} : std::array{across, down};
 }
@@ -113,6 +115,7 @@ std::vector<double> trial_map(const ImputedRows& data, const Grid& grid, std::ui
   });
 }
 
+// The first two trials are the uniform and Gaussian maps of this seed, so the best is never worse.
 std::vector<double> best_trial(const ImputedRows& data, const Grid& grid, std::uint64_t seed,
                                int trials) {
   if (trials < 1) throw std::invalid_argument("n_trials must be at least 1.");

@@ -1,4 +1,4 @@
-"""The three examples run, and give the figures of a float64 implementation."""
+"""The example scripts run, and show what their pages say."""
 
 import runpy
 import sys
@@ -48,7 +48,8 @@ def test_the_quick_start_leaves_a_picture_and_a_good_map(run):
 def test_the_faces_example_draws_the_faces_of_a_file(run):
     np.savez("noise.npz", images=np.random.default_rng(0).integers(243, size=(10, 8, 8)))
     run("faces.py", "noise.npz")
-    assert is_picture("faces.png")
+    for name in ("faces.png", "faces-blends.png", "faces-hits.png"):
+        assert is_picture(name, 0.04)
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -71,6 +72,16 @@ def test_the_corners_example_draws_both_comparisons(run):
     run("corners.py")
     assert is_picture("corners-square.png")
     assert is_picture("corners-iris.png")
+    assert is_picture("corners-steps.png", 0.04)
+
+
+def test_only_the_pictures_that_pages_show_are_stored(run):
+    Path("images").mkdir()
+    plt.imsave("other.png", np.eye(2))
+    run("manual_pictures.py", "examples/unfolding.py", "docs/guides/monitoring.md", "-o", "images")
+    stored = sorted(Path("images").iterdir())
+    assert [path.name for path in stored] == ["monitoring.png", "unfolding.png"]
+    assert all(is_picture(path, 0.04) for path in stored)
 
 
 def test_a_corner_start_has_no_folded_cell_where_random_starts_stay_twisted():

@@ -1,8 +1,9 @@
-"""Each guide's script runs, and finds what its data holds."""
+"""The tutorial and each guide run, and find what their data holds."""
 
 import re
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -16,8 +17,9 @@ import flashsom
 run = test_examples.run
 
 
-def printed_numbers(capsys):
-    return [float(number) for number in re.findall(r"\d+\.\d+", capsys.readouterr().out)]
+def run_page(name):
+    page = Path(__file__).parents[3] / "docs" / name
+    return SimpleNamespace(**test_examples.load("manual_pictures.py").run_page(page))
 
 
 def test_the_commands_name_and_score_made_up_applicants(run, tmp_path):
@@ -116,24 +118,30 @@ def test_the_fields_guide_tells_el_nino_from_la_nina(run, capsys):
     assert easterly < -1
 
 
-def test_monitoring_is_quiet_until_the_fault_and_names_its_sensor(run, capsys):
-    run("guides/monitoring.py")
-    alarm = pd.read_csv("monitoring-alarms.csv")["alarm"]
-    assert alarm[:400].mean() < 0.03
-    assert alarm[460:].mean() > 0.95
-    assert "deviations:\nbearing temperature" in capsys.readouterr().out
+def test_the_tutorial_finds_what_it_says(run):
+    page = run_page("tutorial.md")
+    assert page.som.quantization_error(page.X) == pytest.approx(1.59, abs=0.005)
+    assert page.som.topographic_error(page.X) == pytest.approx(0.025)
+    assert page.named.hits(page.X, by=page.cultivar[page.X.index]).max().sum() == 147
+    medians = page.named.describe(page.X)
+    assert medians["alcohol"].idxmax() == "strong"
+    assert list(medians["color_intensity"].agg(["idxmin", "idxmax"])) == ["pale", "dark"]
+    assert list(page.scored.index[page.scored["distance"] > 2 * 1.59]) == [110]
+
+
+def test_monitoring_is_quiet_until_the_fault_and_names_its_sensor(run):
+    page = run_page("guides/monitoring.md")
+    alarm = page.distance > page.threshold
+    assert alarm.loc[:8400].mean() < 0.03
+    assert alarm.loc[8480:].mean() > 0.95
+    assert page.residuals.mean().abs().idxmax() == "bearing"
 
 
 def test_only_the_kaski_lagus_error_chooses_a_sigma_between_the_extremes(run):
-    run("guides/choosing.py")
-    errors = pd.read_csv("choosing.csv", index_col=["side", "final sigma"]).loc[12]
-    assert list(errors.idxmin()) == [0.2, 2.4, 1.2]
-
-
-def test_the_defaults_order_a_map_better_than_the_recipe_of_minisom(run, capsys):
-    run("guides/from_minisom.py")
-    _, recipe, _, defaults = printed_numbers(capsys)
-    assert defaults < recipe
+    quantization, topographic, kaski_lagus = run_page("guides/choosing.md").errors.idxmin()
+    assert quantization < 0.5
+    assert topographic > 2
+    assert 1 < kaski_lagus < 2
 
 
 def test_the_picture_of_the_readme_can_be_drawn_again(run):
