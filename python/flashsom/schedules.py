@@ -1,7 +1,11 @@
-"""How `sigma` and `learning_rate` change over a run.
+"""How `sigma` and `learning_rate` change during training.
 
 Wherever a schedule goes, a number is a constant, a tuple `(start, end)` is `Geometric`, and a list
-or array holds one value for each epoch.
+or an array holds one value for each epoch.
+
+Batch training reads a schedule once in each epoch, and a single epoch takes the `end` value. Online
+training reads it at the start of each epoch and at least 1,000 times over the run (at every step of
+a shorter run), so the values change within a single pass too.
 """
 
 import math
@@ -14,20 +18,37 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from flashsom.help_text import documented
+
 __all__ = ["Exponential", "Geometric", "InverseTime", "Linear", "Piecewise", "Schedule"]
 
 Values: TypeAlias = NDArray[np.float64]
 ScheduleLike: TypeAlias = "float | Sequence[float] | NDArray[Any] | Schedule"
 
 
+@documented
 class Schedule(ABC):
-    """A value that changes over a run."""
+    """A value that changes during training. To make your own, subclass it and define `read`."""
 
     @abstractmethod
     def read(self, times: Values, span: float) -> Values:
-        """The values at `times`: all the readings of a run of `span` epochs, rising, in epochs."""
+        """Give the values for a whole run.
+
+        Parameters
+        ----------
+        times : ndarray of shape (n_times,)
+            All the times at which the run needs a value, in epochs, rising from 0.
+        span : float
+            The length of the run, in epochs.
+
+        Returns
+        -------
+        ndarray of shape (n_times,)
+            The value at each time.
+        """
 
 
+@documented
 @dataclass(frozen=True)
 class _Ramp(Schedule):
     start: float
@@ -49,7 +70,13 @@ class _Ramp(Schedule):
 
 
 class Linear(_Ramp):
-    """From `start` at the first reading to `end` at the last, in equal steps."""
+    """A schedule that changes in equal steps.
+
+    Parameters
+    ----------
+    start, end : float
+        The first and the last value. Either may be zero.
+    """
 
     def _at(self, progress: Values) -> Values:
         return self.start + (self.end - self.start) * progress
@@ -66,22 +93,43 @@ class _PositiveRamp(_Ramp):
 
 
 class Geometric(_PositiveRamp):
-    """From `start` to `end`, by an equal factor at each step."""
+    """A schedule that changes by an equal factor at each step. A tuple `(start, end)` means this.
+
+    Parameters
+    ----------
+    start, end : float
+        The first and the last value, both above zero.
+    """
 
     def _at(self, progress: Values) -> Values:
         return self.start * (self.end / self.start) ** progress
 
 
 class InverseTime(_PositiveRamp):
-    """From `start` to `end` as start / (1 + c·t)."""
+    """The schedule start / (1 + c·t), which falls fast at first and slowly later.
+
+    Parameters
+    ----------
+    start, end : float
+        The first and the last value, both above zero. c is chosen so that the run reaches `end`.
+    """
 
     def _at(self, progress: Values) -> Values:
         return self.start / (1 + (self.start / self.end - 1) * progress)
 
 
+@documented
 @dataclass(frozen=True)
 class Exponential(Schedule):
-    """start · e^(−t/tau), with t in epochs."""
+    """The schedule start · exp(−t/tau), with t in epochs, whatever the length of the run.
+
+    Parameters
+    ----------
+    start : float
+        The first value.
+    tau : float
+        The number of epochs in which the value falls by a factor of e. It must be above zero.
+    """
 
     start: float
     tau: float
@@ -95,9 +143,27 @@ class Exponential(Schedule):
         return self.start * np.exp(-times / self.tau)
 
 
+@documented
 @dataclass(frozen=True)
 class Piecewise(Schedule):
-    """`{first_epoch: schedule}`. Each piece starts its clock at zero and spans up to the next."""
+    """A schedule in several phases.
+
+    Parameters
+    ----------
+    pieces : dict
+        From the first epoch of each phase to its schedule, in any form. One phase must start at 0.
+        Each counts its time from zero, and lasts until the next phase or the end of the run.
+
+    Examples
+    --------
+    >>> import flashsom
+    >>> from flashsom.schedules import Piecewise
+    >>> from sklearn.datasets import load_iris
+    >>> sigma = Piecewise({0: (4, 1), 3: 0.7})
+    >>> som = flashsom.SOM((8, 12), epochs=5, sigma=sigma).fit(load_iris().data)
+    >>> som.history_["sigma"].round(1).tolist()
+    [4.0, 2.0, 1.0, 0.7, 0.7]
+    """
 
     pieces: Mapping[int, ScheduleLike]
 

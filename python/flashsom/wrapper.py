@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
 from flashsom.analysis.labels import plain_labels
+from flashsom.help_text import documented
 from flashsom.notebook import ShownInNotebooks
 from flashsom.som import SOM, as_stored
 from flashsom.som_access import adopt
@@ -16,6 +17,7 @@ from flashsom.storage.archive import Arrays
 from flashsom.storage.mapfiles.stored import StoredEstimator
 
 
+@documented
 class MapWrapper(ShownInNotebooks, BaseEstimator):  # type: ignore[misc]
     """Trains a copy of its `som` parameter as `som_`, and takes the same input as it."""
 
@@ -28,7 +30,19 @@ class MapWrapper(ShownInNotebooks, BaseEstimator):  # type: ignore[misc]
     som_: SOM
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters. Those of the map, such as `som__shape`, turn `som=None` into `SOM()`."""
+        """Set parameters.
+
+        Parameters
+        ----------
+        **params
+            This estimator's own, or its map's, such as `som__shape`. Those of the map turn
+            `som=None` into `SOM()`.
+
+        Returns
+        -------
+        estimator
+            This estimator.
+        """
         if params.get("som", self.som) is None and any(name.startswith("som__") for name in params):
             params["som"] = SOM()
         super().set_params(**params)

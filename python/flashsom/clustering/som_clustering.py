@@ -20,6 +20,7 @@ from flashsom.clustering.names import named, renamed
 from flashsom.clustering.occupied import OccupiedUnits
 from flashsom.clustering.watershed import watershed_tree
 from flashsom.fitted_map import ClusterTree, FittedMap
+from flashsom.help_text import documented
 from flashsom.messages import Message, Option
 from flashsom.readers.objects import is_field
 from flashsom.som import SOM
@@ -45,32 +46,86 @@ _CUTS: dict[str, Callable[[OccupiedUnits, int], NDArray[np.int32]]] = {
 }
 
 
+@documented
 class SOMClustering(ClusterMixin, MapWrapper):  # type: ignore[misc]
-    """Clusters a map's units in scaled space, and gives each row its winner's cluster.
+    """Clusters of a map's units, and through them of the rows.
 
+    It trains a map, groups its units, and gives each row the cluster of its best-matching unit.
     Only units that win rows are clustered, so every cluster holds rows. An empty unit takes the
-    cluster of the nearest of them.
+    cluster of the nearest of them. `X` is anything that `SOM` takes.
 
-    Args:
-        som: the map, which is cloned and trained. `None` is `SOM()`.
-        n_clusters: `None` takes the count at which the `"graph"` method's clusters are clearest.
-        method: `"graph"` joins units that many rows lie between, and finds clusters of any shape
-            and size. `"ward"`, `"kmeans"` and `"complete"` find compact clusters, `"average"`
-            distant ones, `"consensus"` FlowSOM's metaclusters, and `"watershed"` the basins of the
-            U-matrix. A scikit-learn clusterer is cloned and fitted to the scaled units.
-        prefit: whether `som` is trained already. `fit(None)` then uses what the map keeps of its
-            rows. For a map that keeps nothing of them, `"graph"` gives way to `"ward"`.
-        random_state: if given, replaces the map's. The named methods are not random.
+    Parameters
+    ----------
+    $untrained
+    n_clusters : int, optional
+        The number of clusters, at most that of the units that win rows. By default every named
+        method takes the count at which the `"graph"` method's clusters are most clearly apart.
+        Treat that count as a first look, since it is unstable where groups touch.
+    method : str or scikit-learn clusterer, default="graph"
+        How the units are grouped. None of the named methods is random.
 
-    Attributes:
-        som_: the trained map.
-        n_clusters_: the count.
-        cluster_names_: `(clusters,)`, in the order of every table and array: the numbers from 0,
-            or what `relabel` has given.
-        unit_labels_: `(rows, cols)`: the name of each unit's cluster.
-        unit_codes_: `(rows, cols)`: that cluster's place in `cluster_names_`, or -1 for none.
-        labels_: each training row's cluster. It is -1 for a row that takes no part, and where a
-            scikit-learn clusterer sees noise. Among names that are text, it is `None` instead.
+        - `"graph"` joins units that many rows lie between. It finds clusters of any shape and size,
+          including small cell populations.
+        - `"ward"` finds compact clusters of similar size, by Ward's linkage. It also divides data
+          that has no gaps into even parts.
+        - `"kmeans"` refines Ward's clusters by k-means.
+        - `"average"` and `"complete"` are those linkages. Average linkage gives outliers clusters
+          of their own.
+        - `"consensus"` makes metaclusters as FlowSOM does. It clusters 100 resamples of 90% of the
+          units by average linkage, and then links the units by how often they shared a cluster.
+        - `"watershed"` finds the basins of the U-matrix. It spends no cluster on an outlier.
+        - A scikit-learn clusterer is cloned and fitted to the scaled units, with `n_clusters` if
+          you give one. What it calls noise has the cluster -1.
+    prefit : bool, default=False
+        Whether `som` is trained already. It is then used as it is, so another count costs little.
+    $random_state
+
+    Attributes
+    ----------
+    som_ : SOM
+        The trained map.
+    n_clusters_ : int
+        The number of clusters.
+    cluster_names_ : ndarray of shape (n_clusters,)
+        The names, in the order of every table and array. They are numbers from 0, in the order of
+        the clusters' first units, or what `relabel` has given.
+    labels_ : ndarray of shape (n_samples,)
+        Each training row's cluster, equal to `predict(X)`.
+    unit_labels_ : ndarray of shape (rows, cols)
+        The name of each unit's cluster.
+    unit_codes_ : ndarray of shape (rows, cols)
+        The place of that name in `cluster_names_`, or -1 for noise.
+    $features_in
+
+    Notes
+    -----
+    Where several counts are clear, the largest is chosen. It can reach one cluster for every five
+    rows, but a count above twice the square root of the occupied units is taken only if it is very
+    clear. Data that only repeats up to ten distinct rows, or one-hot rows, gets a cluster for each,
+    unless they fall clearly into larger groups.
+
+    The linkages, k-means and the consensus use the Euclidean distance between the scaled units, or
+    between their directions under `"cosine"` and `"correlation"`. They compare all pairs of units,
+    and the consensus does so a hundred times, so it suits small maps. With more than 3,000 occupied
+    units, Ward merges only clusters that hold neighbours on the map, or a unit and one of its 8
+    nearest in the data.
+
+    The watershed floods a landscape whose height is the distance between neighbouring units, in the
+    map's metric. Each unit is also linked to its 4 nearest in the data, so that a cluster which the
+    map has torn stays one. Where two lakes meet, the volume (rows × depth) of the smaller one rates
+    the border between them, and the borders that are rated highest are kept.
+
+    Examples
+    --------
+    >>> import flashsom
+    >>> from sklearn.datasets import load_wine
+    >>> X = load_wine(as_frame=True).data
+    >>> clusters = flashsom.SOMClustering(flashsom.SOM(scale="std"), n_clusters=3).fit(X)
+    >>> clusters.describe(X).columns[:3].tolist()
+    ['rows', 'share', 'alcohol']
+    >>> named = clusters.relabel({0: "a", 1: "b", 2: "b"})
+    >>> named.cluster_names_.tolist()
+    ['a', 'b']
     """
 
     _KIND = "clustering"
@@ -97,7 +152,33 @@ class SOMClustering(ClusterMixin, MapWrapper):  # type: ignore[misc]
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Train the map unless `prefit`, and cluster its units."""
+        """Train the map, unless `prefit`, and cluster its units.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features) or None
+            The rows, in any form that `SOM` takes. With `prefit`, `None` uses what the map keeps of
+            its rows, and `labels_` then has an entry for each unit.
+        $ignored
+        $sample_weight
+
+        Returns
+        -------
+        SOMClustering
+            This estimator, fitted.
+
+        Notes
+        -----
+        With the default method, what `fit(None)` gives depends on where the map comes from.
+
+        - A map from `flashsom train`, or the `som_` of a clustering by the graph method, keeps the
+          order of all merges. It gives the same clusters as its rows would.
+        - A map from any other training, including Dask and `partial_fit`, keeps each unit's hits.
+          (In a stream, earlier hits fade as their unit moves.) Its clusters are less exact, since
+          the units stand in for their rows.
+        - A map from `SOM.from_weights` or another program's file keeps nothing, even after
+          `partial_fit`. It gives Ward's clusters of all units, some of which may hold no rows.
+        """
         self._check_parameters()
         X = to_host(X)
         if self.prefit:
@@ -135,7 +216,18 @@ class SOMClustering(ClusterMixin, MapWrapper):  # type: ignore[misc]
         return self._restore(som, {"unit_codes": codes, "cluster_names": names, "labels": labels})
 
     def predict(self, X: Any) -> Any:
-        """Each row's cluster. A row that takes no part has -1, or `None` among text."""
+        """Give each row the cluster of its best-matching unit.
+
+        Parameters
+        ----------
+        $X
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Names from `cluster_names_`. Noise, and a row without a unit, have -1, or `None` if the
+            names are text.
+        """
         som, table = map_of(self), named(self.cluster_names_, self._codes)
         return source_for(som, X).collect(partial(_look_up, som.map_, table), (), table.dtype)
 
@@ -169,40 +261,57 @@ class SOMClustering(ClusterMixin, MapWrapper):  # type: ignore[misc]
         return twin._restore(som, learned)
 
     def describe(self, X: Any, by: Any = None) -> "pd.DataFrame":
-        """What each cluster is: its size, and its typical row.
+        """Tabulate each cluster's size and typical values.
 
         Parameters
         ----------
-        X : rows
-        by : array-like or str, optional
-            A group for each row, or the name of an annotation. There is then a line for every
-            group and cluster, and `share` is of the group's rows. Rows without one are skipped.
+        $X
+        $by
 
         Returns
         -------
         DataFrame
-            A line for each cluster: its `rows`, its `share` of the rows in all clusters, and
-            each column's exact median in the file's units, or a category's commonest value. A
+            A line for each cluster: its `rows`, its `share` of the rows in all clusters, and each
+            column's exact median in the file's units, or a category's commonest value. With `by`,
+            there is a line for every group and cluster, and `share` is of the group's rows. A
             feature called `rows` or `share` becomes `rows (feature)` or `share (feature)`.
         """
         X, by = split_columns(map_of(self), to_host(X), by)
         return self._by_cluster(X).describe(by)
 
     def hits(self, X: Any, by: Any = None) -> Any:
-        """Rows in each cluster; with a group for each row, a DataFrame of groups × clusters."""
+        """Count the rows in each cluster.
+
+        Parameters
+        ----------
+        $X
+        $by
+
+        Returns
+        -------
+        ndarray of shape (n_clusters,), or DataFrame
+            In the order of `cluster_names_`. With `by`, a DataFrame of groups × clusters.
+        """
         X, by = split_columns(map_of(self), X, by)
         return self._by_cluster(X).hits(by)
 
     def aggregate(
         self, X: Any, values: Any = None, stat: tallies.Statistic = "mean", by: Any = None
     ) -> Any:
-        """A statistic of each cluster's rows. The parameters are those of `SOM.aggregate`.
+        """Compute a statistic of each cluster's rows.
+
+        Parameters
+        ----------
+        $X
+        $values
+        $stat
+        $by
 
         Returns
         -------
-        ndarray or DataFrame
-            `(clusters, ...)`, in the order of `cluster_names_`. With `by`, a DataFrame with a line
-            for every group and cluster.
+        ndarray of shape (n_clusters, ...), or DataFrame
+            In the order of `cluster_names_`. With `by`, a DataFrame with a line for every group and
+            cluster. The units are those of `SOM.aggregate`.
         """
         som, sizes = map_of(self), {"cluster": self.n_clusters_}
         result = aggregated(som, self._by_cluster, sizes, X, values, stat, by)

@@ -1,7 +1,8 @@
-"""Measures of a map's quality. Each takes `(som, X, y=None)` and uses the map's metric and scale.
+"""Measures of a map's quality.
 
-`som` may also be a fitted clustering, classifier or regressor. Rows that take no part are left
-out. A measure whose definition is quadratic takes a fixed sample, and `sample_size=None` takes all.
+Each takes `(som, X, y=None)`, uses the map's metric and scale, and leaves out rows that have no
+best-matching unit. Those with a `sample_size` take a sample of larger inputs, the same on every
+call. The others read all rows, a chunk at a time.
 """
 
 import operator
@@ -11,6 +12,7 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
+from flashsom.help_text import documented
 from flashsom.metrics.closeness import distortion, explained_variance, purity, quantization_error
 from flashsom.metrics.order import (
     kaski_lagus_error,
@@ -44,10 +46,31 @@ _MEASURES: dict[str, tuple[Callable[..., float], Callable[[float], float]]] = {
 }
 
 
+@documented
 def scorer(name: str, **options: Any) -> Callable[..., float]:
-    """A measure for `scoring=`, on a map or a Pipeline that ends in one. Greater is better.
+    """Turn a measure into a scorer for `GridSearchCV` or `cross_val_score`.
 
-    Errors and the distortion are negated, and the topographic product P becomes -|P|.
+    Parameters
+    ----------
+    name : str
+        The name of a measure in `flashsom.metrics`, such as `"trustworthiness"`.
+    **options
+        That measure's keyword arguments, such as `sigma` or `sample_size`.
+
+    Returns
+    -------
+    callable
+        `score(model, X, y=None)`, for a map or a `Pipeline` that ends in one. Greater is better, so
+        the errors and the distortion are negated, and the topographic product P becomes −abs(P).
+
+    Examples
+    --------
+    >>> import flashsom
+    >>> from sklearn.datasets import load_iris
+    >>> X = load_iris().data
+    >>> score = flashsom.metrics.scorer("trustworthiness", n_neighbors=10)
+    >>> score(flashsom.SOM((8, 8)).fit(X), X) > 0.9
+    True
     """
     if name not in _MEASURES:
         choices = ", ".join(map(repr, _MEASURES))

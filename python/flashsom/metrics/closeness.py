@@ -13,6 +13,7 @@ from flashsom.analysis.labels import encode
 from flashsom.analysis.pairwise import as_map
 from flashsom.choices import ANGULAR
 from flashsom.fitted_map import FittedMap
+from flashsom.help_text import documented
 from flashsom.metrics.sampling import blocks, map_and_rows, mean_of, sample, sample_count
 from flashsom.som_access import (
     settings_of,
@@ -22,17 +23,49 @@ from flashsom.sources import Chunk
 from flashsom.wrapper import map_of
 
 
+@documented
 def quantization_error(som: Any, X: Any, y: Any = None) -> float:
-    """The mean distance from a row to its winner."""
+    """Measure the mean distance from a row to its best-matching unit.
+
+    Parameters
+    ----------
+    $fitted
+    $X
+    $ignored
+
+    Returns
+    -------
+    float
+        The lower it is, the closer the map is to the rows. It says nothing of the map's order.
+    """
     return map_of(som).quantization_error(X)
 
 
+@documented
 def distortion(
     som: Any, X: Any, y: Any = None, *, sigma: float | None = None, sample_size: int | None = 4000
 ) -> float:
-    """The mean over rows of Σ pull(winner, unit) · distance(row, unit)². Lower is better.
+    """Measure closeness and order together, by the error that the neighbourhood weighs.
 
-    `sigma` is by default where the map's schedule ends.
+    The distortion is the mean over the rows of Σ h · d², summed over all units. d is the distance
+    from the row to the unit, and h is the neighbourhood function around the row's best-matching
+    unit. Under `"cosine"` and `"correlation"`, d = 1 − cos is a square already and stands for d².
+
+    Parameters
+    ----------
+    $fitted
+    $X
+    $ignored
+    sigma : float, optional
+        The radius of h, by default the end of the map's schedule. The distortion grows with it, so
+        give one value when you compare maps that differ in it.
+    sample_size : int or None, default=4000
+        The most rows to use. `None` uses all.
+
+    Returns
+    -------
+    float
+        Lower is better.
     """
     som = map_of(som)
     fitted, source = map_and_rows(som, X)
@@ -48,8 +81,24 @@ def distortion(
     return mean_of(*job(source.device, sample(source, sample_size)))
 
 
+@documented
 def explained_variance(som: Any, X: Any, y: Any = None) -> float:
-    """1 - Σ distance(row, winner)² / Σ distance(row, mean row)². At best 1."""
+    """Measure the share of the rows' variance that their best-matching units account for.
+
+    It is 1 − Σ d(row, its unit)² / Σ d(row, mean row)², where d is the distance. Under `"cosine"`
+    and `"correlation"`, d = 1 − cos is a square already and stands for d².
+
+    Parameters
+    ----------
+    $fitted
+    $X
+    $ignored
+
+    Returns
+    -------
+    float
+        The best is 1.
+    """
     fitted, source = map_and_rows(som, X)
     # A column that these rows never observe is compared nowhere, so any value serves.
     mean = as_map(fitted.space, np.nan_to_num(spaces.summarize(source, fitted.space).mean)[None])
@@ -57,8 +106,23 @@ def explained_variance(som: Any, X: Any, y: Any = None) -> float:
     return float(1 - left / total if total else left == 0)
 
 
+@documented
 def purity(som: Any, X: Any, y: Any = None) -> float:
-    """The share of labelled rows that have their unit's commonest label. At best 1."""
+    """Measure the share of the labelled rows that have their unit's commonest label.
+
+    Parameters
+    ----------
+    $fitted
+    $X
+    y : array-like of shape (n_samples,) or str
+        A label for each row, or the name of a column or an annotation of `X`. It is required. NaN
+        and `None` mark unlabelled rows.
+
+    Returns
+    -------
+    float
+        The best is 1, where no unit mixes labels.
+    """
     if y is None:
         raise ValueError("purity needs y, a label for each row.")
     X, y = split_labels(map_of(som), X, y)

@@ -13,6 +13,7 @@ from flashsom import _core
 from flashsom.analysis.pairwise import between_rows
 from flashsom.analysis.unit_graph import adjacency, lattice_links
 from flashsom.fitted_map import FittedMap
+from flashsom.help_text import documented
 from flashsom.metrics.sampling import blocks, map_and_rows, mean_of, sample, sample_count, sample_of
 from flashsom.sources import Chunk
 from flashsom.system.devices import open_devices
@@ -22,17 +23,45 @@ from flashsom.wrapper import map_of
 _LEAST_APART = 1e-7
 
 
+@documented
 def topographic_error(som: Any, X: Any, y: Any = None) -> float:
-    """The share of rows whose best two units are not neighbours."""
+    """Measure the share of rows whose two nearest units are not neighbours on the grid.
+
+    Parameters
+    ----------
+    $fitted
+    $X
+    $ignored
+
+    Returns
+    -------
+    float
+        From 0 to 1. The lower it is, the better the map's order.
+    """
     return map_of(som).topographic_error(X)
 
 
+@documented
 def kaski_lagus_error(som: Any, X: Any, y: Any = None, *, sample_size: int | None = 400) -> float:
-    """The mean length of the way from a row to its winner, and on to its second-best unit.
+    """Measure closeness and order together, as Kaski and Lagus do.
 
-    That way is the shortest through neighbouring units, measured in the data. Lower is better.
-    Ways are searched from at most `sample_size` winners. Those from the others are estimated
-    from their length on the map.
+    The error is the mean length of the path from a row to its best-matching unit, and on to its
+    second-best unit. That path is the shortest through neighbouring units, measured in the data, so
+    it is long where the map is folded.
+
+    Parameters
+    ----------
+    $fitted
+    $X
+    $ignored
+    sample_size : int or None, default=400
+        The most units from which paths are searched. `None` searches from all. The other units'
+        paths are estimated from their length on the grid, unless they end at a neighbour.
+
+    Returns
+    -------
+    float
+        Lower is better.
     """
     fitted, source = map_and_rows(som, X)
     grid = fitted.grid
@@ -48,13 +77,26 @@ def kaski_lagus_error(som: Any, X: Any, y: Any = None, *, sample_size: int | Non
     return mean_of(length, rows.sum())
 
 
+@documented
 def topographic_product(
     som: Any, X: Any = None, y: Any = None, *, sample_size: int | None = 400
 ) -> float:
-    """Bauer and Pawelzik's comparison of the units' neighbours on the map and in the data.
+    """Compare each unit's neighbours on the grid and in the data, as Bauer and Pawelzik do.
 
-    0 is best. Below 0 the data has more dimensions than the map, and above 0 fewer. It needs no
-    rows, and is a mean over at most `sample_size` units.
+    A tie in one space is broken by the other, so a perfect lattice has 0.
+
+    Parameters
+    ----------
+    $fitted
+    X, y : ignored
+        Only the weights are needed.
+    sample_size : int or None, default=400
+        The most units to average over, each compared with all the others. `None` uses all.
+
+    Returns
+    -------
+    float
+        The best is 0. Below 0 the data has more dimensions than the map, and above 0 fewer.
     """
     som = map_of(som)
     fitted, device = som.map_, open_devices(som.device, som.n_jobs)[0]
@@ -66,12 +108,30 @@ def topographic_product(
     return float(sum(parts) / len(centers))
 
 
+@documented
 def trustworthiness(
     som: Any, X: Any, y: Any = None, *, n_neighbors: int = 5, sample_size: int | None = 1000
 ) -> float:
-    """Venna and Kaski's measure of whether rows near on the map are near in the data. At best 1.
+    """Measure whether rows that are near on the map are near in the data, as Venna and Kaski do.
 
-    Rows that tie on the map share the last of the `n_neighbors` places equally.
+    Rows that tie on the map share the last places among the neighbours equally, so their order does
+    not matter. A row with missing cells is compared with the other row as `SOM.impute` fills it.
+
+    Parameters
+    ----------
+    $fitted
+    $X
+    $ignored
+    n_neighbors : int, default=5
+        How many of each row's nearest rows on the map are judged. It must be below half the rows.
+    sample_size : int or None, default=1000
+        The most rows to use. `None` uses all. Neighbours are sought within the sample, so compare
+        only results from samples of equal size.
+
+    Returns
+    -------
+    float
+        From 0 to 1. The best is 1.
     """
     fitted, source = map_and_rows(som, X)
     distances, units = between_rows(fitted, source.device, sample(source, sample_size))

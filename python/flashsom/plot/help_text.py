@@ -1,9 +1,9 @@
 """What `help()` shows of a plot: a plain signature, and the parameters that plots share."""
 
-import inspect
 from collections.abc import Callable
-from string import Template
 from typing import Any, TypeVar
+
+from flashsom import help_text
 
 Plot = TypeVar("Plot", bound=Callable[..., Any])
 
@@ -38,8 +38,4 @@ vmin, vmax : float, optional
 
 def documented(plot: Plot) -> Plot:
     """Fill in each `$name` of the docstring, and leave the types to it."""
-    plot.__doc__ = Template(inspect.cleandoc(plot.__doc__ or "")).substitute(_SHARED)
-    typed = inspect.signature(plot)
-    plain = [each.replace(annotation=each.empty) for each in typed.parameters.values()]
-    plot.__signature__ = inspect.Signature(plain)  # type: ignore[attr-defined]
-    return plot
+    return help_text.documented(plot, _SHARED)

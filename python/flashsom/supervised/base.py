@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from flashsom.help_text import documented
 from flashsom.som import SOM
 from flashsom.sources import checked_weights
 from flashsom.sources.gpu_arrays import to_host
@@ -13,7 +14,10 @@ from flashsom.supervised.fusion import Fusion
 from flashsom.wrapper import MapWrapper, map_of
 
 
+@documented
 class SupervisedMap(MapWrapper):
+    """The parameters of a map that learns a target."""
+
     def __init__(
         self, som: SOM | None = None, supervision: float = 0.5, random_state: Any = None
     ) -> None:

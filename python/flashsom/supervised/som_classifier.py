@@ -9,6 +9,7 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils import column_or_1d
 
 from flashsom.analysis.labels import encode, plain_labels
+from flashsom.help_text import documented
 from flashsom.som import SOM
 from flashsom.som_access import split_labels, training_labels
 from flashsom.sources.gpu_arrays import to_host
@@ -20,24 +21,52 @@ from flashsom.training.sample_weights import observation_weights
 from flashsom.wrapper import map_of
 
 
+@documented
 class SOMClassifier(ClassifierMixin, SupervisedMap):  # type: ignore[misc]
-    """A map whose units also learn the shares of the classes. Prediction searches on X alone.
+    """A map that predicts classes.
 
-    NaN or `None` in `y` marks an unlabelled row, which still shapes the map. -1 is a class.
+    The classes are trained beside the features (an X-Y fused map), and both choose the
+    best-matching units in training. Prediction searches on the features alone. `X` is anything that
+    `SOM` takes, and only some of the rows need labels.
 
-    `y` may be the name of a column or annotation of `X`, which is then no feature.
+    Parameters
+    ----------
+    $untrained
+    supervision : float, default=0.5
+        The classes' share of the total variance in training, after `scale`, from 0 to 1. At 0 the
+        map is an ordinary one. Higher values arrange the units along the features that bear on the
+        classes, which helps most when many features do not.
+    $random_state
 
-    Args:
-        som: the map, which is cloned and trained. `None` is `SOM()`.
-        supervision: the classes' share of the total variance in training, from 0 to 1.
-        random_state: if given, replaces the map's.
+    Attributes
+    ----------
+    som_ : SOM
+        An ordinary map of the features, for plots and measures. The errors in its `history_` are
+        those of the features and the target together.
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    class_prior_ : ndarray of shape (n_classes,)
+        Their shares among the training rows.
+    unit_proba_ : ndarray of shape (rows, cols, n_classes)
+        The probability of each class in each unit.
+    unit_labels_ : ndarray of shape (rows, cols)
+        Each unit's likeliest class.
+    $features_in
 
-    Attributes:
-        som_: the trained map, of the features alone.
-        classes_: the labels, sorted.
-        class_prior_: their shares in training, which a row that takes no part is given.
-        unit_proba_: `(rows, cols, classes)`: each unit's shares.
-        unit_labels_: `(rows, cols)`: each unit's likeliest class.
+    Notes
+    -----
+    $fused
+
+    Examples
+    --------
+    >>> import flashsom
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True)
+    >>> classifier = flashsom.SOMClassifier(flashsom.SOM((10, 10), scale="std"))
+    >>> classifier.fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9
+    True
+    >>> classifier.predict_proba(X[:5]).shape
+    (5, 3)
     """
 
     _KIND = "classifier"
@@ -49,6 +78,22 @@ class SOMClassifier(ClassifierMixin, SupervisedMap):  # type: ignore[misc]
     unit_labels_: NDArray[Any]
 
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
+        """Train the map, and estimate the classes of its units.
+
+        Parameters
+        ----------
+        $X
+        y : array-like of shape (n_samples,) or str
+            Each row's class, as text or a whole number, or the name of a column or an annotation of
+            `X`, which is then no feature. NaN or `None` marks an unlabelled row, which still shapes
+            the map. -1 is a class like any other.
+        $sample_weight
+
+        Returns
+        -------
+        SOMClassifier
+            This estimator, fitted.
+        """
         X, y = training_labels(X, y)
         fusion = self._open(X, y, sample_weight)
         source = fusion.source
@@ -71,17 +116,50 @@ class SOMClassifier(ClassifierMixin, SupervisedMap):  # type: ignore[misc]
         return self._restore(fusion.som, learned)
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """`(n, classes)`: the shares in each row's winner."""
+        """Give each row the class probabilities of its best-matching unit.
+
+        Parameters
+        ----------
+        $X
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            In the order of `classes_`. A row without a unit is given `class_prior_`.
+        """
         winners = self._winners(X)
         return self._shares[winners]
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The likeliest class in each row's winner."""
+        """Give each row the likeliest class of its best-matching unit.
+
+        Parameters
+        ----------
+        $X
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Labels from `classes_`. A row without a unit is given the commonest class.
+        """
         winners = self._winners(X)
         return np.take(self.classes_[self._shares.argmax(axis=1)], winners)
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
-        """The accuracy on the labelled rows."""
+        """Measure the accuracy of the predictions.
+
+        Parameters
+        ----------
+        $X
+        y : array-like of shape (n_samples,) or str
+            The true classes, as in `fit`. Unlabelled rows are skipped.
+        $sample_weight
+
+        Returns
+        -------
+        float
+            The share of the labelled rows that are predicted correctly.
+        """
         X, y = split_labels(map_of(self), X, y)
         winners = self._winners(X)
         likeliest = self._shares.argmax(axis=1)[winners]

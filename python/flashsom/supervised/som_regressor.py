@@ -9,6 +9,7 @@ from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 
 from flashsom import spaces
+from flashsom.help_text import documented
 from flashsom.som_access import split_labels, training_labels
 from flashsom.sources import open_source
 from flashsom.sources.gpu_arrays import to_host
@@ -18,22 +19,49 @@ from flashsom.training import fill_values
 from flashsom.wrapper import map_of
 
 
+@documented
 class SOMRegressor(RegressorMixin, SupervisedMap):  # type: ignore[misc]
-    """A map whose units also learn one or several targets. Prediction searches on X alone.
+    """A map that predicts one or several measurements.
 
-    NaN or `None` in `y` marks an unknown value, whose row still shapes the map.
+    The targets are trained beside the features (an X-Y fused map), and both choose the
+    best-matching units in training. Prediction searches on the features alone. A prediction is one
+    unit's value, so a map of K units gives at most K different answers, all within the range of the
+    training targets. `X` is anything that `SOM` takes.
 
-    `y` may be the name of a column or annotation of `X`, which is then no feature.
+    Parameters
+    ----------
+    $untrained
+    supervision : float, default=0.5
+        The targets' share of the total variance in training, after `scale`, from 0 to 1. Several
+        targets split it equally, whatever their units. At 0 the map is an ordinary one. Higher
+        values arrange the units along the features that bear on the targets, which helps most when
+        many features do not.
+    $random_state
 
-    Args:
-        som: the map, which is cloned and trained. `None` is `SOM()`.
-        supervision: the targets' share of the total variance in training, from 0 to 1. They
-            split it equally, whatever their units.
-        random_state: if given, replaces the map's.
+    Attributes
+    ----------
+    som_ : SOM
+        An ordinary map of the features, for plots and measures. The errors in its `history_` are
+        those of the features and the target together.
+    unit_values_ : ndarray of shape (rows, cols) or (rows, cols, n_targets)
+        Each unit's prediction.
+    $features_in
 
-    Attributes:
-        som_: the trained map, of the features alone.
-        unit_values_: `(rows, cols)`, or `(rows, cols, targets)`: each unit's prediction.
+    Notes
+    -----
+    $fused
+
+    Examples
+    --------
+    >>> import flashsom
+    >>> from sklearn.datasets import load_iris
+    >>> flowers = load_iris(as_frame=True).data
+    >>> regressor = flashsom.SOMRegressor(flashsom.SOM((6, 6), scale="std"))
+    >>> regressor = regressor.fit(flowers[::2], "petal width (cm)")
+    >>> regressor.score(flowers[1::2], "petal width (cm)") > 0.8
+    True
+    >>> regressor.unit_values_.shape
+    (6, 6)
     """
 
     _KIND = "regressor"
@@ -42,6 +70,23 @@ class SOMRegressor(RegressorMixin, SupervisedMap):  # type: ignore[misc]
     unit_values_: NDArray[np.float64]
 
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
+        """Train the map, and estimate the targets of its units.
+
+        Parameters
+        ----------
+        $X
+        y : array-like of shape (n_samples,) or (n_samples, n_targets), or str
+            The targets, or the name of a column or an annotation of `X`, which is then no feature.
+            NaN or `None` marks an unknown value, whose row still shapes the map, and each target
+            may have its own gaps. A fill value such as -9999 that lies over 300 standard deviations
+            from the other values raises a `ValueError`, which names the row.
+        $sample_weight
+
+        Returns
+        -------
+        SOMRegressor
+            This estimator, fitted.
+        """
         X, y = training_labels(X, y)
         fusion = self._open(X, y, sample_weight)
         source = fusion.source
@@ -67,14 +112,37 @@ class SOMRegressor(RegressorMixin, SupervisedMap):  # type: ignore[misc]
         return self._adopt(fusion.som, unit_values_=values if targets.ndim == 2 else values[..., 0])
 
     def predict(self, X: Any) -> NDArray[np.float64]:
-        """The values of each row's winner, or NaN for a row that takes no part."""
+        """Give each row the prediction of its best-matching unit.
+
+        Parameters
+        ----------
+        $X
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_targets)
+            In the units of the training targets. A row without a unit has NaN.
+        """
         winners = self._winners(X)
         values = self.unit_values_.reshape(-1, *self.unit_values_.shape[2:])[winners]
         values[winners < 0] = np.nan
         return values
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
-        """R² over the rows that have a target and take part, averaged over the targets."""
+        """Measure the coefficient of determination, R², of the predictions.
+
+        Parameters
+        ----------
+        $X
+        y : array-like of shape (n_samples,) or (n_samples, n_targets), or str
+            The true targets, as in `fit`. Unknown values, and rows without a unit, are skipped.
+        $sample_weight
+
+        Returns
+        -------
+        float
+            The mean R² over the targets. The best is 1.
+        """
         X, y = split_labels(map_of(self), X, y)
         predicted = self.predict(X)
         count = len(predicted)
