@@ -3,6 +3,8 @@
 import sys
 from pathlib import Path
 
+from sphinx_gallery.sorting import ExplicitOrder
+
 import flashsom
 
 sys.path.insert(0, str(Path(__file__).parent / "site"))
@@ -33,17 +35,22 @@ sphinx_gallery_conf = {
     "gallery_dirs": "gallery",
     "backreferences_dir": "generated/examples",
     "filename_pattern": ".",
-    "within_subsection_order": "FileNameSortKey",
+    "within_subsection_order": ExplicitOrder([*(f"{k}.py" for k in flashsom.plot.KINDS), "*"]),
+    "image_scrapers": ("gallery_images.save_animation", "matplotlib"),
+    "thumbnail_size": (480, 336),
     "capture_repr": (),
     "remove_config_comments": True,
     "download_all_examples": False,
     "notebook_extensions": set(),
     "write_computation_times": False,
+    "min_reported_time": 3600,
     "show_signature": False,
 }
 
 html_theme = "pydata_sphinx_theme"
 html_title = f"flashsom {release}"
+html_static_path = ["site/static"]
+html_css_files = ["manual.css"]
 html_copy_source = False
 html_show_copyright = False
 html_sidebars = {"**": ["contents"]}

@@ -2,14 +2,16 @@
 U-matrix
 ========
 
-Each unit is shaded by its mean distance to its neighbours. Clusters are dark basins between light
-ridges.
+`plot.umatrix` shades each unit by its mean distance to its neighbours. Clusters are dark basins
+between light ridges, and `borders` outlines them. Here there are five made-up groups.
 """
 
-from sklearn.datasets import load_iris
+import matplotlib.pyplot as plt
+from sklearn.datasets import make_blobs
 
 import flashsom
 
-X = load_iris().data
-som = flashsom.SOM((10, 14), lattice="hexagonal", random_state=0).fit(X)
-flashsom.plot.umatrix(som)
+X, _ = make_blobs(3000, n_features=8, centers=5, cluster_std=2.5, random_state=0)
+som = flashsom.SOM((14, 20), lattice="hexagonal", random_state=0).fit(X)
+flashsom.plot.umatrix(som, borders=5)
+plt.show()

@@ -103,3 +103,9 @@ def test_a_corner_start_orders_iris_in_ten_epochs():
     assert train(X, "corners", 0).quantization_error(X) == pytest.approx(0.449, abs=5e-4)
     assert error("corners") == pytest.approx(0.01, abs=0.01)
     assert error("uniform") == pytest.approx(0.12, abs=0.04)
+
+
+@pytest.mark.parametrize("name", flashsom.plot.__all__)
+def test_the_gallery_has_a_script_for_the_plot(name):
+    """Building the site runs them."""
+    assert f"flashsom.plot.{name}(" in (EXAMPLES / "gallery" / f"{name}.py").read_text("utf-8")
