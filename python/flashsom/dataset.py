@@ -25,31 +25,36 @@ def _no_annotations() -> pd.DataFrame:
 
 @dataclass(eq=False, repr=False)
 class Dataset:
-    """Rows read from files. `fit` and every method of a map take one in place of `X`.
+    """Rows of features with their names and annotations, as `flashsom.read` gives them.
 
-    Attributes
+    `fit` and every method of a map take a Dataset in place of `X`. Arguments such as `by` and `y`
+    may then name one of its annotations. Each parameter is also an attribute.
+
+    Parameters
     ----------
-    X : array or CSR matrix
-        `(rows, features)`, with NaN for missing cells.
+    X : ndarray or CSR matrix of shape (n_rows, n_features)
+        The features, after any transform, with NaN for missing cells.
     feature_names : list of str or None
-        One per column of `X`, or `None` when the file names none.
+        A name for each column of `X`, or `None` when the file names none.
     annotations : pandas.DataFrame
-        Keys, labels and categories, a row per row of `X`. `file` names each row's file, if there
-        are several.
-    image_shape : tuple or None
-        The shape of each row before it was flattened, for stacks of images and for fields.
+        All the other columns, such as ids, labels and text, with a row for each row of `X`. If
+        there are several files, `file` names each row's.
+    image_shape : tuple of int or None
+        The shape of each row before it was flattened, for images and fields.
     options : dict
-        The reading options that a map keeps for later data.
+        The reading options that a map keeps for later data: the columns, and each option that
+        changes their values.
     set_aside : dict
         For each annotation that was a column of the file, why it is not a feature.
     key : str or None
-        The annotation that the format declares to identify the rows, such as a field's time.
+        The annotation that identifies the rows, if the format declares one, such as the key of an
+        ESOM file or a field's time.
     compensated : bool or None
-        Whether the first FCS file's spillover matrix was applied; `None` for other formats.
-    coordinates : Coordinates or None
-        Where the cells of a field lie.
+        Whether the first FCS file's spillover matrix was applied, or `None` for other formats.
+    coordinates : object or None
+        The dimensions and coordinates of a field's cells.
     file_starts : tuple of int
-        The rows at which files begin.
+        The row at which each file begins.
     """
 
     X: Any
@@ -64,14 +69,25 @@ class Dataset:
     file_starts: tuple[int, ...] = (0,)
 
     def column_label(self, feature: int) -> str:
-        """What `columns` and `exclude` call a feature: its name, or its place in the file."""
+        """Give the name by which messages call a feature.
+
+        Parameters
+        ----------
+        feature : int
+            A column of `X`, counted from 0.
+
+        Returns
+        -------
+        str
+            Its name or, if it has none, its place in the file counted from 1, such as `"column 3"`.
+        """
         if self.feature_names:
             return self.feature_names[feature]
         column = (self.options.get("columns") or range(feature + 1))[feature]
         return column if isinstance(column, str) else f"column {column + 1}"
 
     def to_frame(self) -> pd.DataFrame:
-        """The features as the user's columns, followed by the other annotations.
+        """Make a table of the features, followed by the other annotations.
 
         Returns
         -------

@@ -107,17 +107,54 @@ def map_of(model: Any) -> SOM:
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Open a map file: flashsom's own, SOM_PAK's `.cod`, or ESOM's `.wts`.
+    """Open a saved map, clustering, classifier or regressor.
+
+    The file holds no pickle, so opening it runs no code. The files of every earlier release open.
 
     Parameters
     ----------
     path : str or path-like
-        The suffixes `.cod` and `.wts` choose those formats.
+        A file that `save` or `flashsom train` wrote. The suffix `.cod` means SOM_PAK's format, and
+        `.wts` that of ESOM Tools and somoclu.
 
     Returns
     -------
     SOM, SOMClustering, SOMClassifier or SOMRegressor
-        The kind that was saved, fitted. It predicts bit for bit as before, and has no `labels_`.
+        The kind that was saved, fitted. It predicts exactly as before, and a map can go on training
+        with `warm_start` or `partial_fit`.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, has a newer format, or is past the limits on size.
+
+    Notes
+    -----
+    The loaded estimator has the weights, parameters, feature names, reading options, `history_`,
+    unit labels, clusters and classes of the saved one. It has no `labels_`, since they grow with
+    the data. `device`, `n_jobs` and `verbose` are the defaults, so that a map opens on any machine.
+    A generator that was given as `random_state` is replaced by the seed that was drawn from it.
+
+    Other programs' formats hold the weights, which load back exactly as float64, and the feature
+    names. They do not keep the training schedule, the choice of unnamed columns, or `missing`.
+
+    SOM_PAK (`.cod`)
+        It holds planar maps on either lattice, the gaussian and bubble neighbourhoods, and unit
+        labels as text.
+    ESOM Tools and somoclu (`.wts`)
+        It holds rectangular maps that are planar or a torus, and the gaussian, bubble and triangle
+        neighbourhoods. somoclu does not record the boundary, so its maps load as planar.
+
+    Saving anything else in them is an error. That includes a `scale`, a metric other than the
+    Euclidean, coordinates, clusters, and reading options that change values, such as `cofactor`.
+
+    Examples
+    --------
+    >>> import flashsom
+    >>> from sklearn.datasets import load_iris
+    >>> flashsom.SOM((6, 8)).fit(load_iris().data).save("iris.som")
+    >>> flashsom.load("iris.som").weights_.shape
+    (6, 8, 4)
     """
     from flashsom.storage.mapfiles.by_suffix import read_map
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from flashsom.choices import CLUSTER_METHODS
+from flashsom.cli.descriptions import DESCRIPTIONS
 from flashsom.cli.map_flags import add_map_flags
 from flashsom.cli.read_flags import add_read_flags
 from flashsom.readers.options import NameOrNumber
@@ -49,7 +50,8 @@ def parser() -> argparse.ArgumentParser:
         sub = commands.add_parser(
             name,
             help=summary,
-            description=summary[0].upper() + summary[1:] + ".",
+            description=f"{summary[0].upper()}{summary[1:]}.\n\n{DESCRIPTIONS[name]}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
             usage=f"flashsom {name} {usage}",
             # What is not given stays out of the namespace, so that the library's default holds.
             argument_default=argparse.SUPPRESS,
@@ -81,11 +83,12 @@ def _train(sub: argparse.ArgumentParser) -> None:
 
 def _describe(sub: argparse.ArgumentParser) -> None:
     _map_and_data(sub, "+")
-    _output(sub, "OUT", "also write the table, as .csv or .tsv", required=False)
+    _output(sub, "OUT", "also write the table to 7 digits, as .csv or .tsv", required=False)
     sub.add_argument(
         "--by",
         metavar="COLUMN",
-        help="a line for each group and cluster: a column of DATA, 'file', or a file of labels",
+        help="a line for each group and cluster: a column of DATA, 'file' to compare files, a file "
+        "of labels, or a part of a field's dates such as time.season",
     )
     _using_a_map(sub, labels=False)
 
@@ -180,7 +183,11 @@ _COMMANDS = {
 def _using_a_map(sub: argparse.ArgumentParser, labels: bool) -> None:
     if labels:
         sub.add_argument(
-            "--label", metavar="COLUMN", help="a column of DATA, or a file, that labels each row"
+            "--label",
+            metavar="COLUMN",
+            help="a column of DATA, or a file such as a list of gates or an ESOM .cls, that labels "
+            "each row. Classes keep their spelling, so NA is a class unless --missing NA is given. "
+            "Numbers with more than 20 values are a measurement unless --verbatim is given",
         )
     _clusters(sub)
     add_read_flags(sub)
@@ -196,8 +203,8 @@ def _clusters(
         "--method",
         choices=CLUSTER_METHODS,
         metavar="NAME",
-        help=f"of --clusters: graph (the default) follows gaps in the data; "
-        f"{', '.join(CLUSTER_METHODS[1:])}",
+        help=f"how --clusters groups the units: {', '.join(CLUSTER_METHODS)}. The default, graph, "
+        "follows gaps in the data; kmeans and ward also divide data that has none",
     )
 
 

@@ -33,9 +33,10 @@ def add_map_flags(train: argparse.ArgumentParser) -> None:
     add(
         "--scale",
         type=partial(_scale, CHOICES["scale"]),
-        help=f"{words['scale']}, none, or one divisor per feature: 1,10,2.5",
+        help=f"{words['scale']}, none, or one divisor per feature: 1,10,2.5. Give none when the "
+        "columns share a unit, as pixels and transformed markers do",
     )
-    add("--init", help=f"{words['init']}, or a map file")
+    add("--init", help=f"{words['init']}, or a map file whose weights are the start")
     add("--n-trials", type=int, metavar="N", help="candidates for --init trials (default: 16)")
     choice("algorithm")
     add("--epochs", type=_epochs, metavar="N", help="full passes over the data")
@@ -61,9 +62,15 @@ def add_map_flags(train: argparse.ArgumentParser) -> None:
         "--warm-start",
         type=Path,
         metavar="MAP",
-        help="go on from this map, with its shape and scale",
+        help="go on from this map, with its parameters, shape and scale, but not its clusters",
     )
-    add("--random-state", "--seed", type=int, metavar="N", help="the seed")
+    add(
+        "--random-state",
+        "--seed",
+        type=int,
+        metavar="N",
+        help="the seed, for the same map each time",
+    )
     add(
         "--verbose",
         action=argparse.BooleanOptionalAction,

@@ -22,7 +22,7 @@ def add_read_flags(sub: argparse.ArgumentParser) -> None:
         "type": NameOrNumber,
         "metavar": "NAME",
     }
-    add("--columns", **names, help="the features: names, or numbers from 1 such as 9,12,14-18")
+    add("--columns", **names, help="the features: CD3 CD4, CD3,CD4, or numbers from 1: 9,12,14-18")
     add("--exclude", **names, help="numeric columns that are not features")
     add("--categorical", **names, help="columns of categories, as text or codes")
     add("--log", **names, help="skewed columns: log(1 + x), or NAME=UNIT for log(1 + x / UNIT)")
@@ -31,7 +31,7 @@ def add_read_flags(sub: argparse.ArgumentParser) -> None:
         nargs="+",
         action=_Missing,
         metavar="VALUE",
-        help="codes for no value: -200 n.d.",
+        help="codes for no value, such as -200 n.d.; write --missing=-1e30 for an exponent",
     )
     add(
         "--real",
@@ -64,7 +64,7 @@ def add_read_flags(sub: argparse.ArgumentParser) -> None:
     add("--sheet", help="a workbook's sheet, by name")
     add("--array", metavar="NAME", help="which array of an .npz is the data")
     add("--layer", metavar="NAME", help="the layer of an .h5ad to take in place of X")
-    add("--obsm", metavar="NAME", help="or an embedding, such as X_pca")
+    add("--obsm", metavar="NAME", help="an embedding to take in place of X, such as X_pca")
     add("--variable", nargs="+", metavar="NAME", help="the variables of a netCDF file")
     add(
         "--zero-based",

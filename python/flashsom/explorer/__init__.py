@@ -1,5 +1,7 @@
 """One HTML file in which to explore a map and its rows, with no network and no server."""
 
+from __future__ import annotations
+
 import html
 import os
 from importlib.resources import files
@@ -30,7 +32,7 @@ def report(
     clusters: Clusters | None = None,
     title: str = "Self-organizing map",
 ) -> None:
-    """Write one HTML page on which to explore the map, and to find out what its clusters are.
+    """Write one HTML page on which to explore the map and its clusters.
 
     The page needs no network and no server. It holds up to ten rows of `X` for each unit, so share
     it as you would the data.
@@ -39,19 +41,28 @@ def report(
     ----------
     som : SOM, SOMClustering, SOMClassifier or SOMRegressor
         A fitted map, or an estimator that holds one.
-    X : rows
-        The rows to count, summarise and list. They need not be those of the training.
+    X : array-like of shape (n_rows, n_features), DataFrame, Dataset or path
+        The rows to count, summarise and list, in any form that `SOM.fit` takes. They need not be
+        those of the training.
     path : str or path-like
         The file to write. An earlier one is replaced only when the page is complete.
-    labels : array-like of shape (rows,) or str, optional
+    labels : array-like of shape (n_rows,) or str, optional
         A class or a measurement for each row, or the name of an annotation or column. Numbers with
         more than 20 different values are a measurement, which is shown as its mean.
-    clusters : int, SOMClustering or array-like of shape (map rows, map columns), optional
+    clusters : int, SOMClustering or array-like of shape (map_rows, map_cols), optional
         A count, a fitted clustering with its names, or each unit's cluster. By default, the
         clusters of `som` if it has any, then the labels that the map was saved with if every unit
-        has one, and otherwise as many clusters as are clearest.
-    title : str
+        has one, and otherwise a count that is chosen from the data.
+    title : str, default="Self-organizing map"
         The page's heading.
+
+    Examples
+    --------
+    >>> import flashsom
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> som = flashsom.SOM(scale="std").fit(X)
+    >>> flashsom.report(som, X, "wines.html", labels=y, clusters=3)
     """
     if clusters is None and isinstance(som, SOMClustering):
         clusters = som

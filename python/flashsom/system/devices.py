@@ -37,7 +37,20 @@ def thread_count(n_jobs: int | None) -> int:
 
 
 def info() -> dict[str, Any]:
-    """The version, the vector instructions and threads in use, and the CUDA build and devices."""
+    """Describe this installation and the hardware that it will use.
+
+    Returns
+    -------
+    dict
+        With these keys:
+
+        - `version`: the version of flashsom.
+        - `instruction_set`: the processor's vector instructions that are in use, such as `"avx2"`.
+        - `threads`: how many threads `n_jobs=None` gives.
+        - `cuda_build`: the CUDA version that the GPU code was built with, or `None` without any.
+        - `cuda_devices`: a list with a line of text on each GPU.
+        - `cuda_problem`: why that list is empty, or `None`.
+    """
     from importlib.metadata import version
 
     try:

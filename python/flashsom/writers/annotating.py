@@ -21,34 +21,35 @@ from flashsom.writers.results import giving_way, verdicts
 
 
 def annotate(data: Any, model: Any, *, prefix: str = "") -> Any:
-    """Add each row's `unit`, its `distance`, and its `cluster` or `prediction` to the data.
+    """Add each row's unit, distance, and cluster or prediction to the data.
 
     `unit` is the best-matching unit, counted row by row from 0, and `distance` is the distance to
-    it in scaled units. A row with nothing observed has unit -1 and no distance. `cluster` and
-    `prediction` are what `model.predict` gives; several targets are `prediction_0`, and so on.
+    it, after the map's `scale`. A row with nothing observed has unit -1 and no distance. `cluster`
+    and `prediction` are what `model.predict` gives, and several targets are `prediction_0`,
+    `prediction_1` and so on.
 
-    A column that has one of these names and other values is kept as `data_unit`, `data_distance`,
-    and so on, with a warning.
+    A column of yours that has one of these names and other values is kept as `data_unit`,
+    `data_distance` and so on, with a warning.
 
     Parameters
     ----------
-    data : AnnData, DataFrame, DataArray, Dataset, array or paths
+    data : AnnData, DataFrame, DataArray, Dataset, array-like, path or list of paths
         The map's features are found by name, so a table may have other columns too.
     model : SOM, SOMClustering, SOMClassifier or SOMRegressor
-        Fitted.
-    prefix : str
-        Goes before the new names. It keeps the results of several models apart.
+        A fitted map, or an estimator that holds one.
+    prefix : str, default=""
+        Text to put before the new names, which keeps the results of several models apart.
 
     Returns
     -------
     AnnData, DataFrame, DataArray or Dataset
         An AnnData is changed in place, in `obs`, and returned. A DataFrame or Dataset is copied
-        with the new columns, and xarray's data with new coordinates along its rows. Files give a
-        DataFrame of their own columns and the new ones, and an array one of the new ones alone.
+        with the new columns, and a DataArray with new coordinates along its time. Files give a
+        DataFrame of their own columns and the new ones. An array gives the new ones alone.
 
     See Also
     --------
-    export : Write the same to a file, in bounded memory.
+    export : Write the data and its results to a file, a part at a time.
 
     Examples
     --------

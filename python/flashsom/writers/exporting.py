@@ -31,27 +31,38 @@ _NAME = "{name}"
 def export(
     data: Any, model: Any, path: str | os.PathLike[str], *, features: bool = True, **options: Any
 ) -> int:
-    """Write the data's own columns, followed by what the model says of each row.
+    """Write the data to a file, with each row's unit, distance, and cluster or prediction.
 
-    The new columns are `unit`, `row` and `col` of the best-matching unit, the `distance` to it,
-    the count of features `observed`, and `cluster` or `prediction`. Rows are written a run at a
-    time. The file appears only once it is whole, and never takes the place of an input.
+    The data's own columns come first, without any `log` or `cofactor`. Sparse rows, images and
+    fields have no such columns, so a table gets only their annotations. These columns follow:
+
+    - `unit`: the best-matching unit, counted row by row from 0, or -1 if nothing is observed.
+    - `row` and `col`: that unit's place on the map, counted from 0.
+    - `distance`: from the row to that unit, after the map's `scale`.
+    - `observed`: how many of the map's features the row has. FCS files do not get it.
+    - `cluster` or `prediction`: what `model.predict` gives. Several targets are `prediction_0`,
+      `prediction_1` and so on.
+    - `unit_label`: the unit's label, if the map was saved with labels.
+
+    A column of yours with one of these names is kept as `data_unit`, `data_distance` and so on.
+    No output appears until all are complete, and an input is never overwritten.
 
     Parameters
     ----------
-    data : paths, AnnData, DataFrame, DataArray, Dataset or array
-        Files are read as the map's own were, and written without its `log` or `cofactor`. Give
-        FCS files by their paths, which keeps their stored values and keywords.
+    data : path, list of paths, AnnData, DataFrame, DataArray, Dataset or array-like
+        Files are read as the map's own were. Give FCS files by their paths, which keeps their
+        stored values and keywords. Text tables and workbooks are read into memory one file at a
+        time, and other formats a part at a time.
     model : SOM, SOMClustering, SOMClassifier or SOMRegressor
-        Fitted.
+        A fitted map, or an estimator that holds one.
     path : str or path-like
-        Ends in `.csv`, `.tsv`, `.parquet`, `.fcs` or `.h5ad`. Several inputs are joined, with a
-        column `file`. With `{name}` in the file's name, as in `"out/{name}.fcs"`, each input gets
-        an output of its own.
-    features : bool
+        The suffix chooses the format: `.csv`, `.tsv`, `.parquet`, `.h5ad` or `.fcs`. Several inputs
+        are joined, with a column `file`. With `{name}` in the file's name, as in
+        `"out/{name}.fcs"`, each input gets an output of its own.
+    features : bool, default=True
         `False` leaves the map's numeric features out of a table.
     **options
-        Those of `read` that the files need, such as `separator` or `sheet`.
+        Those of `flashsom.read` that the files need, such as `separator` or `sheet`.
 
     Returns
     -------
@@ -61,6 +72,39 @@ def export(
     See Also
     --------
     annotate : Add the results to data in Python.
+
+    Notes
+    -----
+    CSV and TSV
+        Cells stay as the input spells them, such as `007`, `NA` and `1.10`, but a decimal comma
+        becomes a point. Text that a spreadsheet would run as a formula (it begins with `=`, `+`,
+        `-` or `@`, and is no number) gains a leading apostrophe. `distance` has 7 digits.
+    Parquet
+        Numbers are numbers, and codes such as `007` are text. Parquet input keeps its types.
+    AnnData
+        An AnnData is copied whole, with the results in `obs`. Joined `.h5ad` files keep only `obs`
+        and the matrix that the map reads. From other data, `X` holds the numeric features, or all
+        the channels of an FCS file, and `obs` holds the rest.
+    FCS from FCS
+        The stored values, the keywords, the supplemental TEXT and the ANALYSIS segment are copied
+        byte for byte. Only the keywords of the layout change, and `$ORIGINALITY`. Of several data
+        sets, the first is written. The results are further channels, and if the file has a channel
+        `cluster` already, the new one is `cluster2`. `FLASHSOM_CHANNELS` lists them, so that
+        flashsom does not take them for measurements. In a file of whole numbers, `distance` has a
+        gain (`$PnG`), and 2147483647 stands for no value. Files are joined only if they agree in
+        channels, scales and spillover matrix. The result has the keywords of the first, and those
+        that differ in the next as `FLASHSOM_FILE_1_DATE` and the like.
+    FCS from other data
+        The file is FCS 3.1. Categories are numbered from 0 and named in keywords, as clusters are
+        in `FLASHSOM_CLUSTER_0` and so on. Ids that are text are left out, with a warning.
+
+    Examples
+    --------
+    >>> import flashsom
+    >>> from sklearn.datasets import load_wine
+    >>> wines = load_wine(as_frame=True).data
+    >>> flashsom.export(wines, flashsom.SOM(scale="std").fit(wines), "wines.csv")
+    178
     """
     if options and not is_named(data):
         raise TypeError(f"`{min(options)}` is for reading files, but the data is no path.")
