@@ -1,4 +1,4 @@
-"""Results on public data, against published figures and those of a float64 implementation."""
+"""Results on public data, against published figures and known labels."""
 
 import numpy as np
 import pandas as pd
