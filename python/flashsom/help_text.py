@@ -49,7 +49,10 @@ feature_names_in_ : ndarray of shape (n_features,)
 
 
 def documented(named: Named, shared: Mapping[str, str] = _SHARED) -> Named:
-    """Fill in each `$name` of a docstring, and leave the types to it. A class's methods follow."""
+    """Fill in each `$name` of a docstring, and leave the types to it.
+
+    For a class, this covers its public methods, which inherit a docstring if they have none.
+    """
     if named.__doc__:
         named.__doc__ = Template(inspect.cleandoc(named.__doc__)).substitute(shared)
     if inspect.isclass(named):
@@ -57,6 +60,8 @@ def documented(named: Named, shared: Mapping[str, str] = _SHARED) -> Named:
             if name == "__init__" or not name.startswith("_"):
                 # scikit-learn wraps some methods, and its wrappers have their own copy of the text.
                 for function in filter(inspect.isfunction, {member, inspect.unwrap(member)}):
+                    if name != "__init__" and not function.__doc__:
+                        function.__doc__ = getattr(super(named, named), name, function).__doc__
                     documented(function, shared)
     else:
         typed = inspect.signature(named).parameters.values()
