@@ -1,6 +1,7 @@
 // The Gaussian is separable, so it takes a pass along the rows and then one along the columns; the
 // bounded neighbourhoods take a stencil. A thread has one feature of a few units in a line, so that
 // each sum which it loads serves them all. It gathers, so no two threads write the same place.
+// For K units, a feature costs K·(rows + cols) steps under the Gaussian, and K·σ² under the others.
 #include <algorithm>
 
 #include "batch/pulls.hpp"

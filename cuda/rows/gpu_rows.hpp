@@ -1,4 +1,6 @@
 // Held rows: chunks that stay on the GPU while there is room, and are streamed otherwise.
+// An early epoch's sample is copied within the GPU, or else uploaded by itself. Beside its cells, a
+// row takes 4 bytes, 8 more for a sample weight, and 24 more under an angular metric.
 #pragma once
 
 #include <optional>

@@ -1,4 +1,10 @@
-"""A fit from end to end. Nothing here changes an estimator, so a failed fit leaves it whole."""
+"""A fit from end to end. Nothing here changes an estimator, so a failed fit leaves it whole.
+
+Data on disk is read once for the scales and ranges (twice under an angular metric), once for the
+initial map's sample, once for each 256 MiB of the early epochs' samples, once for each full epoch
+and once for the labels. Far outliers in every column take one more pass, suspected fill values up
+to three, and a few distinct rows one.
+"""
 
 import os
 from collections.abc import Callable
