@@ -1,4 +1,19 @@
-// The list of candidate filters.
+// The list of candidate filters. A search chains each that serves it and costs less than all those
+// after it, and a filter passes on the rows that it cannot take. DeviceOptions::filter forces one,
+// as `_core.Device(filter="ball_tree")` does from Python.
+//
+//   byte_product_scan     dense rows under the Euclidean and angular metrics, in 8-bit integers
+//   byte_difference_scan  the same under Manhattan
+//   int16_product_scan    as byte_product_scan in 16 bits, which leaves fewer candidates
+//   ball_tree             narrow rows on an ordered map
+//   projection            40 features or more; it walks the same tree, in a subspace
+//   sparse                CSR rows
+//   product_scan          the Euclidean and angular metrics
+//   difference_scan       other metrics, and rows for which products cancel
+//   angle_scan            gaps under an angular metric
+//   exact_scan            every other row
+//
+// tiles/ has the packed map, the tiles of rows and the shortlists that they share.
 #pragma once
 
 #include <array>
