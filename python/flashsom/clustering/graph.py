@@ -39,19 +39,22 @@ _SHARE_OF_LARGEST = 0.2
 # The first fifth of the merges join single units, whose affinities vary by chance.
 _MOST_CLUSTERS_PER_UNIT = 0.8
 _FEW_CATEGORIES = 10
+# A skewed column's tail falls away too. So a count that leaves this share of the rows in one
+# cluster needs twice the clear fall, or gives way to a finer one, which keeps its small clusters.
+NEARLY_ALL = 0.9
 
 
 def cluster_tree(occupied: OccupiedUnits, cast: Votes) -> ClusterTree:
     neighbors = occupied.links()
     faint = np.full(neighbors.shape[1], _FAINT_VOTE * occupied.hits.mean())
-    links, levels, smaller = _merge(
+    links, levels, sides = _merge(
         occupied.points(cast.centers),
         occupied.hits,
         np.hstack([cast.links, neighbors]),
         np.append(cast.weights, faint),
         np.clip(cast.dimension, *_DIMENSIONS),
     )
-    count, clear = _clearest_count(levels, smaller, occupied.hits.sum())
+    count, clear = _clearest_count(levels, sides, occupied.hits.sum())
     # Repeated rows are categories if they are few, or have a dimension each, as one-hot rows do.
     few = len(occupied) <= max(_FEW_CATEGORIES, len(occupied.map.space.factors) + 1)
     if not clear and few and cast.rows_on_units and occupied.hits.mean() >= 2:
@@ -68,13 +71,13 @@ def _merge(
 ) -> tuple[Links, NDArray[np.float64], NDArray[np.float64]]:
     """Merge in rounds, each time all the pairs of clusters that are each other's best.
 
-    Gives for each merge, the weakest first: a unit from each side, its level, and the rows of its
-    smaller side. The level is the log of the affinity, or that of a merge within it if lower.
+    Gives for each merge, the weakest first: a unit from each side, its level, and the rows of each
+    side. The level is the log of the affinity, or that of a merge within it if lower.
     """
     space = _core.Space("euclidean", np.ones(means.shape[1]))
     means, sizes, members = means.copy(), sizes.copy(), np.arange(len(sizes))
     variances, levels = np.zeros(len(sizes)), np.full(len(sizes), np.inf)
-    merges = [np.empty((4, 0))]
+    merges = [np.empty((5, 0))]
     while len(sizes) > 1:
         apart = links[0] != links[1]
         pairs = np.array([np.minimum(*links)[apart], np.maximum(*links)[apart]])
@@ -94,7 +97,7 @@ def _merge(
         # Cluster j goes into cluster i.
         i, j = a[best], b[best]
         levels[i] = np.minimum(affinity[best], np.minimum(levels[i], levels[j]))
-        merges.append(np.array([members[i], members[j], levels[i], np.minimum(sizes[i], sizes[j])]))
+        merges.append(np.array([members[i], members[j], levels[i], sizes[i], sizes[j]]))
         share = sizes[j] / (sizes[i] + sizes[j])
         variances[i] += share * (variances[j] - variances[i] + (1 - share) * between[best])
         means[i] += share[:, None] * (means[j] - means[i])
@@ -110,7 +113,7 @@ def _merge(
     # On a tie, a merge comes before those within it.
     table = np.hstack(merges)[:, ::-1]
     table = table[:, np.argsort(table[2], kind="stable")]
-    return table[:2].astype(np.intp), table[2], table[3]
+    return table[:2].astype(np.intp), table[2], table[3:]
 
 
 def _mutually_best(
@@ -129,7 +132,7 @@ def _mutually_best(
 
 
 def _clearest_count(
-    levels: NDArray[np.float64], smaller: NDArray[np.float64], rows: float
+    levels: NDArray[np.float64], sides: NDArray[np.float64], rows: float
 ) -> tuple[int, bool]:
     """The count of clusters at which the affinity falls far, and falls little at finer counts.
 
@@ -141,11 +144,14 @@ def _clearest_count(
         return units, False
     following = sliding_window_view(np.append(falls[1:], np.zeros(_NEXT_FALLS)), _NEXT_FALLS)
     excess = falls - _MARGIN * following.mean(axis=1)
-    sizeable = smaller[:-1] >= _FEW_ROWS
+    sizeable = sides.min(axis=0)[:-1] >= _FEW_ROWS
     clearness = excess.clip(max=_CLEAR_FALL) * np.log(1 + np.cumsum(sizeable)) ** 0.15
     # Among the many fine merges, some fall stands out a little by chance.
     needed = max(_CLEAR_FALL, _SHARE_OF_LARGEST * excess.max(where=sizeable, initial=0))
     clearness[(excess < needed) & (np.arange(2, units) > 2 * np.sqrt(units))] = -np.inf
+    largest = np.maximum.accumulate(sides.sum(axis=0)[::-1])[::-1][1:]
+    lopsided = (largest > NEARLY_ALL * rows) & (excess < 2 * _CLEAR_FALL)
+    clearness[lopsided] = -np.inf
     most = int(min(np.ceil(_MOST_CLUSTERS_PER_UNIT * units), rows / _FEW_ROWS))
     best = int(np.argmax(clearness[: max(1, most - 1)]))
     # The first merges have too few falls after them to stand out from.

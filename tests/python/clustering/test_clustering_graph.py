@@ -214,3 +214,17 @@ def test_one_far_cell_does_not_hide_the_count_of_the_others():
     X = make_blobs(3000, centers=8 * np.eye(5), random_state=0)[0]
     X[7, 2] = 9999
     assert SOMClustering().fit(X).n_clusters_ == 6
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_count_does_not_stop_at_the_tail_of_skewed_columns(seed):
+    rng = np.random.default_rng(seed)
+    X = np.c_[rng.lognormal(size=(3000, 3)), rng.normal(size=(3000, 2))]
+    assert np.bincount(SOMClustering(SOM(scale="std")).fit_predict(X)).max() < 0.9 * len(X)
+
+
+@pytest.mark.parametrize("features", [2, 6, 20])
+def test_rare_groups_that_stand_apart_leave_the_bulk_whole(features):
+    centers = 7 * np.eye(features + 1)[:3, 1:]
+    X, y = make_blobs([5000, 100, 50], centers=centers, random_state=0)
+    assert adjusted_rand_score(y, SOMClustering().fit_predict(X)) > 0.98
