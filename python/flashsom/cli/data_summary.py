@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from flashsom.cli.hints import FEW_VALUES, hints
 from flashsom.cli.inputs import columns_of
-from flashsom.cli.terminal import complain, say
+from flashsom.cli.terminal import complain, counted, say
 from flashsom.dataset import Dataset
 from flashsom.readers.columns import listed
 from flashsom.readers.user_columns import UserColumn
@@ -22,10 +22,11 @@ _SAMPLED_ROWS = 10_000
 def summarize(data: Dataset, args: argparse.Namespace) -> None:
     count, paths, names = len(data), args.data, data.feature_names
     columns = columns_of(data)
-    say(f"Read {count:,} rows from {paths[0] if len(paths) == 1 else f'{len(paths):,} files'}")
+    origin = paths[0] if len(paths) == 1 else counted(len(paths), "file")
+    say(f"Read {counted(count, 'row')} from {origin}")
     shape = f" ({'x'.join(map(str, data.image_shape))} each row)" if data.image_shape else ""
     used = f": {listed((_title(data, column) for column in columns), 60)}" if names else shape
-    say(f"  {len(columns):,} columns used{used}")
+    say(f"  {counted(len(columns), 'column')} used{used}")
     if data.compensated is not None:
         say(
             "  compensated with the file's spillover matrix"
@@ -37,6 +38,8 @@ def summarize(data: Dataset, args: argparse.Namespace) -> None:
         by_reason[reason].append(name)
     for reason, aside in by_reason.items():
         say(f"  set aside ({reason}): {listed(aside)}")
+    if "text" in by_reason and not ("categorical" in args or "warm_start" in args):
+        say("    to use a column of words as a category, name it with --categorical")
     if hasattr(data.X, "tocsr"):
         say(f"  {data.X.nnz:,} non-zero cells, {np.isnan(data.X.data).sum():,} missing")
         return

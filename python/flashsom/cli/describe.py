@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from flashsom.cli import inputs
+from flashsom.cli import inputs, models
+from flashsom.cli.labels import row_labels
 from flashsom.cli.outputs import check_outputs
-from flashsom.cli.terminal import rounded, say, show
+from flashsom.cli.terminal import counted, rounded, say, show
 from flashsom.readers.spelling import MOST_CLASSES
 from flashsom.writers.delimited import write_table
 
@@ -15,18 +16,17 @@ from flashsom.writers.delimited import write_table
 def run(args: argparse.Namespace) -> None:
     if "output" in args:
         check_outputs(args, (".csv", ".tsv"))
-    clustering = inputs.with_clusters(inputs.load_model(args.map, args), args)
+    clustering = models.with_clusters(models.load_model(args.map, args), args)
     data = inputs.read_for(clustering.som_, args, [args.by] if "by" in args else [], whole=False)
-    groups = inputs.row_labels(clustering.som_, data, args, "by")
+    groups = row_labels(clustering.som_, data, args, "by")
     if groups is not None and groups.dtype.kind == "f" and groups.nunique() > MOST_CLASSES:
         raise ValueError(
             f"--by {args.by} is a measurement with {groups.nunique():,} values. Name a column of "
             "groups."
         )
     table = clustering.describe(data, groups)
-    if data.feature_names is None:
-        table.columns = pd.Index(["rows", "share", *(c.name for c in inputs.columns_of(data))])
-    say(f"{clustering.n_clusters_:,} clusters, with each column's median or commonest value")
+    count = counted(clustering.n_clusters_, "cluster")
+    say(f"{count}, with each column's median or commonest value")
     shown = table[table["rows"] > 0] if "by" in args else table
     show(shown.astype(object).map(rounded).assign(share=shown["share"].map("{:.1%}".format)))
     if left_out := len(data) - table["rows"].sum():

@@ -1,16 +1,19 @@
 """How well the rows that `map` places fit the map."""
 
+from collections import Counter, defaultdict
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from flashsom.choices import ANGULAR
-from flashsom.cli.inputs import columns_of, has_clusters
+from flashsom.cli.inputs import columns_of
+from flashsom.cli.models import has_clusters
 from flashsom.cli.sizes import show_sizes
-from flashsom.cli.terminal import complain, rounded, say
+from flashsom.cli.terminal import complain, counted, rounded, say
 from flashsom.dataset import Dataset
 from flashsom.readers.columns import listed
+from flashsom.readers.features.categories import blank_keys, level_key
 from flashsom.readers.user_columns import UserColumn, column_values
 from flashsom.som_access import schema_of
 from flashsom.wrapper import map_of
@@ -51,6 +54,7 @@ class FitSummary:
         self._columns: list[UserColumn] = []
         self._hits = np.zeros(self._map.grid.units, np.int64)
         self._unplaced = self._far_count = self._misfit_count = 0
+        self._new_levels: dict[str, Counter[Any]] = defaultdict(Counter)
         self._first, self._misfits = _FirstRows(som.n_features_in_), _FirstRows(som.n_features_in_)
 
     def add(self, chunk: Dataset, distances: NDArray[Any], units: NDArray[np.int64]) -> None:
@@ -63,12 +67,28 @@ class FitSummary:
         self._misfit_count += int(np.count_nonzero(misfit))
         self._first.add(chunk.X, units, units >= 0)
         self._misfits.add(chunk.X, units, misfit)
+        self._count_new_levels(chunk)
+
+    def _count_new_levels(self, chunk: Dataset) -> None:
+        """Such a cell is missing among the features, though not in the file."""
+        for column in columns_of(chunk) if "categorical" in chunk.options else []:
+            if column.levels and column.name in chunk.annotations:
+                blank = blank_keys(self._schema.options.get("missing", ()))
+                lost = np.isnan(chunk.X[:, column.features.start])
+                for cell, count in chunk.annotations[column.name][lost].value_counts().items():
+                    if count and level_key(str(cell)) not in blank:
+                        self._new_levels[column.name][cell] += count
 
     def tell(self) -> None:
         if has_clusters(self._model):
             show_sizes(self._model, self._hits)
         if self._unplaced:
             say(f"  rows with nothing observed, and so no unit: {self._unplaced:,}")
+        for name, levels in self._new_levels.items():
+            say(
+                f"  new in {name}, and taken as missing in {counted(levels.total(), 'row')}: "
+                f"{listed((level for level, _ in levels.most_common()), 8)}"
+            )
         placed, far = int(self._hits.sum()), self._far_count
         if placed and self._map.errors:
             say(
@@ -95,7 +115,11 @@ class FitSummary:
                 "warning", f"Outside the map's range: {names}. {medians} Is it in another unit?"
             )
         elif misfits > _MANY and self._misfit_count >= _FEWEST_ROWS:
-            complain("warning", f"{misfits:.0%} of the rows lie far off the map. {self._cause()}")
+            complain(
+                "warning",
+                f"{misfits:.0%} of the rows lie far off the map (distance above "
+                f"{_WELL_PAST * self._limit:.4g}). {self._cause()}",
+            )
 
     def _telling_columns(self, chunk: Dataset) -> list[UserColumn]:
         """Those whose differences add up to a distance, and that a user can look up."""

@@ -50,8 +50,8 @@ def hints(
     if coded and len(whole) < len(numeric):
         columns = listed((f"{name(j)} ({len(few[j])})" for j in coded), 8)
         yield Message(
-            f"Whole numbers with few values: {columns}. If that is no count or measurement, "
-            "leave out a year or a class with ",
+            f"Whole numbers with few values: {columns}. Counts and scores are fine as they are. "
+            "Leave out a year or a class with ",
             Option("exclude", name(coded[0])),
             ", or take codes as categories with ",
             Option("categorical", name(coded[0])),

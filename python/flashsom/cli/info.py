@@ -12,7 +12,7 @@ def run(args: argparse.Namespace) -> None:
     if args.map is None:
         facts = flashsom.info()
     else:
-        from flashsom.cli.inputs import load_model
+        from flashsom.cli.models import load_model
 
         facts = _map_facts(load_model(args.map, args))
     for name, value in facts.items():
@@ -29,6 +29,7 @@ def _map_facts(model: Any) -> dict[str, object]:
     from flashsom.wrapper import map_of
 
     som = map_of(model)
+    kept = som.read_options_
     learned = {"clusters": "cluster_names_", "classes": "classes_"}
     return {
         "map": describe_grid(som),
@@ -37,5 +38,13 @@ def _map_facts(model: Any) -> dict[str, object]:
         "names": list(getattr(som, "feature_names_in_", [])),
         **{name: getattr(som, name) for name in ("metric", "scale", "neighborhood", "algorithm")},
         "epochs_trained": len(som.history_["sigma"]),
-        **{name: value for name, value in som.read_options_.items() if name != "columns"},
+        **{name: _in_words(name, value) for name, value in kept.items() if name != "columns"},
     }
+
+
+def _in_words(option: str, value: Any) -> object:
+    from flashsom.readers.values import transform_name
+
+    if option == "categorical":
+        return [f"{name} ({listed(levels, 10)})" for name, levels in value.items()]
+    return [transform_name({option: value}, name) for name in value] if option == "log" else value

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from flashsom.cli import inputs
+from flashsom.cli import inputs, models
 from flashsom.cli.fit_summary import FitSummary
 from flashsom.cli.outputs import check_outputs
-from flashsom.cli.terminal import say
+from flashsom.cli.terminal import counted, say
 from flashsom.readers import read_chunks
 from flashsom.storage.mapfiles.esom import write_bm
 from flashsom.wrapper import map_of
@@ -18,7 +18,7 @@ from flashsom.writers import SUFFIXES, write_annotated
 
 def run(args: argparse.Namespace) -> None:
     check_outputs(args, (*SUFFIXES, ".bm"))
-    model = inputs.load_model(args.map, args)
+    model = models.load_model(args.map, args)
     som, summary = map_of(model), FitSummary(model)
     if args.output.suffix.lower() == ".bm":
         count = _write_matches(som, summary, args)
@@ -32,7 +32,7 @@ def run(args: argparse.Namespace) -> None:
             observe=summary.add,
             features=getattr(args, "features", True),
         )
-    say(f"Mapped {count:,} rows, and wrote {args.output}")
+    say(f"Mapped {counted(count, 'row')}, and wrote {args.output}")
     summary.tell()
 
 

@@ -5,7 +5,8 @@ import inspect
 from typing import Any
 
 import flashsom
-from flashsom.cli import inputs
+from flashsom.cli import inputs, models
+from flashsom.cli.labels import row_labels
 from flashsom.cli.outputs import check_outputs
 from flashsom.cli.terminal import say
 from flashsom.readers.columns import Columns
@@ -29,7 +30,7 @@ _SOURCES = {
 
 def run(args: argparse.Namespace) -> None:
     check_outputs(args, (*_PICTURES, ".umx"))
-    model = inputs.load_model(args.map, args)
+    model = models.load_model(args.map, args)
     if args.output.suffix.lower() == ".umx":
         if args.kind != "umatrix" or "clusters" in args:
             raise ValueError("A .umx file holds the U-matrix alone.")
@@ -60,10 +61,11 @@ def _arguments(model: Any, args: argparse.Namespace, plot: inspect.Signature) ->
     if args.data and ("X" in takes or "label" in args):
         given["X"] = inputs.read_for(som, args, [args.label] if "label" in args else [])
         if "label" in args:
-            given["by" if "by" in takes else "y"] = inputs.row_labels(som, given["X"], args)
+            given["by" if "by" in takes else "y"] = row_labels(som, given["X"], args)
+    inputs.name_features(som)
     # Stored clusters are drawn where they can be, and asking for them elsewhere is a mistake.
     asked = "clusters" in args and "clusters" not in takes
-    if inputs.has_clusters(model) and (asked or "borders" in takes):
+    if models.has_clusters(model) and (asked or "borders" in takes):
         given["borders"] = model
     if "features" in args:
         given["features"] = [j for word in args.features for j in _features(som, word)]

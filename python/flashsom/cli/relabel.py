@@ -8,19 +8,21 @@ from typing import Any
 
 import pandas as pd
 
-from flashsom.cli import inputs
+from flashsom.cli import models
 from flashsom.cli.outputs import check_map_output, check_outputs
 from flashsom.cli.sizes import show_sizes
-from flashsom.cli.terminal import say
+from flashsom.cli.terminal import counted, say
 
+# What keeps a spreadsheet from running a name such as +65 in the table that `describe` wrote.
+_GUARD = re.compile(r"^'(?=[-+=@])")
 _WHOLE = re.compile(r"0|-?[1-9][0-9]*")
 
 
 def run(args: argparse.Namespace) -> None:
     check_outputs(args)
     check_map_output(args.output, clustered=True)
-    model = inputs.load_model(args.map, args)
-    if not inputs.has_clusters(model):
+    model = models.load_model(args.map, args)
+    if not models.has_clusters(model):
         raise ValueError(
             f"{args.map} stores no clusters. Give the --clusters that the names are meant for."
         )
@@ -35,7 +37,8 @@ def run(args: argparse.Namespace) -> None:
     except (ValueError, LookupError, csv.Error) as error:
         raise ValueError(f"{args.names}: {error}") from error
     named.save(args.output)
-    say(f"Wrote {args.output}, with {named.n_clusters_} clusters from {model.n_clusters_}")
+    count = counted(named.n_clusters_, "cluster")
+    say(f"Wrote {args.output}, with {count} from {model.n_clusters_}")
     show_sizes(named)
 
 
@@ -47,7 +50,7 @@ def _cells(path: Path, encoding: str) -> dict[int, list[str]]:
     reader = csv.reader(
         lines, delimiter=mark[0] if mark else ",", skipinitialspace=True, strict=True
     )
-    numbered = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+    numbered = [(reader.line_num, [_GUARD.sub("", c.strip()) for c in cells]) for cells in reader]
     return {number: cells for number, cells in numbered if any(cells)}
 
 

@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 import flashsom
 from flashsom.cli.terminal import complain, show
-
-_NEARLY_ALL = 0.9
+from flashsom.clustering.graph import NEARLY_ALL
 
 
 def show_sizes(clustering: "flashsom.SOMClustering", hits: NDArray[Any] | None = None) -> None:
@@ -27,11 +26,12 @@ def show_sizes(clustering: "flashsom.SOMClustering", hits: NDArray[Any] | None =
 def note_one_large_cluster(clustering: "flashsom.SOMClustering") -> None:
     rows = _by_cluster(clustering, np.asarray(clustering.som_.map_.hits))
     chosen = clustering.n_clusters != 1
-    if chosen and clustering.method == "graph" and rows.max() > _NEARLY_ALL * rows.sum():
+    if chosen and clustering.method == "graph" and rows.max() > NEARLY_ALL * rows.sum():
         complain(
             "note",
             f"One cluster has {rows.max() / rows.sum():.0%} of the rows, as no gap divides them. "
-            "For segments of such rows, give --clusters N with --method kmeans.",
+            "Take the logarithm of any skewed column first. For even segments of rows that "
+            "have no gaps, give --clusters N with --method kmeans.",
         )
 
 

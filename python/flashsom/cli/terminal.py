@@ -24,6 +24,10 @@ def show(table: Any) -> None:
         say(f"  {line}".rstrip())
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def rounded(value: object) -> str:
     """A number to four digits, but whole if it has more before the point. A gap is a dash."""
     if isinstance(value, bool) or not isinstance(value, Real):

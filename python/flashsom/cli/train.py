@@ -8,13 +8,14 @@ import numpy as np
 
 import flashsom
 from flashsom.analysis.training_errors import SAMPLED_ROWS, with_errors
-from flashsom.cli import inputs
+from flashsom.cli import inputs, models
 from flashsom.cli.data_summary import summarize
 from flashsom.cli.info import describe_grid
 from flashsom.cli.outputs import check_map_output, check_outputs
 from flashsom.cli.read_flags import read_options
 from flashsom.cli.sizes import note_one_large_cluster, show_sizes
 from flashsom.cli.terminal import say
+from flashsom.clustering.som_clustering import fit_to_training_rows
 from flashsom.readers import open_rows
 from flashsom.readers.columns import listed
 from flashsom.som_access import source_for
@@ -34,7 +35,7 @@ def run(args: argparse.Namespace) -> None:
             raise ValueError(
                 f"--warm-start keeps the map's weights and scale, so drop --{fixed[0]}."
             )
-        som = inputs.load_map(args.warm_start, args)
+        som = models.load_map(args.warm_start, args)
         data = inputs.matched(open_rows(args.data, **inputs.options_for(som, args)), som, args)
         summarize(data, args)
     else:
@@ -43,7 +44,7 @@ def run(args: argparse.Namespace) -> None:
         som = flashsom.SOM(scale="std")
     given = {name: getattr(args, name) for name in som.get_params() if name in args}
     if Path(given.get("init", "")).suffix:
-        first = inputs.load_map(given["init"], args)
+        first = models.load_map(given["init"], args)
         names = inputs.feature_names(first)
         if names and data.feature_names and names != data.feature_names:
             raise ValueError(f"The --init map has other features: {listed(names)}. Give --columns.")
@@ -58,7 +59,7 @@ def run(args: argparse.Namespace) -> None:
         errors = with_errors(som.map_, source_for(som, data)).errors
     else:
         # Either way the map keeps its tree of clusters, which is cut later without these rows.
-        clustering = inputs.clusterer(som, args).fit(data)
+        clustering = fit_to_training_rows(models.clusterer(som, args), data)
         (clustering if "clusters" in args else clustering.som_).save(args.output)
         errors = clustering.som_.map_.errors
     say(f"Trained the map ({describe_grid(som)}) in {seconds:.1f} s, and wrote {args.output}")

@@ -186,12 +186,16 @@ class SOMClustering(ClusterMixin, MapWrapper):  # type: ignore[misc]
             som = copy.copy(map_of(self.som))
         else:
             som = self._untrained().fit(X, sample_weight=sample_weight)
+        return self._fit_units(som, X, sample_weight, None if self.prefit else som.labels_)
+
+    def _fit_units(self, som: SOM, X: Any, sample_weight: ArrayLike | None, winners: Any) -> Self:
+        """`winners` are those of the rows, or `None` if they have yet to be found."""
         fitted = som.map_
         if X is None:
             source = open_source(fitted.flat_weights, device=som.device, n_jobs=som.n_jobs)
         else:
             source = source_for(som, X, sample_weight)
-        winners = np.asarray(fitted.predict(source) if self.prefit else som.labels_)
+        winners = np.asarray(fitted.predict(source) if winners is None else winners)
         method = self.method
         if X is None and fitted.hits is None and method == "graph":
             # Without hits, the empty units between clusters would join them.
@@ -377,6 +381,12 @@ class SOMClustering(ClusterMixin, MapWrapper):  # type: ignore[misc]
                     "larger shape.",
                 )
             )
+
+
+def fit_to_training_rows(clustering: SOMClustering, X: Any) -> SOMClustering:
+    """`fit` with `prefit`, less its search: `X` is what the map has just been trained on."""
+    som = copy.copy(map_of(clustering.som))
+    return clustering._fit_units(som, X, None, som.labels_)
 
 
 def _cluster(

@@ -7,7 +7,7 @@ import numpy as np
 from flashsom.explorer.labels import counted_by_unit
 from flashsom.explorer.numbers import DIGITS, rounded
 from flashsom.plot.drawing.colors import Categories
-from flashsom.plot.features import feature_names, has_directions
+from flashsom.plot.features import has_directions
 from flashsom.readers.user_columns import UserColumn, column_values, user_columns
 from flashsom.readers.values import in_file_units, transform_name
 from flashsom.som import SOM
@@ -20,12 +20,11 @@ _STEPS = 33
 
 def most_varied(som: SOM, most: int | None = None) -> list[UserColumn]:
     """The columns that the map uses, or the `most` of them that vary most on it, in their order."""
-    columns, names = user_columns(schema_of(som)), feature_names(som)
+    columns = user_columns(schema_of(som))
     factors, starts = som.map_.space.factors, [column.features.start for column in columns]
     live = np.flatnonzero(np.maximum.reduceat(factors, starts))
     spread = np.maximum.reduceat(np.ptp(som.map_.flat_weights, axis=0) * factors, starts)
-    chosen = (columns[j] for j in np.sort(live[np.argsort(-spread[live], kind="stable")[:most]]))
-    return [c if c.levels else c._replace(name=names[c.features.start]) for c in chosen]
+    return [columns[j] for j in np.sort(live[np.argsort(-spread[live], kind="stable")[:most]])]
 
 
 def values_of(som: SOM, column: UserColumn, rows: Block) -> Any:

@@ -28,8 +28,10 @@ class UserColumn(NamedTuple):
 
 
 def user_columns(schema: Features) -> list[UserColumn]:
-    """In the order of the features. Those without names are called `x0`, `x1`, and so on."""
-    names = [f"x{j}" for j in range(schema.features)] if schema.names is None else schema.names
+    """In the order of the features. Those without names are called `feature 0`, and so on."""
+    names = schema.names
+    if names is None:
+        names = [f"feature {j}" for j in range(schema.features)]
     categories = {
         indicator_names(name, levels)[0]: (name, levels)
         for name, levels in schema.options.get("categorical", {}).items()

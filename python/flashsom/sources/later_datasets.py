@@ -53,8 +53,8 @@ def _check_options(trained: FeatureSchema, data: Dataset) -> None:
                     *("with ", Option(name, ours[name]))
                     if name in ours
                     else ("without ", Option(name)),
-                    ", but this Dataset was not. Read it with the map's read_options_, or pass the "
-                    "path.",
+                    ", but this data was not. Give the map the file's path without such options, "
+                    "since it applies its own.",
                 )
             )
 

@@ -273,3 +273,63 @@ def test_a_classifier_from_python_gives_its_predictions(run, may):
     out = read("out.csv")
     assert_array_equal(out["prediction"], model.predict(X))
     assert "age" not in out
+
+
+def test_columns_without_names_are_called_the_same_in_pictures_and_on_the_page(run):
+    X = np.random.default_rng(0).normal(9, size=(200, 4)).round(2)
+    X[:, 0] = X[:, 0] > 9
+    np.savetxt("x.csv", X, "%g", ",")
+    run("train x.csv -o x.som --exclude 1 --clusters 2")
+    run("report x.som x.csv --label 1 -o out.html")
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        run("plot x.som --kind components -o bare.svg")
+        run("plot x.som x.csv --kind profiles -o rows.svg")
+    for name in ("out.html", "bare.svg", "rows.svg"):
+        text = Path(name).read_text("utf-8")
+        assert [word in text for word in ("column 2", "column 4", "feature 0")] == [1, 1, 0]
+    assert list(flashsom.load("x.som").describe("x.csv"))[2:] == [f"feature {j}" for j in range(3)]
+
+
+@pytest.mark.parametrize("output", ["out.csv", "out.parquet", "out.bm"])
+def test_a_new_category_is_counted_and_a_gap_is_not(run, may, output):
+    may.loc[:29, "plan"] = "platinum"
+    may.loc[30:49, "plan"] = None
+    may.to_csv("new.csv", index=False)
+    text = run(f"map may.som new.csv -o {output}")
+    assert "new in plan, and taken as missing in 30 rows: platinum\n" in text
+    assert "new in" not in run(f"map may.som june.csv -o {output}")
+
+
+def test_names_that_a_spreadsheet_would_run_can_be_changed_again(run, may):
+    Path("names.csv").write_text("0,+65 years\n1,=same\n2,'90s\n")
+    run("relabel may.som names.csv -o named.som")
+    run("describe named.som may.csv -o segments.csv")
+    segments = read("segments.csv")
+    assert segments["cluster"][0] == "'+65 years"
+    segments.assign(name=["old", *segments["cluster"][1:]]).to_csv("names.csv", index=False)
+    run("relabel named.som names.csv -o again.som")
+    assert flashsom.load("again.som").cluster_names_.tolist() == ["old", "=same", "'90s", "3"]
+
+
+def test_training_finds_clusters_without_another_search(run, may, monkeypatch):
+    expected = flashsom.SOMClustering(flashsom.load("may.som").som_, 4, prefit=True).fit("may.csv")
+    monkeypatch.delattr("flashsom.fitted_map.FittedMap.predict")
+    run(f"{TRAIN} -o again.som --clusters 4")
+    assert_array_equal(flashsom.load("again.som").unit_labels_, expected.unit_labels_)
+
+
+def test_words_that_are_set_aside_lead_to_the_flag_for_categories(run, may):
+    assert "--categorical" in run("train may.csv -o a.som --exclude vat")
+    assert "--categorical" not in run(f"{TRAIN} -o a.som")
+    text = run("info may.som")
+    assert "categorical: plan (basic, gold, plus)\nlog: log(1 + spend), log(1 + orders)" in text
+
+
+def test_a_slice_of_a_field_is_asked_for_with_a_flag_that_works(run):
+    xr = pytest.importorskip("xarray")
+    values = np.random.default_rng(0).normal(size=(30, 2, 3, 4))
+    coords = {"time": range(30), "level": [500, 850], "lat": [0, 5, 10], "lon": [0, 5, 10, 15]}
+    xr.DataArray(values, coords, name="z").to_netcdf("z.nc")
+    run("train z.nc -o z.som --shape 1x2")
+    flag = re.search(r"with (--select level=500)\.", run("plot z.som --kind fields -o z.png", 2))
+    run(f"plot z.som --kind fields -o z.png {flag[1]}")

@@ -116,7 +116,7 @@ def test_the_columns_of_a_file_without_names_can_be_categories(customers, tmp_pa
 
 @pytest.mark.parametrize("options", [{}, {"log": "spend"}, OPTIONS | {"log": {"spend": 5}}])
 def test_a_dataset_read_with_other_options_is_refused(customers, options):
-    with pytest.raises(ValueError, match="this Dataset was not"):
+    with pytest.raises(ValueError, match="this data was not"):
         trained(read(customers, **OPTIONS)).predict(read(customers, **options))
 
 
