@@ -11,7 +11,7 @@ from typing import Any
 from unittest.mock import patch
 
 from docutils import nodes
-from repository_links import DOCS, GALLERY, write
+from repository_links import DOCS, write
 from sphinx.addnodes import pending_xref
 from sphinx.application import Sphinx
 
@@ -27,8 +27,10 @@ MODULES = {
 
 
 def public(module: ModuleType) -> dict[str, Any]:
+    """What has a page, by its full name. A submodule has one for its own docstring."""
     found = {f"{module.__name__}.{name}": getattr(module, name) for name in module.__all__}
-    return {name: each for name, each in found.items() if each not in MODULES}
+    own = {} if module is flashsom else {module.__name__: module}
+    return own | {name: each for name, each in found.items() if not inspect.ismodule(each)}
 
 
 def methods(owner: Any) -> list[str]:
@@ -36,7 +38,7 @@ def methods(owner: Any) -> list[str]:
     return [
         name
         for name, method in inspect.getmembers(owner, inspect.isroutine)
-        if name[0] != "_" and method.__module__.startswith("flashsom")
+        if inspect.isclass(owner) and name[0] != "_" and method.__module__.startswith("flashsom")
     ]
 
 
@@ -44,7 +46,9 @@ def page(name: str, documented: Any) -> Iterator[str]:
     module, _, short = name.rpartition(".")
     title = name.removeprefix("flashsom.")
     yield f"{title}\n{'=' * len(title)}\n\n.. currentmodule:: {module}\n"
-    if not inspect.isclass(documented):
+    if inspect.ismodule(documented):
+        yield f".. automodule:: {name}\n"
+    elif not inspect.isclass(documented):
         yield f".. autofunction:: {short}\n"
     else:
         yield f".. autoclass:: {short}\n"
@@ -52,7 +56,7 @@ def page(name: str, documented: Any) -> Iterator[str]:
             yield "   .. rubric:: Methods\n\n   .. autosummary::\n      :signatures: none\n"
             yield from (f"      ~{short}.{method}" for method in names)
             yield from (f"\n   .. automethod:: {method}" for method in names)
-    if module == "flashsom.plot" and (GALLERY / f"{short}.py").exists():
+    if module == "flashsom.plot":
         yield f".. minigallery:: ../examples/gallery/{short}.py\n   :add-heading: Example\n"
 
 
@@ -64,10 +68,7 @@ def write_pages(app: Sphinx) -> None:
 
 def tables() -> Iterator[str]:
     for module, title in MODULES.items():
-        yield f"## {title}\n\n```{{eval-rst}}"
-        if module is not flashsom:
-            yield f".. automodule:: {module.__name__}\n"
-        yield ".. currentmodule:: flashsom\n"
+        yield f"## {title}\n\n```{{eval-rst}}\n.. currentmodule:: flashsom\n"
         yield ".. autosummary::\n   :toctree: generated\n   :signatures: none\n"
         yield from (f"   {name.removeprefix('flashsom.')}" for name in public(module))
         yield "```\n"

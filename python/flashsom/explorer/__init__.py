@@ -12,6 +12,7 @@ from typing import Any
 from flashsom.clustering import SOMClustering
 from flashsom.explorer.content import page_content
 from flashsom.explorer.numbers import to_json
+from flashsom.help_text import documented
 from flashsom.plot.unit_values import Clusters
 from flashsom.som import SOM
 from flashsom.storage.atomic import replace_whole
@@ -23,6 +24,7 @@ __all__ = ["report"]
 _SCRIPTS = ("elements.js", "layers.js", "view.js", "map.js", "panels.js", "table.js", "page.js")
 
 
+@documented
 def report(
     som: SOM | MapWrapper,
     X: Any,
@@ -48,13 +50,33 @@ def report(
         The file to write. An earlier one is replaced only when the page is complete.
     labels : array-like of shape (n_rows,) or str, optional
         A class or a measurement for each row, or the name of an annotation or column. Numbers with
-        more than 20 different values are a measurement, which is shown as its mean.
+        more than 20 different values are a measurement, which is shown as its mean. Labels are
+        read as in `flashsom.plot`.
     clusters : int, SOMClustering or array-like of shape (map_rows, map_cols), optional
         A count, a fitted clustering with its names, or each unit's cluster. By default, the
         clusters of `som` if it has any, then the labels that the map was saved with if every unit
         has one, and otherwise a count that is chosen from the data.
     title : str, default="Self-organizing map"
         The page's heading.
+
+    Notes
+    -----
+    The table of clusters gives each one's rows, share, medians and mix of labels. A median has the
+    colour that the same value has on the map. A unit has the colour of its commonest class, and a
+    pie of its classes where there is room.
+
+    Categories appear by name. `log` and `cofactor` columns are in the file's units, and are shaded
+    on the transformed scale. Under the cosine and correlation metrics the weights are those of
+    normalised rows, and the page says so.
+
+    A unit's nearest rows are numbered from 0. Annotations that name a row come before the features,
+    and measurements that the map does not use come after them. Labels that share their name with a
+    different annotation get a column of their own, such as `kind (labels)`.
+
+    The page lists at least one row for each unit that has any, and up to ten while the file stays
+    under 5 MB. Only a map of more than about 250,000 weights makes it larger. Tables list the 50
+    features that vary most on the map, and the 200 largest clusters. Their figures are rounded, and
+    `SOMClustering.describe` has them in full. In print, the legend and the tables are shown whole.
 
     Examples
     --------

@@ -41,7 +41,8 @@ def animate(
     """Train a copy of a map afresh, and show its net as it settles among the rows.
 
     Batch training has a frame for each epoch. Online training has frames within its epochs too,
-    most of them early, when the map changes fastest.
+    most of them early, when the map changes fastest. At most 3,000 rows are drawn as dots. An
+    online run on files too large for memory is trained on 200,000 of their rows.
 
     Parameters
     ----------

@@ -48,7 +48,8 @@ def profiles(
 ) -> Axes:
     """Draw a heatmap of each cluster's medians, with the clusters' sizes beside it.
 
-    Each level of a category has a column, which shows its share of the cluster's rows.
+    Each level of a category has a column, which shows its share of the cluster's rows. There can
+    be 300 clusters.
 
     Parameters
     ----------
@@ -59,7 +60,9 @@ def profiles(
         By default all, or the 60 that vary most on the map.
     scaled : bool
         Whether each feature has its own scale, from 0 at the 1st percentile of the rows to 1 at
-        the 99th, or at a cluster's median beyond those. Otherwise all share one scale.
+        the 99th, so that a marker that is low everywhere does not look high where it is least low.
+        The percentiles are those of a sample, and the scale is widened to reach the median of any
+        cluster of five rows or more. Otherwise all features share one scale.
     text : bool, optional
         Whether to write the medians in the cells, in the file's units. By default they are
         written for up to 16 features.

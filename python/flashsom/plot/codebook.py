@@ -44,6 +44,8 @@ def codes(
 ) -> Axes:
     """Draw each unit's weights as a small chart in its cell.
 
+    For many features in different units, choose some with `features`, or use `plot.components`.
+
     Parameters
     ----------
     $som
@@ -59,6 +61,16 @@ def codes(
     Returns
     -------
     Axes
+
+    Notes
+    -----
+    Lines are in the data's units, whatever the map's `scale`, so a falling series falls. The
+    bottom left cell shows their axes, and a grey line marks zero. Runs of features are averaged
+    if there would be over 500,000 points.
+
+    Features differ widely in size if each is on average more than twice or less than half as large
+    as the next, and they do not rise or fall at a steady rate, as a decay of five or more steps
+    does.
     """
     som = map_of(som)
     columns = choose_features(som, features)

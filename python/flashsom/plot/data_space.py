@@ -35,8 +35,8 @@ def mesh(
     Parameters
     ----------
     $som
-    X : rows, optional
-        Up to 20,000 of them are drawn as dots.
+    X : array-like of shape (n_samples, n_features), optional
+        The rows, of which a fixed random sample of at most 20,000 is drawn as dots.
     $y
         It colours the dots.
     $features
@@ -45,6 +45,7 @@ def mesh(
         `"pca"` draws more than two features on the two principal axes of the scaled weights.
         `"sammon"` keeps the Euclidean distances between the scaled weights as well as a plane can,
         the short ones above all. Rows then lie around their winners as on the principal axes.
+        The mapping is made for at most 600 units, and the others are placed among them.
     numbers : bool, optional
         Whether to number the units. By default Sammon's mapping of up to 100 units does.
     $ax

@@ -10,9 +10,9 @@ Plot = TypeVar("Plot", bound=Callable[..., Any])
 _SHARED = {
     "som": """som : SOM
     A fitted map, or a clustering, classifier or regressor that holds one.""",
-    "X": """X : rows
-    Anything that `som.predict` takes.""",
-    "y": """y : array-like or str
+    "X": """X : array-like of shape (n_samples, n_features)
+    The rows, as an array or in any other form that `SOM` takes, such as a DataFrame or a path.""",
+    "y": """y : array-like of shape (n_samples,) or str
     A class or a measurement for each row, or the name of an annotation or a column.""",
     "features": """features : str, int or list of them, optional
     Names or column numbers. The name of a category column stands for all of its levels.""",
@@ -22,17 +22,19 @@ _SHARED = {
     One for each panel. By default a new figure is made.""",
     "ncols": """ncols : int, optional
     The number of panels side by side.""",
-    "borders": """borders : int, SOMClustering or (rows, cols) array, optional
+    "borders": """borders : int, SOMClustering or array-like of shape (rows, cols), optional
     Clusters to outline: their count, a fitted clustering, or each unit's cluster.""",
     "tile": """tile : bool
     Whether to draw a torus 2 × 2 times and a cylinder twice, so that no cluster is cut.""",
     "colors": """cmap : str or Colormap, optional
     The colour scale. A diverging one has its middle at zero if the values have both signs.
 vmin, vmax : float, optional
-    The values at its two ends.""",
+    The values at its two ends. On a diverging scale, one that is left out mirrors the other.""",
     "shading": """**shading
     `cmap`, `vmin` and `vmax` set the colour scale, and `log=True` makes it logarithmic.
-    `label` is the text of the colour bar, and `colorbar=False` leaves the bar out.""",
+    `label` is the text of the colour bar, and `colorbar=False` leaves the bar out. A diverging
+    `cmap`, such as `"RdBu_r"`, has its middle at zero if the values have both signs, unless you
+    give both ends.""",
 }
 
 

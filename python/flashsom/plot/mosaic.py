@@ -101,7 +101,9 @@ def images(
     """Draw each unit's weights as a picture, all on one colour scale. NaN is sand-coloured.
 
     RGB weights keep their colours: they run from 0 to 1, to 255 or to 65,535, as the images did.
-    For a field with coordinates, use `fields`.
+    Pictures that were centred on zero are drawn around mid grey. For any other range, give `vmin`
+    and `vmax`. Pixels are skipped to keep the whole about 2,000 wide. For a field with coordinates,
+    use `plot.fields`.
 
     Parameters
     ----------

@@ -36,7 +36,7 @@ def transitions(
     Parameters
     ----------
     $som
-    X : rows
+    X : array-like of shape (n_samples, n_features)
         In their order in time. Pairs are counted as in `som.transitions`.
     lag : int
         How many rows later the second of a pair comes.

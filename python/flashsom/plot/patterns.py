@@ -58,12 +58,14 @@ def fields(
     pattern, and one of stations with latitudes and longitudes is drawn as dots.
 
     All panels share one colour scale, which 1% of the cells may pass at each end. If the values
-    have both signs, it runs from blue through white at zero to red.
+    have both signs, and the lesser reaches 15% of the greater, they are taken for anomalies: the
+    scale runs from blue through white at zero to red. A curved grid is drawn on its own rows and
+    columns. The map can have 400 units.
 
     Parameters
     ----------
     $som
-    X : rows, optional
+    X : array-like of shape (n_samples, n_features), optional
         The fields whose frequencies are given. By default they are those of training.
     values : DataArray or array-like, optional
         Another field with the times of `X`. Each panel then shows its mean over the unit's

@@ -97,7 +97,7 @@ def labels(
     Parameters
     ----------
     $som
-    X : rows or (rows, cols) array, optional
+    X : array-like of shape (n_samples, n_features) or (rows, cols), optional
         The rows that `y` labels. Without `y`, a label for each unit, and by default those that
         came with a loaded map.
     $y
@@ -168,10 +168,10 @@ def clusters(
     ----------
     som : SOM or SOMClustering
         A fitted map or clustering.
-    clusters : int, SOMClustering or (rows, cols) array, optional
+    clusters : int, SOMClustering or array-like of shape (rows, cols), optional
         Their count, a fitted clustering, or each unit's cluster. The default is the clusters of a
         clustering, else the labels that the map was saved with, else a count that suits the map.
-    X : rows, optional
+    X : array-like of shape (n_samples, n_features), optional
         Give them with a count, since clusters that are found without them are less exact.
     $ax
     $tile

@@ -38,7 +38,7 @@ def embedding(
     ----------
     $som
     $X
-        At most 200,000 of them are drawn.
+        A fixed random sample of at most 200,000 is drawn.
     $y
         It colours the dots.
     $ax
@@ -73,7 +73,7 @@ def trajectory(
     borders: Clusters | None = None,
     tile: bool = False,
 ) -> Axes:
-    """Draw the path of the rows' winners, in order, over a faint U-matrix.
+    """Draw the path of the rows' best-matching units, in order, over a faint U-matrix.
 
     An arrow's colour is the last row that made that move. Of more than 2,000 different moves the
     latest are drawn. A move over a seam leaves at one edge and comes in at the other.

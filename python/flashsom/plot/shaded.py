@@ -127,7 +127,7 @@ def heatmap(
     Parameters
     ----------
     $som
-    values : (rows, cols) array
+    values : array-like of shape (rows, cols)
         Such as a result of `som.aggregate`. NaN and masked cells are grey.
     $ax
     $borders
@@ -246,9 +246,9 @@ def hits(
     tile: bool = False,
     **shading: Unpack[Shading],
 ) -> Any:
-    """Shade each unit by the rows that it wins. A small map shows the counts.
+    """Shade each unit by the rows that it wins.
 
-    Units without rows are grey.
+    Units without rows are grey. A map of up to 120 units shows the counts.
 
     Parameters
     ----------
@@ -256,7 +256,7 @@ def hits(
     $X
     by : array-like or str, optional
         A group for each row, or the name of an annotation or a column. Each group then has a
-        panel, in per cent of its rows, and all share one scale.
+        panel, in per cent of its rows, and all share one scale. There can be 72 groups.
     ax : Axes or array of Axes, optional
         One for each panel. By default a new figure is made.
     $ncols

@@ -63,9 +63,9 @@ def tree(
     $features
         The rays: by default all, or the 48 that vary most. A single feature colours each unit by
         its median.
-    values : (rows, cols) array, optional
+    values : array-like of shape (rows, cols), optional
         A number for each unit to colour it by, such as a fold change.
-    clusters : int, SOMClustering or (rows, cols) array, optional
+    clusters : int, SOMClustering or array-like of shape (rows, cols), optional
         The clusters to draw behind the units, if not those of `model`.
     sized : bool
         Whether a unit's area grows with its count of rows.
