@@ -23,7 +23,7 @@ extensions = [
 exclude_patterns = ["site"]
 templates_path = ["site/templates"]
 default_role = "literal"
-suppress_warnings = ["docutils"]  # Some docstrings are not reStructuredText yet.
+smartquotes = False  # They would turn `--flag` into a dash, and curl the quotes of a default.
 myst_heading_anchors = 4
 
 autodoc_typehints = "none"

@@ -6,40 +6,16 @@ from collections.abc import Iterator
 from contextlib import redirect_stdout, suppress
 from functools import cache
 from io import StringIO
-from types import ModuleType
 from typing import Any
 from unittest.mock import patch
 
 from docutils import nodes
+from public_names import PAGES, PUBLIC, SECTIONS, methods
 from repository_links import DOCS, write
 from sphinx.addnodes import pending_xref
 from sphinx.application import Sphinx
 
-import flashsom
 from flashsom.cli.arguments import _COMMANDS, parser
-
-MODULES = {
-    flashsom: "Estimators, data and files",
-    flashsom.plot: "Plots",
-    flashsom.metrics: "Measures of quality",
-    flashsom.schedules: "Schedules",
-}
-
-
-def public(module: ModuleType) -> dict[str, Any]:
-    """What has a page, by its full name. A submodule has one for its own docstring."""
-    found = {f"{module.__name__}.{name}": getattr(module, name) for name in module.__all__}
-    own = {} if module is flashsom else {module.__name__: module}
-    return own | {name: each for name, each in found.items() if not inspect.ismodule(each)}
-
-
-def methods(owner: Any) -> list[str]:
-    """The public methods of a class, without those that scikit-learn gives every estimator."""
-    return [
-        name
-        for name, method in inspect.getmembers(owner, inspect.isroutine)
-        if inspect.isclass(owner) and name[0] != "_" and method.__module__.startswith("flashsom")
-    ]
 
 
 def page(name: str, documented: Any) -> Iterator[str]:
@@ -61,16 +37,15 @@ def page(name: str, documented: Any) -> Iterator[str]:
 
 
 def write_pages(app: Sphinx) -> None:
-    for module in MODULES:
-        for name, documented in public(module).items():
-            write(DOCS / "generated" / f"{name}.rst", "\n".join(page(name, documented)) + "\n")
+    for name, documented in PAGES.items():
+        write(DOCS / "generated" / f"{name}.rst", "\n".join(page(name, documented)) + "\n")
 
 
 def tables() -> Iterator[str]:
-    for module, title in MODULES.items():
+    for title, names in SECTIONS.items():
         yield f"## {title}\n\n```{{eval-rst}}\n.. currentmodule:: flashsom\n"
         yield ".. autosummary::\n   :toctree: generated\n   :signatures: none\n"
-        yield from (f"   {name.removeprefix('flashsom.')}" for name in public(module))
+        yield from (f"   {name.removeprefix('flashsom.')}" for name in names)
         yield "```\n"
 
 
@@ -91,13 +66,11 @@ def complete_page(app: Sphinx, name: str, source: list[str]) -> None:
 @cache
 def spellings() -> dict[str, str]:
     """The ways in which a page may write a public name, each with the name in full."""
-    found = {name: each for module in MODULES for name, each in public(module).items()}
-    names = [*found, *(f"{name}.{method}" for name in found for method in methods(found[name]))]
-    short = {name.removeprefix("flashsom."): name for name in names}
+    short = {name.removeprefix("flashsom."): name for name in PUBLIC}
     # A single word in lower case, such as `read`, may well be something else.
     short = {key: name for key, name in short.items() if "." in key or key[0].isupper()}
     on_a_map = {key.replace("SOM.", "som."): short[key] for key in short if key.startswith("SOM.")}
-    return {name: name for name in names} | short | on_a_map
+    return {name: name for name in PUBLIC} | short | on_a_map
 
 
 def link_names(app: Sphinx, tree: nodes.document) -> None:
