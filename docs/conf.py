@@ -36,7 +36,7 @@ sphinx_gallery_conf = {
     "backreferences_dir": "generated/examples",
     "filename_pattern": ".",
     "within_subsection_order": ExplicitOrder([*(f"{k}.py" for k in flashsom.plot.KINDS), "*"]),
-    "image_scrapers": ("gallery_images.save_animation", "matplotlib"),
+    "image_scrapers": ("gallery_pictures.save_animation", "matplotlib"),
     "thumbnail_size": (480, 336),
     "capture_repr": (),
     "remove_config_comments": True,

@@ -37,6 +37,9 @@ def page(name: str, documented: Any) -> Iterator[str]:
 
 
 def write_pages(app: Sphinx) -> None:
+    for earlier in DOCS.glob("generated/flashsom.*.rst"):
+        if earlier.stem not in PAGES:
+            earlier.unlink()
     for name, documented in PAGES.items():
         write(DOCS / "generated" / f"{name}.rst", "\n".join(page(name, documented)) + "\n")
 
