@@ -448,3 +448,14 @@ def test_rare_counts_among_one_word_are_not_dropped_quietly(table):
 def test_a_file_of_comments_alone_has_no_rows(table):
     with pytest.raises(ValueError, match="comments but no rows"):
         read(table("# 1 2\n"))
+
+
+def test_postal_codes_are_no_features_but_padded_months_are(table):
+    lines = (
+        f"{a},{i * 1777 % 9000 + 7000:05d},{i % 3 + 1:02d},{b}\n" for i, (a, b, _) in enumerate(X)
+    )
+    path = table("a,zip,month,b\n" + "".join(lines))
+    data = read(path)
+    assert data.feature_names == ["a", "month", "b"]
+    assert data.annotations["zip"][0] == "07000"
+    assert read(path, columns=["zip"]).X[0, 0] == 7000

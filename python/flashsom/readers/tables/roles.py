@@ -108,6 +108,8 @@ def _keys(frame: pd.DataFrame, numeric: list[int], names: list[str] | None) -> d
         is_id = _ID_NAME.fullmatch(name) or (_MAYBE_ID.fullmatch(name) and frame[j].is_unique)
         if is_id and _is_whole(frame[j]):
             keys[j] = "an id"
+        elif frame[j].dtype.kind == "O" and _is_padded(frame[j]):
+            keys[j] = "codes with leading zeros"
         elif _DATE_NAME.fullmatch(name) and frame[j].dtype.kind in "iuf":
             keys |= {j: "dates"} if frame[j].astype(float).min() >= _LEAST_DATE else {}
     for j in numeric[:-1]:
@@ -147,6 +149,12 @@ def _counts(cells: Any) -> bool:
         values = np.asarray(cells, float)
         return bool(values[0].is_integer() and (values[1:] == values[:-1] + 1).all())
     return False
+
+
+def _is_padded(column: "pd.Series[Any]") -> bool:
+    """Five digits or more, always as many and some from 0, as in postal codes."""
+    cells = column.iloc[:_CELLS_SEEN].dropna().astype(str)
+    return bool(cells.str.fullmatch(r"0\d{4,}").any() and cells.str.len().nunique() == 1)
 
 
 def _is_whole(column: "pd.Series[Any]") -> bool:
