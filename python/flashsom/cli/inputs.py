@@ -13,9 +13,12 @@ import flashsom
 from flashsom.cli.read_flags import read_options
 from flashsom.dataset import Dataset
 from flashsom.readers.columns import listed
+from flashsom.readers.options import NameOrNumber
 from flashsom.readers.user_columns import UserColumn, user_columns
 from flashsom.som_access import schema_of
 from flashsom.sources.files import later_options
+
+_BY_COLUMN = ("categorical", "log")
 
 
 def feature_names(som: "flashsom.SOM") -> list[str] | None:
@@ -30,8 +33,23 @@ def columns_of(data: Dataset) -> list[UserColumn]:
 
 def options_for(som: "flashsom.SOM", args: argparse.Namespace) -> dict[str, Any]:
     kept, given = later_options(schema_of(som)), read_options(args)
+    # Training's flags are often typed again, and would give a category this file's levels.
+    for name in [name for name in _BY_COLUMN if given.pop(name, None)]:
+        warnings.warn(f"--{name} is ignored, as the map keeps that of training.", stacklevel=1)
+    new = _new_names(som, given.get("columns", []))
+    for name in kept.keys() & _BY_COLUMN:
+        kept[name] = {new.get(column, column): value for column, value in kept[name].items()}
     both = {key: [*kept.get(key, []), *given.get(key, [])] for key in ("missing", "real")}
     return kept | given | both
+
+
+def _new_names(som: "flashsom.SOM", words: list[str]) -> dict[str, str]:
+    """What `--columns` calls those of the map's columns that a later file has renamed."""
+    old = [column.name for column in user_columns(schema_of(som))] if words else []
+    if len(words) != len(old):
+        words = [NameOrNumber(part) for word in words for part in word.split(",")]
+    pairs = zip(old, words, strict=True) if len(words) == len(old) else ()
+    return {name: word for name, word in pairs if word not in old}
 
 
 def matched(data: Dataset, som: "flashsom.SOM", args: argparse.Namespace) -> Dataset:
@@ -47,7 +65,8 @@ def matched(data: Dataset, som: "flashsom.SOM", args: argparse.Namespace) -> Dat
             raise ValueError(f"--columns must follow the map's order: {listed(names)}.")
         if renamed := [f"{b} for {a}" for a, b in zip(names, found, strict=True) if a != b]:
             warnings.warn(f"Taking {listed(renamed)}.", stacklevel=1)
-    return replace(data, feature_names=names)
+    kept = {name: value for name, value in som.read_options_.items() if name in _BY_COLUMN}
+    return replace(data, feature_names=names, options=data.options | kept)
 
 
 def read_for(

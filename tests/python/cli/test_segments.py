@@ -333,3 +333,27 @@ def test_a_slice_of_a_field_is_asked_for_with_a_flag_that_works(run):
     run("train z.nc -o z.som --shape 1x2")
     flag = re.search(r"with (--select level=500)\.", run("plot z.som --kind fields -o z.png", 2))
     run(f"plot z.som --kind fields -o z.png {flag[1]}")
+
+
+def test_the_flags_of_training_may_be_typed_again_for_a_file_with_other_levels(run, may):
+    may.replace({"plan": {"gold": "platinum"}}).to_csv("new.csv", index=False)
+    run("map may.som new.csv -o plain.csv")
+    text = run("map may.som new.csv -o out.csv --exclude vat --categorical plan --log spend")
+    assert "--categorical is ignored" in text
+    assert Path("out.csv").read_bytes() == Path("plain.csv").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "columns", ["age amount orders tariff", "age,amount,orders,tariff", "1,2,3,4"]
+)
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_later_file_may_rename_logged_columns_and_categories(run, may, columns, suffix):
+    later = may.rename(columns={"spend": "amount", "plan": "tariff"})
+    later.to_csv("later.csv", index=False)
+    run(f"map may.som later.csv -o out.{suffix} --columns {columns}")
+    out = read("out.csv") if suffix == "csv" else pd.read_parquet("out.parquet")
+    assert_array_equal(out["cluster"], flashsom.load("may.som").predict("may.csv"))
+    pd.testing.assert_frame_equal(out[list(later)], later, check_dtype=False)
+    assert run(f"describe may.som later.csv --columns {columns}").startswith(
+        run("describe may.som may.csv")
+    )
