@@ -1,7 +1,6 @@
 """A fitted map as a notebook shows it: a small picture beside its shape and errors."""
 
 import base64
-import io
 from html import escape
 from typing import Any
 
@@ -10,7 +9,6 @@ from sklearn import get_config
 # Larger maps would keep a cell waiting, and get the text alone.
 _MOST_UNITS = 40_000
 _MOST_WEIGHTS = 20_000_000
-_PIXELS = 170
 
 
 class ShownInNotebooks:
@@ -32,10 +30,7 @@ def _card(model: Any) -> str | None:
     som = getattr(model, "som_", model)
     if not hasattr(som, "map_"):
         return None
-    try:
-        picture, facts = _picture(model, som), _facts(model, som)
-    except Exception:
-        return None
+    picture, facts = _picture(model, som), _facts(model, som)
     lines = "".join(f"<div>{escape(fact)}</div>" for fact in facts)
     return (
         '<div style="display:flex;gap:1em;align-items:center;line-height:1.5">'
@@ -62,30 +57,13 @@ def _facts(model: Any, som: Any) -> list[str]:
 
 
 def _picture(model: Any, som: Any) -> str:
-    """A clustering's clusters, or the U-matrix. pyplot never sees the figure."""
     if som.map_.grid.units > _MOST_UNITS or som.weights_.size > _MOST_WEIGHTS:
         return ""
-    from matplotlib.figure import Figure
+    from flashsom.plot.thumbnail import thumbnail
 
-    from flashsom import plot
-    from flashsom.plot.drawing.geometry import CellGeometry
-
-    extent = CellGeometry(som.map_.grid).extent
-    width, height = (extent * _PIXELS / max(extent[1], extent[0] / 1.8)).clip(4)
-    ax = Figure((width / 96, height / 96)).add_axes((0, 0, 1, 1))
-    clustered = hasattr(model, "cluster_names_")
-    if clustered:
-        plot.clusters(model, ax=ax)
-        if legend := ax.get_legend():
-            legend.remove()
-    else:
-        plot.umatrix(som, ax=ax, colorbar=False)
-    file = io.BytesIO()
-    ax.figure.figure.savefig(file, format="png", dpi=192, transparent=True)
-    name = "clusters" if clustered else "U-matrix"
+    name, width, png = thumbnail(model)
     return (
         '<div style="flex:none;text-align:center;font-size:smaller">'
-        f'<img alt="{name}" width="{width:.0f}" '
-        f'src="data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}">'
-        f"<div>{name}</div></div>"
+        f'<img alt="{name}" width="{width}" '
+        f'src="data:image/png;base64,{base64.b64encode(png).decode()}"><div>{name}</div></div>'
     )

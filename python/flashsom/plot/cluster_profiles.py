@@ -17,7 +17,7 @@ from flashsom.plot.drawing.geometry import Floats
 from flashsom.plot.drawing.panel import Panel
 from flashsom.plot.drawing.table import draw_table, label_lines
 from flashsom.plot.drawing.text import FONT_SIZE, format_share, format_value, shorten, text_inches
-from flashsom.plot.features import Features, choose_features, feature_names, feature_title
+from flashsom.plot.features import Features, choose_features, feature_names, feature_title, left_out
 from flashsom.plot.help_text import documented
 from flashsom.plot.typical import Typical
 from flashsom.plot.unit_values import clusters_of
@@ -126,8 +126,7 @@ def profiles(
     bar = panel.colorbar(cells, "scaled median" if scaled else "median")
     if scaled:
         bar.set_ticks([0, 0.5, 1])
-    if features is None and len(columns) < len(choose_features(som, None)):
-        note = f"the {len(columns)} of {len(every):,} features that vary most"
+    if features is None and (note := left_out(som, columns)):
         ax.set_xlabel(note, fontsize=FONT_SIZE)
     return ax
 
@@ -142,8 +141,13 @@ def _words(som: SOM, typical: Typical, columns: list[int]) -> NDArray[np.object_
         if levels[column]:
             words[known, place] = [f"{share:.0%}" for share in middles[0, known]]
         else:
-            values = in_file_units(som.read_options_, names[column], middles).mean(axis=0)[known]
-            words[known, place] = [format_value(value, np.ptp(values)) for value in values]
+            # Digits that tell less than a thousandth of the colour scale are noise.
+            step = (typical.high[place] - typical.low[place]) / 1000
+            values, above = (
+                in_file_units(som.read_options_, names[column], each).mean(axis=0)[known]
+                for each in (middles, middles + step)
+            )
+            words[known, place] = list(map(format_value, values, 1000 * (above - values)))
     return words
 
 

@@ -36,7 +36,9 @@ class Plane:
     def __init__(
         self, som: SOM, features: Features | None, weights: NDArray[Any], projected: bool = False
     ) -> None:
-        self.som, self.columns = som, choose_features(som, features)
+        # Distances on the map come from all the features that take part, mirrored levels too.
+        every = np.flatnonzero(som.map_.space.factors).tolist()
+        self.som, self.columns = som, every if features is None else choose_features(som, features)
         self.projected = projected or len(self.columns) > 2
         # How far each unit, with its rows, is moved from its place in the plane.
         self._shifts = np.zeros((som.map_.grid.units, 2))

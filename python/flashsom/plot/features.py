@@ -21,22 +21,27 @@ def feature_names(som: SOM) -> list[str]:
 
 
 def choose_features(som: SOM, features: Features | None, most: int | None = None) -> list[int]:
-    """The columns with these names or numbers; by default the `most` that vary most on the map."""
+    """The columns with these names or numbers; by default the `most` that vary most on the map.
+
+    Of a category with two levels, the first only mirrors the second, and is shown only by name.
+    """
+    names = feature_names(som)
+    categories = som.read_options_.get("categorical", {})
+    levels = {name: indicator_names(name, own) for name, own in categories.items()}
+    mirrors = [names.index(own.pop(0)) for own in levels.values() if len(own) == 2]
     if features is None:
         factors = som.map_.space.factors
-        live = np.flatnonzero(factors)
+        live = np.setdiff1d(np.flatnonzero(factors), mirrors)
         if most is not None and len(live) > most:
             spread = np.ptp(som.map_.flat_weights, axis=0)[live] * factors[live]
             live = np.sort(live[np.argsort(-spread, kind="stable")[:most]])
         return [int(column) for column in live]
-    names = feature_names(som)
     chosen: list[int] = []
-    categories = som.read_options_.get("categorical", {})
     for feature in [features] if isinstance(features, str | int | np.integer) else features:
         if feature in names:
             chosen.append(names.index(feature))
-        elif isinstance(feature, str) and feature in categories:
-            chosen += map(names.index, indicator_names(feature, categories[feature]))
+        elif isinstance(feature, str) and feature in levels:
+            chosen += map(names.index, levels[feature])
         elif isinstance(feature, int | np.integer) and -len(names) <= feature < len(names):
             chosen.append(int(feature) % len(names))
         else:
@@ -47,6 +52,13 @@ def choose_features(som: SOM, features: Features | None, most: int | None = None
     if not chosen:
         raise ValueError("features is empty: name at least one.")
     return chosen
+
+
+def left_out(som: SOM, shown: list[int]) -> str:
+    """A note for a picture that had no room for all the features, or else nothing."""
+    if len(shown) == len(choose_features(som, None)):
+        return ""
+    return f"the {len(shown)} of {som.weights_.shape[2]:,} features that vary most"
 
 
 def has_directions(som: SOM) -> bool:

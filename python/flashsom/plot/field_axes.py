@@ -13,18 +13,8 @@ from flashsom.plot.drawing.geometry import Floats
 from flashsom.plot.drawing.text import FONT_SIZE, shorten
 from flashsom.readers.columns import listed
 
-_DOWNWARD = (
-    "depth",
-    "pressure",
-    "plev",
-    "pa",
-    "hpa",
-    "mb",
-    "mbar",
-    "millibar",
-    "millibars",
-    "dbar",
-)
+_PRESSURE_UNITS = ("pa", "hpa", "mb", "mbar", "millibar", "millibars", "dbar")
+_DOWNWARD = ("depth", "pressure", "plev", *_PRESSURE_UNITS)
 _UPWARD = ("height", "altitude", "z", "lev", "level")
 _MOST_NAMED_TICKS = 24
 
@@ -94,6 +84,8 @@ def selected(
     index: dict[str, Any] = {dim: 0 for dim, size in cells.sizes.items() if size == 1}
     for dim, wanted in select.items():
         values = cells.coords[dim].values if dim in cells.coords else np.arange(cells.sizes[dim])
+        if np.ndim(wanted) or isinstance(wanted, slice):
+            raise ValueError(f"select takes one value of {dim!r}, not {wanted!r}.")
         dated = values.dtype.kind in "mM"
         found = np.flatnonzero(values == (np.array(wanted, values.dtype) if dated else wanted))
         if len(found) != 1:

@@ -8,8 +8,10 @@ from flashsom.plot.drawing.geometry import Floats
 
 _MOST_STEPS = 300
 # Steps times pairs.
-_MOST_WORK = 60_000_000
+_MOST_WORK = 30_000_000
 _SETTLED = 1e-5
+# Any step of less than twice the majorizing one lessens the stress too, and fewer are needed.
+_STRIDE = 1.8
 
 
 def least_stress(start: Floats, distances: Floats, power: int) -> Floats:
@@ -20,19 +22,21 @@ def least_stress(start: Floats, distances: Floats, power: int) -> Floats:
     size = distances.max()
     if not size:
         return start
-    places, distances = start / size, distances / size
+    places, distances = (start - start.mean(axis=0)) / size, distances / size
     # Twins would have an infinite weight.
     weights = np.maximum(distances, 1e-4) ** -power
     np.fill_diagonal(weights, 0)
     inverse = np.linalg.inv(np.diag(weights.sum(axis=1)) - weights + 1)
-    pulls = weights * distances
+    pulls, ratios = weights * distances, weights
     for _ in range(min(_MOST_STEPS, _MOST_WORK // distances.size)):
-        ratios = pulls / np.maximum(cdist(places, places), 1e-9)
+        # In place, since fresh arrays of this size take longer than the sums.
+        cdist(places, places, out=ratios)
+        np.divide(pulls, np.add(ratios, 1e-9, out=ratios), out=ratios)
         moved = inverse @ (ratios.sum(axis=1)[:, None] * places - ratios @ places)
-        step, places = np.abs(moved - places).max(), moved
-        if step < _SETTLED:
+        if np.abs(moved - places).max() < _SETTLED:
             break
-    return np.asarray(places * size + start.mean(axis=0))
+        places = places + _STRIDE * (moved - places)
+    return np.asarray(moved * size + start.mean(axis=0))
 
 
 def parted(places: Floats, radii: Floats) -> Floats:
@@ -62,7 +66,7 @@ def placed_among(start: Floats, fixed: Floats, distances: Floats) -> Floats:
     """Places that lessen Sammon's stress of their `(places, fixed)` distances to fixed ones."""
     weights = 1 / np.maximum(distances, 1e-4 * distances.max() or 1)
     middles, totals, places = weights @ fixed, weights.sum(axis=1, keepdims=True), start
-    for _ in range(int(np.clip(_MOST_WORK // distances.size, 10, _MOST_STEPS))):
+    for _ in range(int(np.clip(2 * _MOST_WORK // distances.size, 10, _MOST_STEPS))):
         ratios = weights * distances / np.maximum(cdist(places, fixed), 1e-9 * distances.max() or 1)
         places = (middles + ratios.sum(axis=1)[:, None] * places - ratios @ fixed) / totals
     return places

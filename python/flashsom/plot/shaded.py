@@ -22,6 +22,7 @@ from flashsom.plot.features import (
     Features,
     choose_features,
     feature_names,
+    left_out,
     weight_title,
     weight_transform,
 )
@@ -229,8 +230,8 @@ def components(
     for own_ax, column in zip(axes, columns, strict=True):
         options = {"label": weight_transform(som, column), **shading}
         shade(MapPanel(som, own_ax, borders, tile), weights[:, column], **options)
-    if ax is None and features is None and len(columns) < len(choose_features(som, None)):
-        figure.suptitle(f"The {len(columns)} of {len(names):,} features that vary most")
+    if ax is None and features is None and (note := left_out(som, columns)):
+        figure.suptitle(note.capitalize())
     return figure
 
 

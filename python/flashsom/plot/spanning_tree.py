@@ -14,9 +14,9 @@ from flashsom.plot.annotations import labelled
 from flashsom.plot.drawing.color_limits import color_limits
 from flashsom.plot.drawing.colors import EMPTY, SEQUENTIAL
 from flashsom.plot.drawing.geometry import Floats
-from flashsom.plot.drawing.text import name_of, shorten
+from flashsom.plot.drawing.text import FONT_SIZE, name_of, shorten
 from flashsom.plot.drawing.tree_panel import LINE, TreePanel, node_radii
-from flashsom.plot.features import Features, choose_features, feature_names, feature_title
+from flashsom.plot.features import Features, choose_features, feature_names, feature_title, left_out
 from flashsom.plot.glyphs import pie_slices
 from flashsom.plot.help_text import documented
 from flashsom.plot.tree_layout import spanning_tree, tree_places
@@ -119,6 +119,8 @@ def tree(
     if rays:
         panel.stars(places, radii[:, None] * np.nan_to_num(typical.scaled))
         panel.star_key(rays)
+        if features is None:
+            panel.ax.set_xlabel(left_out(som, columns), fontsize=FONT_SIZE)
     if y is not None:
         key, units, turns = pie_slices(som, winners, y)
         panel.wedges(places[units], turns, radii[units], key.rgba())

@@ -43,11 +43,11 @@ def test_profiles_show_what_describe_tells(customers):
     pixels(ax.figure)
     assert [each.get_text() for each in ax.get_yticklabels()] == list(table.index)
     titles = [each.get_text() for each in ax.get_xticklabels()]
-    assert titles == ["age", "spend", "plan=basic", "plan=gold"]
+    assert titles == ["age", "spend", "plan=gold"]
     cell = {text.get_position(): text.get_text() for text in ax.texts}
     for line, (_, row) in enumerate(table.iterrows()):
         assert float(cell[1, line]) == pytest.approx(row["spend"], rel=0.03)
-        assert cell[titles.index(f"plan={row['plan']}"), line] == "100%"
+        assert cell[2, line] == ("100%" if row["plan"] == "gold" else "0%")
     assert words(ax).count("33.3% (100)") == 3
 
 
@@ -142,10 +142,36 @@ def test_clusters_keep_their_names_and_their_order(customers):
 
 def test_logarithms_and_categories_are_named(customers):
     clusters, path = customers
-    bars = [ax.get_ylabel() for ax in plot.components(clusters).axes[4:]]
-    assert bars == ["", "log(1 + x)", "share of rows", "share of rows"]
-    assert {"plan=basic", "plan=gold"} <= {*words(plot.components(clusters, "plan"))}
+    bars = [ax.get_ylabel() for ax in plot.components(clusters).axes[3:]]
+    assert bars == ["", "log(1 + x)", "share of rows"]
+    assert "plan=gold" in words(plot.components(clusters, "plan").figure)
     assert "log(1 + spend)" in words(plot.components(clusters, "spend").figure)
     assert legend(plot.codes(clusters))[1].startswith("log(1 + spend)")
     assert plot.mesh(clusters, path, features=["age", "spend"]).get_ylabel() == "log(1 + spend)"
     assert legend(plot.pies(clusters, path, "plan")) == ["basic", "gold"]
+
+
+def test_a_category_of_two_levels_is_drawn_once():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"age": rng.normal(size=300), "sex": rng.choice(["f", "m"], 300)})
+    table = table.assign(plan=rng.choice([*"abc"], 300)).astype(
+        {"sex": "category", "plan": "category"}
+    )
+    model = SOMClustering(SOM((4, 4)), 3).fit(table)
+    shown = ["age", "sex=m", "plan=a", "plan=b", "plan=c"]
+    assert [ax.get_title() for ax in plot.components(model).axes if ax.get_title()] == shown
+    ax = plot.profiles(model, table)
+    assert [tick.get_text() for tick in ax.get_xticklabels()] == shown
+    assert not ax.get_xlabel()
+    assert "sex=f" not in [text.get_text() for text in plot.tree(model, table).texts]
+    for name, column in (("sex", 2), ("sex=f", 1)):
+        cells = plot.components(model, name).collections[0].get_array()
+        assert np.allclose(cells.ravel(), model.som_.weights_[..., column].ravel())
+
+
+def test_a_marker_that_is_zero_in_every_cluster_is_written_without_its_noise():
+    rng = np.random.default_rng(0)
+    rows = np.column_stack([np.repeat([0, 50], 500), np.tile([-1, 0.000155, 0.000155, 1], 250)])
+    model = SOMClustering(SOM((1, 2)), 2).fit(rng.permutation(rows))
+    words = [text.get_text() for text in plot.profiles(model, rows).texts]
+    assert sorted(words[:4]) == ["0", "0", "0", "50"]

@@ -96,6 +96,9 @@ def test_a_third_dimension_needs_a_slice():
     for wrong in (500.5, "high"):
         with pytest.raises(ValueError, match="'level' has no value"):
             plot.fields(som, select={"level": wrong})
+    for several in ([850, 500], slice(850, 500)):
+        with pytest.raises(ValueError, match="one value of 'level'"):
+            plot.fields(som, select={"level": several})
     with pytest.raises(ValueError, match="select names 'lev'"):
         plot.fields(som, select={"lev": 500})
 

@@ -15,8 +15,9 @@ from numpy.testing import assert_allclose
 from PIL import Image
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.cluster import DBSCAN
 
-from flashsom import SOM, SOMClassifier, SOMClustering, plot
+from flashsom import SOM, SOMClassifier, SOMClustering, SOMRegressor, load, plot
 from flashsom.plot.stills import stills
 from flashsom.sources import sizes
 
@@ -55,7 +56,7 @@ def test_a_fitted_map_is_a_picture_with_its_shape_and_errors():
     assert not plt.get_fignums()
 
 
-def test_scikit_learn_s_display_serves_unfitted_maps_and_failures(monkeypatch):
+def test_scikit_learn_s_display_serves_unfitted_maps_and_no_failure_is_hidden(monkeypatch):
     assert "sk-container" in html(SOM())
     assert "sk-container" in html(SOMClustering())
     som = SOM((2, 2)).fit(X)
@@ -63,7 +64,22 @@ def test_scikit_learn_s_display_serves_unfitted_maps_and_failures(monkeypatch):
         assert list(som._repr_mimebundle_()) == ["text/plain"]
         assert not hasattr(som, "_repr_html_")
     monkeypatch.setattr(SOM, "umatrix", lambda *_: 1 / 0)
-    assert "sk-container" in html(som)
+    with pytest.raises(ZeroDivisionError):
+        html(som)
+
+
+def test_every_kind_of_fitted_map_has_a_picture(tmp_path):
+    SOMRegressor(SOM((3, 3))).fit(X, X[:, 0]).save(tmp_path / "map.som")
+    for model in (
+        load(tmp_path / "map.som"),
+        SOM((1, 1)).fit(X),
+        SOM((1, 900), epochs=0).fit(X),
+        SOM((4, 4), lattice="hexagonal", boundary="torus", algorithm="online").partial_fit(X),
+        SOM.from_weights(np.zeros((2, 2, 1))),
+        SOMClustering(SOM((3, 3)), method=DBSCAN(1e-9)).fit(X),
+        SOMClustering(SOM((3, 3)), 2).fit(X).relabel({0: "$x^$ <b>"}),
+    ):
+        assert "<img" in html(model)
 
 
 def test_a_huge_map_has_no_picture_and_parameters_stay_text():
