@@ -21,7 +21,7 @@ class Format(NamedTuple):
         return getattr(import_module(f"flashsom.readers.{module}"), function)
 
 
-TEXT = Format("tables.delimited.read_delimited", (".csv", ".tsv", ".txt"))
+TEXT = Format("formats.delimited.read_delimited", (".csv", ".tsv", ".txt"))
 SVMLIGHT = Format("formats.svmlight.read_svmlight", (".svm", ".libsvm", ".svmlight"))
 IMAGES = Format("formats.images.read_images", may_hold_codes=False)
 FCS = Format("formats.fcs.read_fcs", (".fcs", ".lmd"), may_hold_codes=False)

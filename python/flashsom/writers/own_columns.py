@@ -112,27 +112,29 @@ def _of_table(
     kept = [j for j in range(width) if named[j] or frame[j].count()]
     wanted = [j for j in kept if options.verbatim and (cells == "text" or label(j) in annotations)]
     # The text of all the numbers would take several times their memory, so it is read in runs.
-    in_runs = [j for j in wanted if cells != "typed" and table.cells and frame[j].dtype.kind != "O"]
+    numbers = [j for j in wanted if cells != "typed" and frame[j].dtype.kind != "O"]
+    in_runs = numbers if table.cells else []
     if table.written and (at_once := sorted({*wanted} - {*in_runs})):
         written = table.written(at_once).set_axis(frame.columns, axis=1).reindex(frame.index)
         for j in at_once:
             frame[j] = _typed(frame[j], written[j]) if cells == "typed" else written[j]
     for run in _spelled(table, frame, in_runs) if in_runs else [frame]:
+        if table.decimal == "," and numbers:
+            # Our numbers have a decimal point, and a table should have one mark.
+            run[numbers] = run[numbers].apply(lambda text: text.str.replace(",", "."))
         yield _labelled(run if len(kept) == width else run[kept], [label(j) for j in kept])
 
 
 def _spelled(table: Table, frame: pd.DataFrame, columns: list[int]) -> Iterator[pd.DataFrame]:
     """Runs of `frame` with these columns of numbers as the file spells them."""
     assert table.cells
-    lines, position, step = table.cells(), 0, max(1, _TEXTS_AT_ONCE // frame.shape[1])
+    position, step = frame.index[0], max(1, _TEXTS_AT_ONCE // frame.shape[1])
+    lines = islice(table.cells(), position, None)
     for start in range(0, len(frame), step):
         run = frame.iloc[start : start + step]
         span = pd.RangeIndex(position, position := run.index[-1] + 1)
         text = pd.DataFrame(list(islice(lines, len(span))), span, dtype=object)
         text = text.reindex(run.index, columns=columns).astype(object)
-        if table.decimal == ",":
-            # Our numbers have a decimal point, and a table should have one mark.
-            text = text.replace(",", ".", regex=True)
         yield pd.concat([run.drop(columns=columns), text], axis=1)[frame.columns]
 
 

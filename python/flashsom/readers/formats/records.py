@@ -76,7 +76,9 @@ def plain_frame(
     with open_text(path, options.encoding) as file, warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # From casting a fraction to a key.
         try:
-            return blocks.parse(file, first - 1, SPACES, width, settings)[0]
+            return blocks.parse(blocks.cut(file, first - 1, width, False), SPACES, width, settings)[
+                0
+            ]
         except (ValueError, OverflowError):
             return None
 

@@ -13,6 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from flashsom._core import MAX_FEATURES
+from flashsom.readers.formats.delimited import read_delimited
 from flashsom.readers.formats.records import (
     NAMES,
     Line,
@@ -25,7 +26,6 @@ from flashsom.readers.formats.records import (
 )
 from flashsom.readers.limits import declared
 from flashsom.readers.options import Options
-from flashsom.readers.tables.delimited import read_delimited
 from flashsom.readers.tables.table import Table
 
 _FIRST_LINE = re.compile(r"[0-9]+(\s+(hexa|rect)(\s.*)?)?")

@@ -4,7 +4,7 @@ pandas pads a short row, cuts a cell at a NUL, and drops the end of a long row w
 buffer, all without a word. A block is one buffer, and its cells are counted.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from types import SimpleNamespace
 from typing import Any, TextIO
@@ -29,31 +29,25 @@ Parsed = tuple[pd.DataFrame | None, bool]
 Settings = Callable[[str], dict[str, Any]]
 
 
-def parse(
-    file: TextIO, above: int, separator: str, width: int, settings: Settings, whole: bool = False
-) -> Parsed:
-    """The cells below `above` lines, if pandas takes them; and whether each row is one full line.
-
-    `whole` makes one block of all the text, for quotes that do not come in pairs.
-    """
-    for _ in range(above):
-        file.readline()
-    size = -1 if whole else max(BLOCK_CHARACTERS, width * _CHARACTERS_PER_COLUMN)
-    threads = min(_MOST_THREADS, thread_count(None))
-    futures = []
+def parse(blocks: Iterable[str], separator: str, width: int, settings: Settings) -> Parsed:
+    """The cells, if pandas takes them; and whether each row is one full line."""
+    threads, futures = min(_MOST_THREADS, thread_count(None)), []
     with ThreadPoolExecutor(threads) as pool:
-        for block in _blocks(file, size):
+        for block in blocks:
             futures.append(pool.submit(_parse_block, block, separator, width, settings))
             # Text that is read far ahead only takes memory.
             wait(futures[-threads - 2 : -threads - 1])
     frames, full = zip(*(future.result() for future in futures), strict=True)
     if any(frame is None for frame in frames):
         return None, False
-    return pd.concat([frame for frame in frames if len(frame)], ignore_index=True), all(full)
+    return pd.concat([f for f in frames if len(f)] or frames, ignore_index=True), all(full)
 
 
-def _blocks(file: TextIO, size: int) -> Iterator[str]:
-    """Each ends at a line's end, outside quotes."""
+def cut(file: TextIO, above: int, width: int, whole: bool) -> Iterator[str]:
+    """Blocks that end at a line's end, outside quotes. `whole` makes one, for unpaired quotes."""
+    for _ in range(above):
+        file.readline()
+    size = -1 if whole else max(BLOCK_CHARACTERS, width * _CHARACTERS_PER_COLUMN)
     while text := file.read(size) + file.readline(MAX_LINE_CHARACTERS):
         # Looking for a character is ten times as quick as counting or replacing it.
         parts, quotes = [text], '"' in text and text.count('"')

@@ -3,9 +3,9 @@
 import io
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from statistics import median_high
@@ -18,10 +18,11 @@ from flashsom.readers.columns import listed
 from flashsom.readers.limits import MAX_LINE_CHARACTERS
 from flashsom.readers.options import Options
 from flashsom.readers.tables import blocks, numerals
+from flashsom.readers.tables.blocks import Parsed
 from flashsom.readers.tables.footer import NOTE
 from flashsom.readers.tables.header import HEAD_ROWS, Row, TableHeader, find_header
 from flashsom.readers.tables.separators import NONE, SPACES, find_separator, split
-from flashsom.readers.tables.table import Table, advice
+from flashsom.readers.tables.table import advice
 from flashsom.readers.text import lines, open_lines
 
 # A comment, unless it is the label of a row, as in `# 12,0.5`.
@@ -32,21 +33,15 @@ _COMMENT = re.compile(r"#|[-=+_]{3,}$")
 _CODE = re.compile(r"0\d+|\d{16,}")
 
 
-def read_delimited(path: Path, options: Options) -> Iterator[Table]:
+def find_body(path: Path, options: Options) -> "Body":
     with open_lines(path, options) as file:
         head = _head(lines(file), options)
     separator = options.separator or find_separator(head, options.decimal)
     header = find_header(list(split(head, separator)), options, spaced=separator == SPACES)
     usual = "," if separator == ";" else "."
+    width = len(header.names or ()) or median_high(len(row.cells) for row in header.body)
     decimal = options.decimal or _decimal(header, usual)
-    body = _Body(path, options, separator, header, decimal or usual)
-    table = Table(body.read(), header.names, body.place, written=body.read)
-    yield replace(
-        table,
-        decimal=decimal,
-        usual_decimal=usual,
-        cells=lambda: (row.cells for row in body.rows()),
-    )
+    return Body(path, options, separator, header, width, decimal, usual)
 
 
 def _head(rest: Iterator[str], options: Options) -> list[str]:
@@ -79,14 +74,16 @@ def _decimal(header: TableHeader, usual: str) -> str | None:
 
 
 @dataclass(frozen=True)
-class _Body:
+class Body:
     """The lines below the header. `notes` gathers the numbers of those that are no rows."""
 
     path: Path
     options: Options
     separator: str
     header: TableHeader
-    decimal: str
+    width: int
+    decimal: str | None
+    usual_decimal: str
     notes: set[int] = field(default_factory=set)
 
     def rows(self) -> Iterator[Row]:
@@ -101,16 +98,15 @@ class _Body:
 
     def read(self, verbatim: Sequence[int] = ()) -> pd.DataFrame:
         """The cells, indexed by their position among `rows`. Columns in `verbatim` stay text."""
-        widths = [len(row.cells) for row in self.header.body]
-        width = len(self.header.names or ()) or median_high(widths)
+        width, notes = self.width, len(self.notes)
         # Rows may differ in their number of empty cells at the end.
-        padded, notes = max(width, *widths), len(self.notes)
-        frame, full = self._parse(padded, verbatim, whole=False)
+        padded = max(width, *(len(row.cells) for row in self.header.body))
+        frame, full = self.parse(self.cut(padded), padded, verbatim, whole=False)
         if frame is None:
-            padded = max(padded, self._check_widths(width, None))
-            frame, full = self._parse(padded, verbatim, whole=True)[0], False
+            padded = max(padded, self._check_widths(None))
+            frame, full = self.parse(self.cut(padded, True), padded, verbatim, whole=True)[0], False
         if not full or frame is None or any(frame[j].count() for j in range(width, padded)):
-            self._check_widths(width, frame)
+            self._check_widths(frame)
         if len(self.notes) > notes:
             warnings.warn(f"Notes left out: line {listed(sorted(self.notes), 5)}.", stacklevel=2)
             return self.read(verbatim)
@@ -122,33 +118,36 @@ class _Body:
             return frame.drop(index=[i for i, row in enumerate(self.rows()) if not row.filled])
         return frame
 
-    def _parse(self, width: int, verbatim: Sequence[int], whole: bool) -> blocks.Parsed:
+    def cut(self, width: int, whole: bool = False) -> Iterator[str]:
+        with open_lines(self.path, self.options) as file:
+            kept = ("\n" if n in self.notes else line for n, line in enumerate(file, 1))
+            text = io.StringIO("".join(kept)) if self.notes else file
+            yield from blocks.cut(text, self.header.body[0].above, width, whole)
+
+    def parse(self, text: Iterable[str], width: int, as_text: Sequence[int], whole: bool) -> Parsed:
         # pandas would drop the zeros of 007, and the last digits of a long id beside a gap.
         rows = self.header.body[: 1 + _CELLS_SEEN // width]
         codes = {j for row in rows for j, cell in enumerate(row.cells) if _CODE.fullmatch(cell)}
         words = [word for word in self.options.missing_words if not numerals.is_number(word)]
         missing: Any = [*numerals.MISSING, *words]
-        if verbatim:
-            missing = {j: [""] if j in verbatim else missing for j in range(width)}
+        if as_text:
+            missing = {j: [""] if j in as_text else missing for j in range(width)}
 
         def settings(block: str) -> dict[str, Any]:
             return {
-                "decimal": self.decimal,
-                "dtype": dict.fromkeys([*codes, *verbatim], object) or None,
+                "decimal": self.decimal or self.usual_decimal,
+                "dtype": dict.fromkeys([*codes, *as_text], object) or None,
                 "na_values": missing,
                 # Skipping spaces costs a quarter more, and matters little where they are rare.
                 "skipinitialspace": whole or f"{self.separator} " in block[: 1 << 16],
             }
 
-        with open_lines(self.path, self.options) as file:
-            kept = ("\n" if n in self.notes else line for n, line in enumerate(file, 1))
-            text = io.StringIO("".join(kept)) if self.notes else file
-            return blocks.parse(text, rows[0].above, self.separator, width, settings, whole=whole)
+        return blocks.parse(text, self.separator, width, settings)
 
-    def _check_widths(self, width: int, frame: pd.DataFrame | None) -> int:
+    def _check_widths(self, frame: pd.DataFrame | None) -> int:
         """Refuse rows whose cells may have shifted. Gives the length of the longest row."""
         # A row may stop short of text columns at the end: a shift would show as text among numbers.
-        head = self.header.body
+        head, width = self.header.body, self.width
         counts: Any = {} if frame is None else frame.count(numeric_only=True)
         numbers = [j for j in range(width) if any(numerals.is_number(row.cell(j)) for row in head)]
         numbers += [j for j, count in counts.items() if count and j < width]

@@ -25,10 +25,9 @@ _SHORT = range(5, 2000)
 
 def without_footer(table: Table) -> pd.DataFrame:
     """A note is a remark without numbers. A statistic proves to be that of the rows above."""
-    frame = table.frame
+    frame, end = table.frame, len(table.frame)
     if table.typed or table.declared or frame.shape[1] < 2:
         return frame
-    end = len(frame)
     for top in range(end - 1, 0, -1):
         cells = frame.iloc[top].dropna().astype(str)
         alone = len(cells) == 1 or (len(cells) == 2 and cells.iloc[0].endswith(":"))
@@ -45,19 +44,23 @@ def without_footer(table: Table) -> pd.DataFrame:
     return frame.iloc[:end]
 
 
+def named_statistics(frame: pd.DataFrame) -> dict[int, str | None]:
+    """The last rows that name one. A name that recurs is a class, as in Poor, Average and Good."""
+    top = max(2, len(frame) - _MOST_ROWS)
+    return {
+        top + i: name.lastgroup
+        for (i, _), cell in np.ndenumerate(frame.iloc[top:].to_numpy(object))
+        if (name := _STATISTIC.fullmatch(str(cell).strip(" :")))
+        if frame.tail(1000).isin([cell]).to_numpy().sum() == 1
+    }
+
+
 def _above_statistics(frame: pd.DataFrame, table: Table) -> int:
     """The count of rows above the first proven statistic, if most rows below it are such too."""
-    top = max(2, len(frame) - _MOST_ROWS)
-    kinds: dict[int, str | None] = {}
-    for (i, _), cell in np.ndenumerate(frame.iloc[top:].to_numpy(object)):
-        # A name that recurs is a class, such as Average between Poor and Good.
-        name = _STATISTIC.fullmatch(str(cell).strip(" :"))
-        if name and frame.tail(1000).isin([cell]).to_numpy().sum() == 1:
-            kinds[top + i] = name.lastgroup
-    if not kinds and len(frame) not in _SHORT:
+    if not (kinds := named_statistics(frame)) and len(frame) not in _SHORT:
         return len(frame)
     X = np.column_stack([_numbers(column, table.decimal or ".") for _, column in frame.items()])
-    for i in range(top, len(X)):
+    for i in range(max(2, len(X) - _MOST_ROWS), len(X)):
         if (i in kinds and _is_statistic(X[i], X[:i], kinds[i])) or _sums_up(X[i], X[:i]):
             below = [k for k in range(i + 1, len(X)) if np.isfinite(X[k]).any()]
             votes = [k in kinds or _is_statistic(X[k], X[:i], None) for k in below]
