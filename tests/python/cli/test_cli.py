@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import re
 import subprocess
 import sys
@@ -162,7 +163,8 @@ def test_map_writes_annotations_as_they_were_read(run, frame, name):
 
 
 def test_no_input_is_overwritten_by_any_name(run, frame):
-    Path("link.csv").symlink_to("t.csv")
+    # Windows asks for a privilege to make a symbolic link.
+    (os.symlink if os.name == "posix" else os.link)("t.csv", "link.csv")
     Path("hard.som").hardlink_to("t.csv")
     before = {path: path.read_bytes() for path in Path().iterdir()}
     for command in [
@@ -189,7 +191,7 @@ def test_a_bad_later_file_leaves_the_old_output_whole(run, frame):
     ("command", "message"),
     [
         ("", "COMMAND"),
-        ("train absent.csv -o a.som", "absent.csv: No such file"),
+        ("train absent.csv -o a.som", "error: absent.csv: "),
         ("train t.csv -o absent/a.som", "no folder absent"),
         ("train t.csv -o other.csv", "data file"),
         ("train t.csv -o a.cod", "--scale none"),

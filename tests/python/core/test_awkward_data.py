@@ -175,9 +175,11 @@ import threading, time
 import numpy as np
 from flashsom import SOM, _core
 
+(held := threading.Lock()).acquire()
+
 class SlowToFinalize:
-    def __del__(self, sleep=time.sleep):
-        sleep(0.3)
+    def __del__(self, wait=held.acquire):  # On Windows, time.sleep fails this late.
+        wait(timeout=0.3)
 
 device, space = _core.Device(), _core.Space("euclidean", np.ones(4))
 rows = device.hold(np.eye(4), space)

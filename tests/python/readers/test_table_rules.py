@@ -128,7 +128,7 @@ def test_lines_picks_the_table_out_of_a_file(table):
 def test_advice_numbers_columns_as_exclude_does(table, tmp_path, capsys):
     path = table((rows("s{i},{},{},1") + rows("s{i},{},{},2")) * 2)
     main(["train", str(path), "-o", str(tmp_path / "m.som")])
-    assert "--exclude 'column 4'" in capsys.readouterr().err
+    assert "--exclude 'column 4'" in capsys.readouterr().err.replace('"', "'")
 
 
 def test_a_map_keeps_the_values_that_were_called_real(table, tmp_path):

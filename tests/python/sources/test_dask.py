@@ -1,6 +1,5 @@
 import os
 import pickle
-import signal
 
 import numpy as np
 import pandas as pd
@@ -14,6 +13,7 @@ dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
 dd = pytest.importorskip("dask.dataframe")
 distributed = pytest.importorskip("distributed")
+psutil = pytest.importorskip("psutil")
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(600, 4)) + np.linspace(0, 9, 600)[:, None]
@@ -148,7 +148,7 @@ def test_killing_a_worker_gives_the_same_map(client):
     def kill(epoch, _):
         if epoch == 1:
             busiest = max(client.has_what().items(), key=lambda item: len(item[1]))[0]
-            os.kill(client.run(os.getpid)[busiest], signal.SIGKILL)
+            psutil.Process(client.run(os.getpid)[busiest]).kill()
 
     som = SOM(init=START, epochs=4)
     assert_array_equal(som.fit(ROWS).weights_, som.fit(ROWS, callback=kill).weights_)

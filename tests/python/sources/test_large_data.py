@@ -1,4 +1,3 @@
-import signal
 import subprocess
 import sys
 import threading
@@ -224,13 +223,13 @@ def test_a_stopped_fit_resumes_to_the_same_bits(
 
 def test_a_killed_fit_resumes_to_the_same_bits(tmp_path):
     script = """
-import os, signal, sys, flashsom
-kill = lambda epoch, _: epoch == 4 and os.kill(os.getpid(), signal.SIGKILL)
+import os, sys, flashsom
+kill = lambda epoch, _: epoch == 4 and os._exit(9)
 flashsom.SOM(init="uniform", random_state=0).fit(sys.argv[1], callback=kill, checkpoint=sys.argv[2])
 """
     data, path, seen = tmp_path / "rows.npy", tmp_path / "run", []
     np.save(data, X)
-    assert subprocess.run([sys.executable, "-c", script, data, path]).returncode == -signal.SIGKILL
+    assert subprocess.run([sys.executable, "-c", script, data, path]).returncode == 9
     som = SOM(init="uniform", random_state=0)
     resumed = som.fit(data, callback=lambda epoch, _: seen.append(epoch), checkpoint=path).weights_
     assert seen[0] > 0
