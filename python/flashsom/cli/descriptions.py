@@ -29,7 +29,8 @@ semicolons or tabs separate the cells.""",
 A classifier or regressor that was saved from Python gives its prediction. The
 command prints each cluster's size beside its share in training, and how many
 rows lie farther from the map than 99% of the training rows did, if MAP keeps
-that distance. It warns when:
+that distance. It counts the rows with a category that training did not have,
+which is taken as missing. It warns when:
 
   - a column may be in another unit: its median in the first rows is over three
     times the map's largest value, or under a third of its smallest

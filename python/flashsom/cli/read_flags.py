@@ -24,8 +24,8 @@ def add_read_flags(sub: argparse.ArgumentParser) -> None:
     }
     add("--columns", **names, help="the features: CD3 CD4, CD3,CD4, or numbers from 1: 9,12,14-18")
     add("--exclude", **names, help="numeric columns that are not features")
-    add("--categorical", **names, help="columns of categories, as text or codes")
-    add("--log", **names, help="skewed columns: log(1 + x), or NAME=UNIT for log(1 + x / UNIT)")
+    add("--categorical", **names, help="train: columns of categories, as text or codes")
+    add("--log", **names, help="train: skewed columns, as log(1 + x); NAME=UNIT: log(1 + x / UNIT)")
     add(
         "--missing",
         nargs="+",
