@@ -5,7 +5,6 @@ import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,11 +14,12 @@ from test_examples import is_picture
 import flashsom
 
 run = test_examples.run
+DOCS = Path(__file__).parents[3] / "docs"
+WINDS = Path("/usr/share/ferret-vis/data/monthly_navy_winds.cdf")
 
 
 def run_page(name):
-    page = Path(__file__).parents[3] / "docs" / name
-    return SimpleNamespace(**test_examples.load("manual_pictures.py").run_page(page))
+    return SimpleNamespace(**test_examples.load("manual_pictures.py").run_page(DOCS / name))
 
 
 def test_the_commands_name_and_score_made_up_applicants(run, tmp_path):
@@ -66,34 +66,38 @@ def test_cytometry_finds_three_times_the_b_cells_in_treated_samples(run):
     assert is_picture("cytometry-tree.png", 0.04)
 
 
-def test_the_names_in_the_cytometry_guide_agree_with_flowsoms_gates(
-    shared_data, tmp_path, monkeypatch
-):
-    monkeypatch.chdir(tmp_path)
+def test_the_names_in_the_cytometry_guide_agree_with_flowsoms_gates(shared_data, run):
     shutil.copyfile(shared_data / "cytometry" / "68983.fcs", "68983.fcs")
-    page = (Path(__file__).parents[3] / "docs" / "guides" / "cytometry.md").read_text("utf-8")
-    blocks = re.findall(r"example file -->\n```python\n(.*?)```", page, re.DOTALL)
-    exec("".join(blocks), found := {})
-    plt.close("all")
+    page = run_page("guides/cytometry.md")
     gates = pd.read_csv(shared_data / "cytometry" / "gatingResult.csv", header=None)[0]
     gated = gates != "Unlabeled"
     names = gates.str.removesuffix(" cells").replace("gd T", "γδ T")
-    assert (names == found["named"].labels_)[gated].mean() > 0.97
+    assert (names == page.named.labels_)[gated].mean() > 0.97
 
 
-def pacific_winds(run, capsys, path):
+def test_the_cytometry_guide_compares_samples_and_writes_them_back(shared_data, run):
+    for name in ("68983.fcs", "control.fcs", "treated.fcs"):
+        shutil.copyfile(shared_data / "cytometry" / "68983.fcs", name)
+    text = (DOCS / "guides" / "cytometry.md").read_text("utf-8")
+    exec("".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), page := {})
+    assert list(page["counts"].sum(axis=1)) == [19_225, 19_225]
+    assert page["gfp"].shape == (14, 1)
+    assert len(flashsom.read("treated-clustered.fcs").annotations["cluster"]) == 19_225
+
+
+def pacific_winds():
     """The equatorial wind in the patterns of the guide's two months."""
-    xr = pytest.importorskip("xarray")
-    run("guides/fields.py", path)
-    for name in ("patterns", "composites", "transitions", "sammon"):
-        assert is_picture(f"fields-{name}.png", 0.04)
-    assert xr.load_dataarray("fields-composites.nc").dims == ("row", "col", "lat", "lon")
-    patterns = xr.load_dataarray("fields-patterns.nc").sel(lat=0, lon=slice(170, 210)).mean("lon")
-    units = re.findall(r"pattern (\d+)", capsys.readouterr().out)
-    return patterns.to_numpy().ravel()[list(map(int, units))]
+    page = run_page("guides/fields.md")
+    assert is_picture("fields-patterns.png", 0.04)
+    composites = page.som.aggregate(page.eastward, values=page.anomalies["VWND"])
+    flashsom.plot.fields(page.som, page.eastward, values=page.anomalies["VWND"]).savefig("v.png")
+    assert is_picture("v.png", 0.04)
+    assert composites.dims == ("row", "col", "lat", "lon")
+    patterns = page.som.to_xarray().sel(lat=0, lon=slice(170, 210)).mean("lon")
+    return patterns.to_numpy().ravel()[[*page.el_nino, *page.la_nina]]
 
 
-def test_the_fields_guide_finds_planted_winds(run, capsys):
+def test_the_fields_guide_finds_planted_winds(run):
     xr = pytest.importorskip("xarray")
     times = pd.date_range("1982-01", "1992-12", freq="MS")
     wind = np.random.default_rng(0).normal(size=(len(times), 9, 15))
@@ -102,18 +106,18 @@ def test_the_fields_guide_finds_planted_winds(run, capsys):
     wind[times.year == 1988, 3:6] -= 4
     coords = {"TIME": times, "FNOCY": np.arange(-20, 21, 5), "FNOCX": np.arange(130, 271, 10)}
     field = xr.DataArray(wind, coords)
-    xr.Dataset({"UWND": field, "VWND": -field}).to_netcdf("winds.nc")
-    westerly, easterly = pacific_winds(run, capsys, "winds.nc")
+    xr.Dataset({"UWND": field, "VWND": -field}).to_netcdf(WINDS.name)
+    westerly, easterly = pacific_winds()
     assert westerly > 2
     assert easterly < -2
 
 
-def test_the_fields_guide_tells_el_nino_from_la_nina(run, capsys):
+def test_the_fields_guide_tells_el_nino_from_la_nina(run):
     pytest.importorskip("xarray")
-    path = test_examples.load("guides/fields.py").WINDS
-    if not Path(path).exists():
+    if not WINDS.exists():
         pytest.skip("needs the package ferret-datasets")
-    westerly, easterly = pacific_winds(run, capsys, path)
+    shutil.copyfile(WINDS, WINDS.name)
+    westerly, easterly = pacific_winds()
     assert westerly > 1
     assert easterly < -1
 
