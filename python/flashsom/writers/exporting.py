@@ -51,8 +51,8 @@ def export(
     ----------
     data : path, list of paths, AnnData, DataFrame, DataArray, Dataset or array-like
         Files are read as the map's own were. Give FCS files by their paths, which keeps their
-        stored values and keywords. Text tables and workbooks are read into memory one file at a
-        time, and other formats a part at a time.
+        stored values and keywords. FCS, Parquet, `.npy`, `.h5ad` and netCDF files are read a part
+        at a time. So is a text table, unless it has rows to leave out, such as a footer.
     model : SOM, SOMClustering, SOMClassifier or SOMRegressor
         A fitted map, or an estimator that holds one.
     path : str or path-like
