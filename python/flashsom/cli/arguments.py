@@ -185,8 +185,9 @@ def _using_a_map(sub: argparse.ArgumentParser, labels: bool) -> None:
         sub.add_argument(
             "--label",
             metavar="COLUMN",
-            help="a column of DATA, or a file such as a list of gates or an ESOM .cls, that labels "
-            "each row. Classes keep their spelling, so NA is a class unless --missing NA is given. "
+            help="what labels each row: a column of DATA (its number, if it has no name), or a "
+            "file such as a list of gates or an ESOM .cls. "
+            "Classes keep their spelling, so NA is a class unless --missing NA is given. "
             "Numbers with more than 20 values are a measurement unless --verbatim is given",
         )
     _clusters(sub)
