@@ -17,13 +17,15 @@ from flashsom.plot.drawing.geometry import Floats
 from flashsom.plot.drawing.panel import Panel
 from flashsom.plot.drawing.table import draw_table, label_lines
 from flashsom.plot.drawing.text import FONT_SIZE, format_share, format_value, shorten, text_inches
-from flashsom.plot.features import Features, choose_features, feature_names, feature_title, left_out
+from flashsom.plot.features import (
+    Features,
+    column_title,
+)
 from flashsom.plot.help_text import documented
 from flashsom.plot.typical import Typical
 from flashsom.plot.unit_values import clusters_of
 from flashsom.readers.values import in_file_units
 from flashsom.som import SOM
-from flashsom.som_access import is_indicator
 from flashsom.wrapper import map_of
 
 _MOST_COLUMNS = 60
@@ -48,8 +50,8 @@ def profiles(
 ) -> Axes:
     """Draw a heatmap of each cluster's medians, with the clusters' sizes beside it.
 
-    Each level of a category has a column, which shows its share of the cluster's rows. There can
-    be 300 clusters.
+    Each level of a category has a column, which shows its share of the cluster's rows. Of two
+    levels, only the second has. There can be 300 clusters.
 
     Parameters
     ----------
@@ -57,7 +59,8 @@ def profiles(
         A fitted clustering. A plain map gets the clusters that `plot.clusters` would draw.
     $X
     $features
-        By default all, or the 60 that vary most on the map.
+        By default all, or the 60 that vary most on the map. A name may also be that of a column of
+        `X` that the map does not use, such as a marker of a cell's state.
     scaled : bool
         Whether each feature has its own scale, from 0 at the 1st percentile of the rows to 1 at
         the 99th, so that a marker that is low everywhere does not look high where it is least low.
@@ -82,15 +85,12 @@ def profiles(
     count = len(key.names)
     if not 0 < count <= _MOST_CLUSTERS:
         raise ValueError(f"A heatmap shows 1 to {_MOST_CLUSTERS} clusters, not {count:,}.")
-    columns = choose_features(som, features, _MOST_COLUMNS)
-    typical = Typical.of(som, X, key.codes, count, columns)
+    typical = Typical.of(som, X, key.codes, count, features, _MOST_COLUMNS)
+    columns = typical.names
     order, branches = _similar_first(typical.scaled) if dendrogram else (np.arange(count), [])
     written = len(columns) <= _MOST_WRITTEN_COLUMNS if text is None else text
-    words = _words(som, typical, columns)[order] if written else None
-    every = feature_names(som)
-    titles = [
-        shorten(every[j], _LONGEST_NAME) if scaled else feature_title(som, j) for j in columns
-    ]
+    words = _words(som, typical)[order] if written else None
+    titles = [shorten(n, _LONGEST_NAME) if scaled else column_title(som, n) for n in columns]
     names = [shorten(key.names[i], _LONGEST_NAME) for i in order]
     rows = typical.rows[order]
     sizes = [f"{format_share(n / rows.sum())} ({n:,})" for n in rows]
@@ -126,25 +126,23 @@ def profiles(
     bar = panel.colorbar(cells, "scaled median" if scaled else "median")
     if scaled:
         bar.set_ticks([0, 0.5, 1])
-    if features is None and (note := left_out(som, columns)):
-        ax.set_xlabel(note, fontsize=FONT_SIZE)
+    ax.set_xlabel(typical.note, fontsize=FONT_SIZE)
     return ax
 
 
-def _words(som: SOM, typical: Typical, columns: list[int]) -> NDArray[np.object_]:
+def _words(som: SOM, typical: Typical) -> NDArray[np.object_]:
     """(clusters, columns): the numbers of `describe`, and the shares of categories."""
-    names, levels = feature_names(som), is_indicator(som)
     words = np.full(typical.medians.shape, "", object)
-    for place, column in enumerate(columns):
+    for place, name in enumerate(typical.names):
         middles = typical.middles[..., place]
         known = ~np.isnan(middles[0])
-        if levels[column]:
+        if typical.levels[place]:
             words[known, place] = [f"{share:.0%}" for share in middles[0, known]]
         else:
             # Digits that tell less than a thousandth of the colour scale are noise.
             step = (typical.high[place] - typical.low[place]) / 1000
             values, above = (
-                in_file_units(som.read_options_, names[column], each).mean(axis=0)[known]
+                in_file_units(som.read_options_, name, each).mean(axis=0)[known]
                 for each in (middles, middles + step)
             )
             words[known, place] = list(map(format_value, values, 1000 * (above - values)))

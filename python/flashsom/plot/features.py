@@ -37,7 +37,7 @@ def choose_features(som: SOM, features: Features | None, most: int | None = None
             live = np.sort(live[np.argsort(-spread, kind="stable")[:most]])
         return [int(column) for column in live]
     chosen: list[int] = []
-    for feature in [features] if isinstance(features, str | int | np.integer) else features:
+    for feature in as_list(features):
         if feature in names:
             chosen.append(names.index(feature))
         elif isinstance(feature, str) and feature in levels:
@@ -49,9 +49,14 @@ def choose_features(som: SOM, features: Features | None, most: int | None = None
                 f"The map has no feature {feature!r}. Give a number below {len(names)} or a name: "
                 f"{', '.join(names[:20])}{', …' if len(names) > 20 else ''}."
             )
-    if not chosen:
-        raise ValueError("features is empty: name at least one.")
     return chosen
+
+
+def as_list(features: Features) -> list[str | int]:
+    given = [features] if isinstance(features, str | int | np.integer) else list(features)
+    if not given:
+        raise ValueError("features is empty: name at least one.")
+    return given
 
 
 def left_out(som: SOM, shown: list[int]) -> str:
@@ -78,8 +83,11 @@ def weight_transform(som: SOM, column: int | None = None) -> str | None:
 
 
 def feature_title(som: SOM, column: int) -> str:
-    """A feature's name, inside the formula of what reading did to it."""
-    name = feature_names(som)[column]
+    return column_title(som, feature_names(som)[column])
+
+
+def column_title(som: SOM, name: str) -> str:
+    """A name, inside the formula of what reading does to that column."""
     return (transform_name(som.read_options_, name) or name).replace(name, shorten(name))
 
 

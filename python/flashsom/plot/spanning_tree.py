@@ -16,14 +16,16 @@ from flashsom.plot.drawing.colors import EMPTY, SEQUENTIAL
 from flashsom.plot.drawing.geometry import Floats
 from flashsom.plot.drawing.text import FONT_SIZE, name_of, shorten
 from flashsom.plot.drawing.tree_panel import LINE, TreePanel, node_radii
-from flashsom.plot.features import Features, choose_features, feature_names, feature_title, left_out
+from flashsom.plot.features import (
+    Features,
+    column_title,
+)
 from flashsom.plot.glyphs import pie_slices
 from flashsom.plot.help_text import documented
 from flashsom.plot.tree_layout import spanning_tree, tree_places
 from flashsom.plot.typical import Typical
 from flashsom.plot.unit_values import Clusters, clusters_of, per_unit
 from flashsom.som import SOM
-from flashsom.som_access import is_indicator
 from flashsom.wrapper import map_of
 
 _MOST_RAYS = 48
@@ -62,7 +64,7 @@ def tree(
         If given, each unit is a pie of its rows' labels.
     $features
         The rays: by default all, or the 48 that vary most. A single feature colours each unit by
-        its median.
+        its median. As in `profiles`, columns of `X` that the map does not use may be named.
     values : array-like of shape (rows, cols), optional
         A number for each unit to colour it by, such as a fold change.
     clusters : int, SOMClustering or array-like of shape (rows, cols), optional
@@ -82,7 +84,7 @@ def tree(
     if sum(given is not None for given in (y, features, values)) > 1:
         raise ValueError("Give only one of y, features and values: each fills the units.")
     X, y = labelled(som, X, y)
-    count, columns = som.map_.grid.units, choose_features(som, features, _MOST_RAYS)
+    count = som.map_.grid.units
     clusters = model if clusters is None and isinstance(model, SOMClustering) else clusters
     behind = None if clusters is None else clusters_of(som, clusters, X)
     rays: list[str] = []
@@ -92,13 +94,13 @@ def tree(
     elif values is not None:
         values, rows = per_unit(som, values, "values").astype(float), som.hits(X).ravel()
     else:
-        typical = Typical.of(som, X, np.arange(count), count, columns)
-        rows, names = typical.rows, feature_names(som)
-        if len(columns) > 1:
-            rays = [shorten(names[column], 24) for column in columns]
+        typical = Typical.of(som, X, np.arange(count), count, features, _MOST_RAYS)
+        rows, names = typical.rows, typical.names
+        if len(names) > 1:
+            rays = [shorten(name, 24) for name in names]
         else:
-            values, level = typical.medians[:, 0], is_indicator(som)[columns[0]]
-            label = label or f"{'share of' if level else 'median'} {feature_title(som, columns[0])}"
+            values, level = typical.medians[:, 0], typical.levels[0]
+            label = label or f"{'share of' if level else 'median'} {column_title(som, names[0])}"
 
     radii = node_radii(rows, rows.max(), sized)
     links, lengths = spanning_tree(som.map_)
@@ -119,8 +121,7 @@ def tree(
     if rays:
         panel.stars(places, radii[:, None] * np.nan_to_num(typical.scaled))
         panel.star_key(rays)
-        if features is None:
-            panel.ax.set_xlabel(left_out(som, columns), fontsize=FONT_SIZE)
+        panel.ax.set_xlabel(typical.note, fontsize=FONT_SIZE)
     if y is not None:
         key, units, turns = pie_slices(som, winners, y)
         panel.wedges(places[units], turns, radii[units], key.rgba())

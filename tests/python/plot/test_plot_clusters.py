@@ -175,3 +175,25 @@ def test_a_marker_that_is_zero_in_every_cluster_is_written_without_its_noise():
     model = SOMClustering(SOM((1, 2)), 2).fit(rng.permutation(rows))
     words = [text.get_text() for text in plot.profiles(model, rows).texts]
     assert sorted(words[:4]) == ["0", "0", "0", "50"]
+
+
+@pytest.mark.parametrize("cofactor", [None, 5])
+def test_markers_that_the_map_does_not_use_can_be_drawn(cofactor, tmp_path):
+    rng, kind = np.random.default_rng(0), np.arange(303) % 3
+    cells = pd.DataFrame({"CD3": rng.normal(30 + 9 * kind), "pS6": rng.lognormal(3 - kind, 0.3)})
+    cells = cells.assign(donor="a").round(3)
+    cells.to_csv(path := tmp_path / "cells.csv", index=False)
+    rows = flashsom.read(path, columns=["CD3"], cofactor=cofactor)
+    model = SOMClustering(SOM((1, 3)), 3).fit(rows)
+    scale = (lambda x: np.arcsinh(x / 5)) if cofactor else np.asarray
+    for X in (path, rows, cells):
+        medians = cells.groupby(model.labels_)[["pS6", "CD3"]].median()
+        ax = plot.profiles(model, X, features=["pS6", "CD3"], scaled=False)
+        assert np.allclose(of_kind(ax, QuadMesh)[0].get_array(), scale(medians), atol=1e-4)
+        assert float(ax.texts[0].get_text()) == pytest.approx(medians.iloc[0, 0], abs=0.06)
+        discs = [each.get_array() for each in plot.tree(model, X, features="pS6").collections]
+        by_unit = scale(cells.groupby(model.som_.labels_)["pS6"].median())
+        assert np.allclose(next(each for each in discs if each is not None), by_unit)
+        for wrong in ("pS7", "donor"):
+            with pytest.raises(ValueError, match=f"no feature '{wrong}'.*Nor has X"):
+                plot.profiles(model, X, features=wrong)
