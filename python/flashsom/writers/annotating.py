@@ -17,7 +17,7 @@ from flashsom.sources.files import is_named, later_options
 from flashsom.sources.gpu_arrays import to_host
 from flashsom.wrapper import map_of
 from flashsom.writers.parts import Mapper, map_columns
-from flashsom.writers.results import giving_way, verdicts
+from flashsom.writers.results import by_row, giving_way, repeated, verdicts
 
 
 def annotate(data: Any, model: Any, *, prefix: str = "") -> Any:
@@ -75,10 +75,7 @@ def annotate(data: Any, model: Any, *, prefix: str = "") -> Any:
         # scanpy takes a column of plain numbers for a measurement.
         classes = by_unit if not hasattr(model, "unit_values_") else {}
         by_unit |= {name: _as_classes(table, units) for name, table in classes.items()}
-    ours = {"unit": units, "distance": distances} | {
-        n: table[units] for n, table in by_unit.items()
-    }
-    ours = {prefix + name: column for name, column in ours.items()}
+    ours = {prefix + name: column for name, column in by_row(by_unit, distances, units).items()}
     if objects.is_anndata(data):
         data.obs = _with_columns(data.obs, ours)
         return data
@@ -101,18 +98,15 @@ def _as_classes(table: Any, units: Any) -> Any:
 
 def _renamed(theirs: Any, names: list[Any], ours: dict[str, Any]) -> dict[str, str]:
     """Those of `theirs` that would be lost. A column that holds our values already is not."""
-    lost = [n for n in ours if n in names and not _same(np.asarray(theirs[n]), np.asarray(ours[n]))]
-    if renamed := giving_way(names, lost):
+    shared = {name: column for name, column in ours.items() if name in names}
+    same = repeated(theirs, shared)
+    if renamed := giving_way(names, [name for name in shared if name not in same]):
         warnings.warn(
             f"The data's own {listed(renamed)} will be called {listed(renamed.values())}. Give "
             "`prefix` to put the results under other names.",
             stacklevel=4,
         )
     return renamed
-
-
-def _same(a: Any, b: Any) -> bool:
-    return a.size == b.size and pd.Series(a.ravel()).equals(pd.Series(b.ravel()))
 
 
 def _with_columns(frame: pd.DataFrame, ours: dict[str, Any]) -> pd.DataFrame:

@@ -32,10 +32,13 @@ def extend(path: Path, source: Any, parts: Iterator[Part]) -> int:
         obs, columns, count = file["obs"], None, 0
         for part in parts:
             if columns is None:
+                index, order = obs.attrs["_index"], obs.attrs["column-order"]
+                for name in {*part.repeated} & {*order}:
+                    del obs[name]
+                order = [name for name in order if name not in part.repeated]
                 renamed = giving_way(list(obs), list(part.results.columns))
                 for old, new in renamed.items():
                     obs.move(old, new)
-                index, order = obs.attrs["_index"], obs.attrs["column-order"]
                 obs.attrs["_index"] = renamed.get(index, index)
                 columns = _Frame(obs, [renamed.get(name, name) for name in order])
             columns.append(part.results)

@@ -1,7 +1,7 @@
 """Any data as runs of rows, each with its own columns and the model's results."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -26,7 +26,7 @@ from flashsom.sources.gpu_arrays import to_host
 from flashsom.wrapper import map_of
 from flashsom.writers import own_columns
 from flashsom.writers.own_columns import Cells, OwnColumns
-from flashsom.writers.results import Results, giving_way
+from flashsom.writers.results import Results, by_row, giving_way, repeated, verdicts
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,7 @@ class Part:
         file: the place of its file among all the inputs.
         measured: the `own` columns that are the numeric features, or a cytometer's channels. It is
             empty where they do not hold all of those as numbers.
+        repeated: the data's columns that equal ours in all its rows. They are written once.
     """
 
     own: pd.DataFrame
@@ -54,9 +55,12 @@ class Part:
     data: Dataset
     file: int = 0
     measured: list[str] = field(default_factory=list)
+    repeated: Collection[str] = ()
 
     def table(self) -> pd.DataFrame:
         own = self.own.copy(deep=False)
+        for name in self.repeated:
+            del own[name]
         renamed = giving_way(own.columns, list(self.results.columns))
         own.columns = pd.Index([renamed.get(name, name) for name in own.columns])
         return pd.concat([own, self.results], axis=1)
@@ -135,8 +139,10 @@ class Mapper:
         else:
             described = Dataset(None, names, image_shape=source.schema.image_shape)
         used = {*objects.column_names(rows)} if objects.is_table(rows) else None
+        theirs = described.annotations if used is None else own_columns.of_frame(data)
+        same = self._repeated(theirs, rows)
         if used is not None:
-            own = OwnColumns(iter([own_columns.of_frame(data)]))
+            own = OwnColumns(iter([theirs]))
             described.options = trained.options
         elif objects.is_anndata(data) and has_columns(rows) and cells != "none":
             whole = from_anndata(data, Options.checked(trained.options))
@@ -146,12 +152,21 @@ class Mapper:
             notes = notes.reindex(pd.RangeIndex(len(chunk)))
             found = replace(described, X=chunk.values, annotations=notes)
             part = Part(notes, results.of(chunk.values, distances[:, 0], units[:, 0]), found)
+            part.repeated = same
             if cells != "none" and (own or has_columns(found)):
                 labels = [*map(found.column_label, range(trained.features))]
                 named = replace(found, feature_names=labels)
                 part.own = own.take(len(chunk)) if own else named.to_frame()
                 self._choose(part, used or {*labels}, every=False)
             yield part
+
+    def _repeated(self, theirs: pd.DataFrame, rows: Any) -> list[str]:
+        """Data that may have been through `annotate` is searched once more, to tell."""
+        if not {"unit", "distance"} <= {*theirs.columns}:
+            return []
+        distances, units = (each[:, 0] for each in map_of(self.model).winners(rows))
+        ours = by_row(verdicts(self.model), distances, units)
+        return repeated(theirs, {name: ours[name] for name in ours if name in theirs})
 
     def _choose(self, part: Part, used: set[str], every: bool) -> None:
         """Find the numeric features among the own columns, and drop them unless they are wanted."""

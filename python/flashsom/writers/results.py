@@ -29,6 +29,11 @@ def verdicts(model: Any) -> dict[str, Any]:
     return {f"prediction_{j}": target for j, target in enumerate(targets)}
 
 
+def by_row(by_unit: dict[str, Any], distances: Any, units: Any) -> dict[str, Any]:
+    """The columns of `annotate`, given the `verdicts`."""
+    return {"unit": units, "distance": distances} | {n: own[units] for n, own in by_unit.items()}
+
+
 def _named(names: NDArray[Any], codes: NDArray[Any]) -> Any:
     if names.dtype.kind in "OUS":
         return pd.Categorical.from_codes(codes, pd.Index(names))
@@ -62,6 +67,17 @@ def _gaps(X: Any, used: NDArray[np.bool_]) -> Any:
         return missing[:, used].sum(axis=1) if missing.any() else np.zeros(len(X), np.int64)
     before = np.concatenate([[0], np.cumsum(np.isnan(X.data) & used[X.indices])])
     return np.diff(before[X.indptr])
+
+
+def repeated(theirs: Any, ours: dict[str, Any]) -> list[str]:
+    """Those of our columns that the user's data holds already, as it does after `annotate`."""
+
+    def same(a: Any, b: Any) -> bool:
+        a, b = np.asarray(a).ravel(), np.asarray(b).ravel()
+        known = pd.notna(a)
+        return np.array_equal(known, pd.notna(b)) and np.array_equal(a[known], b[known])
+
+    return [name for name, column in ours.items() if same(theirs[name], column)]
 
 
 def giving_way(theirs: Collection[Any], ours: Collection[str]) -> dict[str, str]:

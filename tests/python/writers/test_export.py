@@ -260,3 +260,20 @@ def test_a_refusal_changes_no_file(model, data, path, problem):
     with pytest.raises(ValueError, match=problem):
         export(data, model, path)
     assert {file: file.read_bytes() for file in Path().iterdir()} == before
+
+
+@pytest.mark.parametrize("suffix", ["csv", "h5ad"])
+@pytest.mark.parametrize("kind", ["frame", "anndata"])
+def test_results_that_annotate_has_added_are_written_once(kind, suffix, tmp_path):
+    anndata = pytest.importorskip("anndata")
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 2)), columns=["a", "b"])
+    rows.iloc[0] = np.nan
+    numbered = flashsom.SOMClustering(flashsom.SOM((3, 3)), 2).fit(rows)
+    named = numbered.relabel({0: "T", 1: "B"})
+    for first, kept in ((named, []), (numbered, ["data_cluster"])):
+        data = rows if kind == "frame" else anndata.AnnData(rows.rename(index=str))
+        flashsom.export(flashsom.annotate(data, first), named, path := tmp_path / f"out.{suffix}")
+        table = pd.read_csv(path) if suffix == "csv" else anndata.read_h5ad(path).obs
+        assert [name for name in table if name.startswith("data_")] == kept
+        assert table["cluster"].tolist()[1:] == named.labels_.tolist()[1:]
+        assert table["unit"].tolist() == named.som_.labels_.tolist()
