@@ -44,15 +44,17 @@ def export(
       `prediction_1` and so on.
     - `unit_label`: the unit's label, if the map was saved with labels.
 
-    A column of yours with one of these names is kept as `data_unit`, `data_distance` and so on.
-    No output appears until all are complete, and an input is never overwritten.
+    A column of yours that has one of these names is kept as `data_unit`, `data_distance` and so
+    on, unless `annotate` added it with the same values. No output appears until all are complete,
+    and an input is never overwritten.
 
     Parameters
     ----------
     data : path, list of paths, AnnData, DataFrame, DataArray, Dataset or array-like
         Files are read as the map's own were. Give FCS files by their paths, which keeps their
         stored values and keywords. FCS, Parquet, `.npy`, `.h5ad` and netCDF files are read a part
-        at a time. So is a text table, unless it has rows to leave out, such as a footer.
+        at a time. So is a text table, until an irregular row, such as a comment, a footer or a
+        short row, makes it necessary to read it whole. Workbooks are read whole.
     model : SOM, SOMClustering, SOMClassifier or SOMRegressor
         A fitted map, or an estimator that holds one.
     path : str or path-like
