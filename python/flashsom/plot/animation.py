@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.animation import FuncAnimation
 
+from flashsom.plot.annotations import labelled
 from flashsom.plot.data_plane import Net, Plane, panel_with_rows
 from flashsom.plot.drawing.panel import new_figure
 from flashsom.plot.drawing.text import FONT_SIZE, LITERAL, shorten
@@ -13,7 +14,8 @@ from flashsom.plot.features import Features
 from flashsom.plot.help_text import documented
 from flashsom.plot.stills import stills
 from flashsom.som import SOM
-from flashsom.som_access import training_labels
+from flashsom.som_access import schema_of, training_labels
+from flashsom.sources.files import later_rows
 from flashsom.sources.gpu_arrays import to_host
 from flashsom.wrapper import map_of
 
@@ -47,8 +49,9 @@ def animate(
     Parameters
     ----------
     som : SOM or list of SOM
-        Fitted or not: only the parameters are used. Several run side by side, each under the
-        parameters in which it differs, as with `[SOM(init="corners"), SOM(init="uniform")]`.
+        Fitted or not. Its parameters are used, and a fitted map reads `X` as it read its own rows.
+        Several run side by side, each under the parameters in which it differs, as with
+        `[SOM(init="corners"), SOM(init="uniform")]`.
     $X
     $y
         It colours the dots.
@@ -75,7 +78,10 @@ def animate(
     if ax is not None and np.size(ax) != len(maps):
         raise ValueError(f"There are {len(maps)} maps to draw, but ax holds {np.size(ax)} Axes.")
     X = to_host(X)
-    if isinstance(y, str):
+    if fitted := next((each for each in maps if getattr(each, "read_options_", None)), None):
+        X, y = labelled(fitted, X, y)
+        X = later_rows(schema_of(fitted), X)
+    elif isinstance(y, str):
         X, y = training_labels(X, y)
     starts, runs = zip(*(stills(each, X, frames) for each in maps), strict=True)
     planes = [Plane(start, features, runs[0][-1].weights) for start in starts]

@@ -4,10 +4,7 @@ from typing import Any
 
 from flashsom.readers.spelling import with_classes_as_written
 from flashsom.som import SOM
-from flashsom.som_access import (
-    schema_of,
-    split_labels,
-)
+from flashsom.som_access import schema_of, split_labels
 from flashsom.sources.files import annotated, is_named, later_options
 
 

@@ -184,3 +184,12 @@ def test_sammon_takes_units_that_coincide(shape):
     for weights in (np.ones(shape), np.arange(np.prod(shape)).reshape(shape) // 7.0):
         ax = plot.mesh(SOM.from_weights(weights), projection="sammon")
         assert np.isfinite(ax.lines[0].get_data()).all()
+
+
+def test_a_long_name_stays_on_the_page_beside_one_line_of_flat_panels():
+    field = pacific()[:, :3].assign_attrs(long_name="Sea surface temperature anomaly", units="K")
+    figure = plot.fields(SOM((1, 4)).fit(field))
+    pixels(figure)
+    label = figure.axes[-1].yaxis.label
+    assert label.get_text().split() == ["Sea", "surface", "temperature", "anomaly", "(K)"]
+    assert all(figure.bbox.contains(*corner) for corner in label.get_window_extent().corners())

@@ -17,7 +17,7 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.cluster import DBSCAN
 
-from flashsom import SOM, SOMClassifier, SOMClustering, SOMRegressor, load, plot
+from flashsom import SOM, SOMClassifier, SOMClustering, SOMRegressor, load, plot, read
 from flashsom.plot.stills import stills
 from flashsom.sources import sizes
 
@@ -125,3 +125,14 @@ def test_two_starts_run_side_by_side(tmp_path):
         assert_allclose(np.column_stack(ax.lines[0].get_data()), som.fit(X).map_.flat_weights)
     with pytest.raises(ValueError, match="frames must be"):
         plot.animate(maps, X, frames=1)
+
+
+@pytest.mark.parametrize("y", [None, "kind"])
+def test_the_film_of_a_fitted_map_reads_the_file_as_the_map_did(y, tmp_path):
+    table = pd.DataFrame({"size": 1e5 * X[:, 0], "a": 900 * X[:, 0], "b": 900 * X[:, 1]})
+    table.assign(kind=["u", "v"] * 100).to_csv(path := tmp_path / "cells.csv", index=False)
+    som = SOM((3, 3)).fit(read(path, columns=["a", "b"], cofactor=5))
+    _, ax = plt.subplots()
+    plot.animate(som, path, y, frames=2, ax=ax).to_jshtml()
+    assert ax.get_xlabel() == "arcsinh(a / 5)"
+    assert_allclose(ax.lines[-1].get_xydata(), som.weights_.reshape(-1, 2), rtol=1e-5)

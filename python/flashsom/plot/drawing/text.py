@@ -1,5 +1,6 @@
 """Names and numbers as a picture writes them."""
 
+import textwrap
 from collections.abc import Iterable
 from typing import Any
 
@@ -58,6 +59,11 @@ def format_value(value: float, spread: float) -> str:
 
 def format_share(share: float) -> str:
     return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
+
+
+def wrapped(words: str, inches: float) -> str:
+    """In lines of about that width."""
+    return textwrap.fill(words, max(8, int(inches / text_inches("x"))))
 
 
 def text_inches(words: Iterable[str], size: float = FONT_SIZE) -> float:

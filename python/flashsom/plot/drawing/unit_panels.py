@@ -10,10 +10,10 @@ from matplotlib.cm import ScalarMappable
 
 from flashsom._core import Grid
 from flashsom.plot.drawing.panel import style_colorbar
-from flashsom.plot.drawing.text import FONT_SIZE, LITERAL
+from flashsom.plot.drawing.text import FONT_SIZE, LITERAL, wrapped
 
 # In inches. The margins are fixed, as a layout engine takes seconds for a hundred Axes.
-_GAP, _TITLE, _LEFT, _BELOW, _NAMES, _BAR = 0.12, 0.26, 0.8, 0.5, 0.8, 1.1
+_GAP, _TITLE, _LEFT, _BELOW, _NAMES, _BAR = 0.12, 0.26, 0.85, 0.5, 0.8, 1.3
 
 
 class Scale(Protocol):
@@ -52,6 +52,10 @@ class UnitPanels:
     def _add(self, corner: Any, inches: Any) -> Axes:
         return self.figure.add_axes((*(corner / self._size), *(inches / self._size)))
 
+    def _upright(self, title: str) -> str:
+        """In more lines if one would pass the edge of the page, from the middle of the panels."""
+        return wrapped(title, 2 * (self._size[1] - self._box[:, 1].mean()))
+
     def frame(self, xlim: Any, ylim: Any, x: Scale, y: Scale) -> None:
         """Give all panels these limits, and the outer ones their ticks."""
         rows, cols = self._shape
@@ -72,7 +76,8 @@ class UnitPanels:
             across, up = self._box.mean(axis=0) / self._size
             left, below = 0.08 / self._size
             self.figure.supxlabel(x.title, x=across, y=below, fontsize=FONT_SIZE, **LITERAL)
-            self.figure.supylabel(y.title, x=left, y=up, fontsize=FONT_SIZE, **LITERAL)
+            title = self._upright(y.title)
+            self.figure.supylabel(title, x=left, y=up, fontsize=FONT_SIZE, **LITERAL)
 
     def colorbar(self, scale: ScalarMappable, label: str, extend: str) -> None:
         place: dict[str, Any] = {"ax": self.axes, "shrink": 0.6}
@@ -80,4 +85,5 @@ class UnitPanels:
             height = min(3, np.ptp(self._box[:, 1]))
             corner = np.array([self._box[1, 0] + 0.18, self._box[:, 1].mean() - height / 2])
             place = {"cax": self._add(corner, np.array([0.13, height]))}
+            label = self._upright(label)
         style_colorbar(self.figure.colorbar(scale, extend=extend, **place), label)
