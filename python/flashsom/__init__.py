@@ -55,7 +55,7 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version("flashsom")
-    if name in __all__ and name not in _HOMES:
+    if name in (*__all__, "readers") and name not in _HOMES:
         return import_module(f"flashsom.{name}")
     return import_name(globals(), _HOMES, name)
 

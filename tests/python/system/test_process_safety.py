@@ -138,3 +138,8 @@ print(len(som.predict(X)))
     assert result.startswith("A result of shape (20000, 100, 100) needs about 1.6 GB")
     assert training.startswith("Training a 1000×1000 map")
     assert after == "20000"
+
+
+def test_the_readers_are_reached_from_a_bare_import():
+    code = "import flashsom; print(flashsom.readers.open_rows.__name__)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "open_rows"
