@@ -12,7 +12,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from flashsom.readers.options import Options
@@ -31,7 +30,8 @@ def read_delimited(path: Path, options: Options) -> Iterator[Table]:
     body = find_body(path, options)
     table = Table(pd.DataFrame(), body.header.names, body.place)
     table = replace(table, decimal=body.decimal, usual_decimal=body.usual_decimal)
-    texts, done, above = body.cut(body.width), 0, np.empty(0)
+    texts, done = body.cut(body.width), 0
+    above: Iterable[Any] = ()
     while options.map_features and (run := list(islice(texts, _BLOCKS_PER_RUN))):
         written = partial(_rows_of, body, run, done)
         if not (done or len(run) == _BLOCKS_PER_RUN) or not _is_plain(frame := written(()), above):
