@@ -39,3 +39,9 @@ def _parts(piece: object) -> list[str | Option]:
     if isinstance(piece, Message):
         return piece.parts
     return [piece if isinstance(piece, Option) else str(piece)]
+
+
+def advice(problem: str, *ways: Option | Message) -> Message:
+    """The problem, and the options of which any one settles it."""
+    joined = [part for way in ways for part in (", or ", way)]
+    return Message(f"{problem}. Give ", *joined[1:], ".")

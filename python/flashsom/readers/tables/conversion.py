@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 from pandas.api.types import infer_dtype
 
 from flashsom.dataset import Dataset
-from flashsom.messages import Message, Option
+from flashsom.messages import Message, Option, advice
 from flashsom.readers.columns import Columns
 from flashsom.readers.options import Options
 from flashsom.readers.tables import numerals
 from flashsom.readers.tables.footer import without_footer
 from flashsom.readers.tables.roles import MIXED, find_roles
-from flashsom.readers.tables.table import Table, advice
+from flashsom.readers.tables.table import Table
 from flashsom.readers.values import prepared
 from flashsom.system.devices import thread_count
 

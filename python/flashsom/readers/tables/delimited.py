@@ -13,7 +13,7 @@ from typing import Any
 
 import pandas as pd
 
-from flashsom.messages import Message, Option
+from flashsom.messages import Message, Option, advice
 from flashsom.readers.columns import listed
 from flashsom.readers.limits import MAX_LINE_CHARACTERS
 from flashsom.readers.options import Options
@@ -22,7 +22,6 @@ from flashsom.readers.tables.blocks import Parsed
 from flashsom.readers.tables.footer import NOTE
 from flashsom.readers.tables.header import HEAD_ROWS, Row, TableHeader, find_header
 from flashsom.readers.tables.separators import NONE, SPACES, find_separator, split
-from flashsom.readers.tables.table import advice
 from flashsom.readers.text import lines, open_lines
 
 # A comment, unless it is the label of a row, as in `# 12,0.5`.

@@ -9,13 +9,13 @@ from typing import Any
 
 import pandas as pd
 
-from flashsom.messages import Option
+from flashsom.messages import Option, advice
 from flashsom.readers.columns import Columns, listed
 from flashsom.readers.limits import check_archive
 from flashsom.readers.options import Options
 from flashsom.readers.tables import numerals
 from flashsom.readers.tables.header import HEAD_ROWS, Row, find_header
-from flashsom.readers.tables.table import Table, advice
+from flashsom.readers.tables.table import Table
 from flashsom.storage.damage import parsing
 
 

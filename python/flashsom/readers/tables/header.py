@@ -9,11 +9,10 @@ from itertools import islice, pairwise
 from statistics import median_low
 from typing import NamedTuple
 
-from flashsom.messages import Message, Option
+from flashsom.messages import Message, Option, advice
 from flashsom.readers.limits import MAX_TABLE_COLUMNS, MAX_TITLE_LINES
 from flashsom.readers.options import Options
 from flashsom.readers.tables.numerals import any_value, is_missing, is_number, is_value
-from flashsom.readers.tables.table import advice
 
 HEAD_ROWS = 2 * MAX_TITLE_LINES + 50
 # The layout of a wide table shows in its first columns.

@@ -5,8 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 
-from flashsom.messages import Message, Option
-from flashsom.readers.tables.table import advice
+from flashsom.messages import Message, Option, advice
 
 MISSING = frozenset(["", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>"])
 

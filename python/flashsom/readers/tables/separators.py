@@ -6,10 +6,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from statistics import median_low
 
-from flashsom.messages import Message, Option
+from flashsom.messages import Message, Option, advice
 from flashsom.readers.tables.header import Row
 from flashsom.readers.tables.numerals import is_number, is_value, parse
-from flashsom.readers.tables.table import advice
 
 SPACES = " "
 # A table of one column is split at a control character that text does not hold.

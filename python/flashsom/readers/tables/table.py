@@ -1,11 +1,9 @@
-"""What the reader of a table's format hands over: its cells, or advice on how to read them."""
+"""What the reader of a table's format hands over."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 import pandas as pd
-
-from flashsom.messages import Message, Option
 
 
 @dataclass
@@ -39,9 +37,3 @@ class Table:
     cells: Callable[[], Iterator[list[str]]] | None = None
     key: int | None = None
     compensated: bool | None = None
-
-
-def advice(problem: str, *ways: Option | Message) -> Message:
-    """The problem, and the options of which any one settles it."""
-    joined = [part for way in ways for part in (", or ", way)]
-    return Message(f"{problem}. Give ", *joined[1:], ".")
