@@ -198,7 +198,8 @@ def components(
     """Draw a panel for each feature, shaded by the units' weights.
 
     The values are in the data's units, unless the colour bar names a transform. Each level of a
-    category has a panel, with its share of the rows.
+    category has a panel, with its share of the rows. Of two levels, only the second has one unless
+    `features` names the first.
 
     Parameters
     ----------
