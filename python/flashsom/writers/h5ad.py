@@ -57,9 +57,14 @@ def _write_anndata(path: Path, adata: Any) -> None:
         h5py.File(path, "w") as file,
         anndata.settings.override(allow_write_nullable_strings=True),
     ):
-        for key in ("X", "obs", "var", "raw", *_MAPPINGS):
+        for key in ("X", "obs", "var", "raw"):
             if (value := getattr(adata, key)) is not None:
-                anndata.io.write_elem(file, key, dict(value) if key in _MAPPINGS else value)
+                anndata.io.write_elem(file, key, value)
+        for key in _MAPPINGS:
+            # Since version 0.13, anndata lists `X` as the layer None.
+            mapping = getattr(adata, key)
+            named = {name: mapping[name] for name in mapping if name is not None}
+            anndata.io.write_elem(file, key, named)
         _mark(file, "anndata", "0.1.0")
 
 

@@ -86,8 +86,9 @@ def _choose(
     obsm: str | None,
 ) -> Any:
     for option, key, known in (("layer", layer, layers), ("obsm", obsm, embeddings)):
-        if key is not None and key not in list(known):
-            raise ValueError(f"it has no {option} {key!r}. It has {listed(known) or 'none'}.")
+        names = [name for name in known if name is not None]  # anndata 0.13 lists X as None.
+        if key is not None and key not in names:
+            raise ValueError(f"it has no {option} {key!r}. It has {listed(names) or 'none'}.")
         if key is not None:
             return known[key]
     if (matrix := main()) is None:
