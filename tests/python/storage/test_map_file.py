@@ -267,6 +267,7 @@ def test_a_missing_file_is_not_called_damaged(tmp_path):
         flashsom.load(tmp_path / "absent.som")
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="POSIX: a limit on the size of files")
 def test_a_full_disk_or_a_kill_during_save_leaves_the_old_file_whole(path):
     script = """
 import os, resource, signal, sys, numpy, flashsom
