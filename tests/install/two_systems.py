@@ -28,7 +28,7 @@ def save(folder):
         for algorithm in ("batch", "online"):
             som = SOM((9, 12), metric=metric, algorithm=algorithm, epochs=3, random_state=0)
             som.fit(_named(X)).save(path := folder / f"{metric} {algorithm} 地図.som")
-            units, distances = som.winners(_named(X), 3)
+            distances, units = som.winners(_named(X), 3)
             results = {"labels": som.predict(_named(X)), "units": units, "distances": distances}
             np.savez(path.with_suffix(".npz"), X=X, sets=_core.instruction_sets(), **results)
 
@@ -39,7 +39,7 @@ def check(folder):
     for path in paths:
         som, stored = flashsom.load(path), np.load(path.with_suffix(".npz"))
         assert list(stored["sets"]) == _core.instruction_sets()
-        units, distances = som.winners(_named(stored["X"]), 3)
+        distances, units = som.winners(_named(stored["X"]), 3)
         assert_array_equal(som.predict(_named(stored["X"])), stored["labels"])
         assert_array_equal(units, stored["units"])
         assert_allclose(distances, stored["distances"], rtol=1e-12)
