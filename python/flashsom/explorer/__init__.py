@@ -78,6 +78,10 @@ def report(
     features that vary most on the map, and the 200 largest clusters. Their figures are rounded, and
     `SOMClustering.describe` has them in full. In print, the legend and the tables are shown whole.
 
+    The map can be coloured by up to 5,000 features, or as many as hold two million weights: past
+    that, by those that vary most. Past 1,000 classes, the rarest are joined. A listed row shows up
+    to 12 annotations, and its text is cut only if the file would otherwise pass 5 MB.
+
     Examples
     --------
     >>> import flashsom

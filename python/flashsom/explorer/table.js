@@ -60,7 +60,7 @@ function showTable(pickCluster, pickLayer) {
     element(
       "button",
       { title: "Colour the map by this", onclick: () => pickLayer(layer) },
-      layer.name,
+      ...layer.name.split(/(?<=[_=/])/).flatMap((word) => [word, element("wbr", {})]),
     );
   const heading = (className, text, colSpan = 1) => element("th", { className, colSpan }, text);
   const head = element(

@@ -178,6 +178,29 @@ def test_long_names_and_numbers_are_shown_whole(media, width, path, visit):
     assert column(page, "remark") == [remark] * 2
 
 
+def test_long_headings_wrap_between_words(path, visit):
+    names = ["mean_monthly_expenditure_on_groceries", "Phosphatidylethanolamineconcentration"]
+    data = Dataset(np.eye(2), names, pd.DataFrame(index=range(2)))
+    flashsom.report(SOM((1, 1)).fit(data), data, path)
+    lines_of_text = """(button) => {
+        const lines = {};
+        for (const node of button.childNodes)
+            for (let i = 0; i < node.length; i++) {
+                const letter = new Range();
+                letter.setStart(node, i);
+                letter.setEnd(node, i + 1);
+                (lines[Math.round(letter.getBoundingClientRect().top)] ??= []).push(node.data[i]);
+            }
+        return Object.values(lines).map((letters) => letters.join(""));
+    }"""
+    headings = visit(path).locator("th.median button").all()
+    wrapped, whole = (heading.evaluate(lines_of_text) for heading in headings)
+    assert "".join(wrapped) == names[0]
+    assert len(wrapped) > 1
+    assert all(line.endswith("_") for line in wrapped[:-1])
+    assert whole == [names[1]]
+
+
 def test_long_documents_are_cut_to_keep_the_page_small(path):
     data = Dataset(np.arange(100.0)[:, None], None, pd.DataFrame({"text": ["a" * 100_000] * 100}))
     flashsom.report(ruler(100), data, path, clusters=np.zeros(100, int))
