@@ -98,8 +98,9 @@ class Columns:
         if not self._named:
             raise ValueError(f"it has no column {name!r}: its {self._count} columns have no names.")
         close = difflib.get_close_matches(name, list(self._positions)[:2000], n=1)
-        hint = f"Is it {close[0]!r}?" if close else f"It has {listed(self._names.values())}."
-        raise ValueError(f"it has no column {name!r}. {hint}")
+        guess = f"Is it {close[0]!r}? " if close else ""
+        known = listed(self._names.values())
+        raise ValueError(f"it has no column {name!r}. {guess}It has {known}.")
 
 
 def loose_name(name: str) -> str:

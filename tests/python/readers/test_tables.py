@@ -211,6 +211,8 @@ def test_columns_are_chosen_in_order_and_the_rest_are_annotations(table):
     assert read(path, exclude="y").annotations["y"].tolist() == [20, 35, 17]
     with pytest.raises(ValueError, match=r"no column 'z'.*k, x, y"):
         read(path, exclude="z")
+    with pytest.raises(ValueError, match=r"Is it 'x'\? It has k, x, y"):
+        read(path, columns="xx")
     with pytest.raises(TypeError, match="separator"):
         read(path, sep=",")
 
