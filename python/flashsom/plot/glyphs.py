@@ -72,7 +72,8 @@ def pies(
     ----------
     $som
     $X
-    $y
+    y : array-like of shape (n_samples,) or str
+        A class or a measurement for each row, or the name of an annotation or a column.
         A measurement is cut into five ranges that hold about as many rows each.
     sized : bool
         Whether a pie's area grows with its count of rows.

@@ -12,7 +12,7 @@ _SHARED = {
     A fitted map, or a clustering, classifier or regressor that holds one.""",
     "X": """X : array-like of shape (n_samples, n_features)
     The rows, as an array or in any other form that `SOM` takes, such as a DataFrame or a path.""",
-    "y": """y : array-like of shape (n_samples,) or str
+    "y": """y : array-like of shape (n_samples,) or str, optional
     A class or a measurement for each row, or the name of an annotation or a column.""",
     "features": """features : str, int or list of them, optional
     Names or column numbers. The name of a category column stands for all of its levels.""",

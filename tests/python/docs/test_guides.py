@@ -82,6 +82,9 @@ def test_the_cytometry_guide_compares_samples_and_writes_them_back(shared_data, 
     exec("".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), page := {})
     assert list(page["counts"].sum(axis=1)) == [19_225, 19_225]
     assert page["gfp"].shape == (14, 1)
+    cells = flashsom.read(page["files"], columns=page["markers"])
+    weights = eval(re.search(r"`(1 / cells.*?)`", text)[1], {"cells": cells})
+    assert list(weights.groupby(cells.annotations["file"].tolist()).sum()) == pytest.approx([1, 1])
     assert len(flashsom.read("treated-clustered.fcs").annotations["cluster"]) == 19_225
 
 
