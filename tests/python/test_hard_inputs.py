@@ -308,7 +308,10 @@ BAD = {
         pd.DataFrame(with_cell("x", object), columns=list("abcd")),
         "row 17, column 'c'",
     ),
-    "a text column": (pd.DataFrame(X, columns=list("abcd")).assign(c="x"), "row 0, column 'c'"),
+    "a text column": (
+        pd.DataFrame(X, columns=list("abcd")).assign(c="x"),
+        "row 0, column 'c'.*Leave out a column of text",
+    ),
     "polars text": (
         lambda: pytest.importorskip("polars").DataFrame([[1], [1], ["x"], [1]], list("abcd")),
         "row 0, column 'c'",

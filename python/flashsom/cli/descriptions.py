@@ -21,7 +21,7 @@ column's median in the file's units, and each category's commonest value. With
 --by, the share is of the group's rows, and lines without rows are written but
 not printed. If MAP stores no clusters, their count is chosen.""",
     "relabel": """\
-Clusters with the same name merge, and one that is not listed keeps its name.
+Clusters with the same name merge, and one that is given none keeps its own.
 A file of two columns needs no header. A wider one, such as the output of
 describe with a column added, needs the titles 'cluster' and 'name'. Commas,
 semicolons or tabs separate the cells.""",

@@ -67,7 +67,7 @@ def _mapping(lines: dict[int, list[str]], numbered: bool) -> "pd.Series[Any]":
                 f"line {number} is not a cluster and its name. Write two columns, or title them "
                 "'cluster' and 'name' among others, and put a name with a comma in quotes."
             )
-    rows = list(lines.values())[has_header:]
+    rows = [cells for cells in list(lines.values())[has_header:] if cells[new]]
     if not rows:
         raise ValueError("it names no cluster. Write a line such as '0,regulars' for each.")
     names = [int(cells[new]) if _WHOLE.fullmatch(cells[new]) else cells[new] for cells in rows]

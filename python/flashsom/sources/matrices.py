@@ -85,7 +85,10 @@ class Matrix:
                     float(np.nan if cell is None else cell)
                 except (TypeError, ValueError) as error:
                     name = column if self.schema.names is None else self.schema.names[column]
-                    raise type(error)(f"{error} (row {start + row}, column {name!r})") from None
+                    raise type(error)(
+                        f"{error} (row {start + row}, column {name!r}). Features must be numbers, "
+                        "with NaN for a missing one. Leave out a column of text, or encode it."
+                    ) from None
             raise
 
 

@@ -106,6 +106,7 @@ def test_describe_by_a_column_equals_pandas(run, may, by):
         ('\ufeffSegment;Label\r\n0;"x; y"\r\n\r\n3;1,5\r\n', ["x; y", "1", "2", "1,5"]),
         ("name\trows\tcluster\nNA\t7\t1\n007\t8\t0\n", ["007", "NA", "2", "3"]),
         ("cluster, name\n3, 0\n", [0, 1, 2]),
+        ("cluster,rows,name\n0,7,a\n1,8,\n2,9, \n3,5,b\n", ["a", "1", "2", "b"]),
     ],
 )
 def test_files_of_names(run, may, text, names):
@@ -119,7 +120,7 @@ def test_files_of_names(run, may, text, names):
     [
         (b"9,a\n0,b\n", "no cluster '9'. The clusters are 0, 1, 2, 3"),
         (b"0,a\n0,b\n", "Cluster 0 is given two names"),
-        (b"0,a\n1,\n", "Cluster 1 is given ''"),
+        (b"cluster,name\n0,\n1,\n", "names no cluster"),
         (b"0,a\n\n1,big, loyal\n", "line 3 is not a cluster and its name"),
         (b"a\nb\n", "line 1 is not"),
         (b'0,"a\n1,b\n', "unexpected end"),
