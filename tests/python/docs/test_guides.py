@@ -141,7 +141,7 @@ def test_monitoring_is_quiet_until_the_fault_and_names_its_sensor(run):
     alarm = page.distance > page.threshold
     assert alarm.loc[:8400].mean() < 0.03
     assert alarm.loc[8480:].mean() > 0.95
-    assert page.residuals.mean().abs().idxmax() == "bearing"
+    assert page.residuals[alarm].abs().mean().idxmax() == "bearing"
 
 
 def test_only_the_kaski_lagus_error_chooses_a_sigma_between_the_extremes(run):
