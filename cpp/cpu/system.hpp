@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
+#include <memory>
 
 namespace flashsom {
 
@@ -13,7 +15,23 @@ struct Processor {
 };
 const Processor& processor();
 
-// A hint, which only Linux takes.
-void prefer_huge_pages(void* memory, std::size_t bytes);
+// Memory that starts on a cache line and is not cleared. An epoch makes and drops several large
+// arrays, so these avoid the fault that every fresh page would cost.
+void* allocate(std::size_t bytes);
+void deallocate(void* memory, std::size_t bytes);
+
+// Runs a task on another thread, and waits for it when destroyed. Throws std::system_error if the
+// system refuses a thread.
+class Thread {
+ public:
+  explicit Thread(std::function<void()> task);
+  Thread(const Thread&) = delete;
+  Thread& operator=(const Thread&) = delete;
+  ~Thread();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
 
 }  // namespace flashsom

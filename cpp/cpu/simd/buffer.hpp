@@ -16,16 +16,9 @@ class Buffer {
  public:
   Buffer() = default;
   explicit Buffer(Index count) : count_(count) {
-    constexpr Index kLine = 64;
-    constexpr Index kHugePage = Index{1} << 21;
     if (count > std::numeric_limits<Index>::max() / 2 / kItem) throw std::bad_alloc();
-    // An epoch makes several codebook-sized arrays. The allocator reuses those under 32 MB; larger
-    // ones come fresh from the system, where small pages would cost a fault for every 4 kB.
-    const Index alignment = count * kItem >= 16 * kHugePage ? kHugePage : kLine;
-    const Index bytes = round_up(count * kItem + 1, alignment);
-    const Free free{static_cast<std::align_val_t>(alignment)};
-    items_ = {static_cast<T*>(::operator new(bytes, free.alignment)), free};
-    if (alignment == kHugePage) prefer_huge_pages(items_.get(), bytes);
+    const Free free{static_cast<std::size_t>(count * kItem)};
+    items_ = {static_cast<T*>(allocate(free.bytes)), free};
   }
 
   static Buffer zeros(Index count) {
@@ -44,8 +37,8 @@ class Buffer {
  private:
   static constexpr Index kItem = sizeof(T);
   struct Free {
-    std::align_val_t alignment;
-    void operator()(T* items) const { ::operator delete(items, alignment); }
+    std::size_t bytes;
+    void operator()(T* items) const { deallocate(items, bytes); }
   };
 
   std::unique_ptr<T, Free> items_;

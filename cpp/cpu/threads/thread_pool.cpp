@@ -34,7 +34,7 @@ ThreadPool::~ThreadPool() {
     ++generation_;
   }
   posted_.notify_all();
-  for (std::thread& worker : workers_) worker.join();
+  workers_.clear();
 }
 
 int ThreadPool::threads_for(double cost) const {
@@ -49,7 +49,8 @@ void ThreadPool::check() {
 int ThreadPool::reserve(int threads) {
   try {
     while (std::ssize(workers_) + 1 < threads) {
-      workers_.emplace_back(&ThreadPool::serve, this, static_cast<int>(workers_.size()) + 1);
+      workers_.emplace_back(
+          [this, number = static_cast<int>(workers_.size()) + 1] { serve(number); });
     }
   } catch (const std::system_error&) {
     return static_cast<int>(workers_.size()) + 1;

@@ -1,13 +1,15 @@
-// The threads of one call. None outlives it, so a forked child has nothing to miss.
+// The threads of one call. None works on past it, so a forked child has nothing to miss.
 #pragma once
 
 #include <atomic>
 #include <condition_variable>
 #include <functional>
+#include <list>
 #include <mutex>
 #include <thread>
 #include <vector>
 
+#include "cpu/system.hpp"
 #include "device/device.hpp"
 
 namespace flashsom {
@@ -44,7 +46,7 @@ class ThreadPool {
 
   const DeviceOptions& options_;
   const std::thread::id caller_ = std::this_thread::get_id();
-  std::vector<std::thread> workers_;
+  std::list<Thread> workers_;
   std::mutex mutex_;
   std::condition_variable posted_;
   std::condition_variable left_;
