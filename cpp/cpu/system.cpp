@@ -62,16 +62,15 @@ struct Spares {
   std::vector<T> items;
 };
 
-// Windows takes far smaller blocks fresh too, so the last few are kept for the next epoch.
+// Windows takes far smaller blocks fresh too, so those freed last are kept for the next epoch.
 struct Block {
   void* memory;
   std::size_t bytes;
 };
-constexpr std::size_t kLeastKept = 1 << 16;
-constexpr std::size_t kMostKeptInAll = 2 * kLarge;
+constexpr std::size_t kMostBlocks = 128;
+constexpr std::size_t kMostBytes = 2 * kLarge;
 
 void* take_spare(std::size_t bytes) {
-  if (bytes < kLeastKept) return nullptr;
   auto& [mutex, blocks] = Spares<Block>::shared();
   const std::scoped_lock lock(mutex);
   const auto found = std::ranges::find(blocks, bytes, &Block::bytes);
@@ -82,13 +81,13 @@ void* take_spare(std::size_t bytes) {
 }
 
 bool keep_spare(void* memory, std::size_t bytes) {
-  if (bytes < kLeastKept || bytes >= kLarge) return false;
+  if (bytes >= kLarge) return false;
   auto& [mutex, blocks] = Spares<Block>::shared();
   const std::scoped_lock lock(mutex);
   blocks.insert(blocks.begin(), {memory, bytes});
   std::size_t total = 0;
   for (const Block& block : blocks) total += block.bytes;
-  for (; total > kMostKeptInAll; blocks.pop_back()) {
+  for (; total > kMostBytes || blocks.size() > kMostBlocks; blocks.pop_back()) {
     total -= blocks.back().bytes;
     ::operator delete(blocks.back().memory, alignment(blocks.back().bytes));
   }
