@@ -6,10 +6,12 @@ temporary one. Memory is read as Linux reports it: resident pages that are not a
 
 import argparse
 import contextlib
+import os
 import tempfile
 import threading
 import time
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import psutil
@@ -111,6 +113,7 @@ def on_two_workers(X):
 
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
+        mock.patch.dict(os.environ),  # Dask sets OMP_NUM_THREADS=1, in this process too.
         LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
         Client(cluster) as client,
     ):

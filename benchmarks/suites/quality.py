@@ -31,7 +31,7 @@ def defaults(workloads):
             "fastersom": (seconds, som.weights_.reshape(*w.shape, -1)),
             f"MiniSom, {steps:,} steps": (per_step * steps, weights),
         }
-        if w.X.size * w.units <= FLOWSOM_MAX_WORK:
+        if w.units <= len(w.X) and w.X.size * w.units <= FLOWSOM_MAX_WORK:
             theirs["FlowSOM"] = best(partial(peers.flowsom_fit, w.X, w.shape))
         for peer, (seconds, weights) in theirs.items():
             quantization, topographic = errors(weights, w.X)
