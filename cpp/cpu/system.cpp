@@ -53,6 +53,8 @@ std::align_val_t alignment(std::size_t bytes) {
 // Never destroyed, since other threads may still run while the process ends.
 template <class T>
 struct Spares {
+  // Destructors add to it, and must not run out of memory.
+  Spares() { items.reserve(1024); }
   static Spares& shared() {
     static Spares& spares = *new Spares;
     return spares;
