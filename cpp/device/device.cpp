@@ -48,8 +48,8 @@ std::shared_ptr<Rows> Device::hold_some(Rows& rows, std::span<const Index> which
     return static_cast<const char*>(all.values) + first * all.cell_bytes();
   };
   copy->reserve(place(count));
-  const auto row_cost = static_cast<double>(1024 + 8 * place(count) / std::max<Index>(1, count));
-  split(count, row_cost, [&](Index begin, Index end) {
+  const Index row_cost = 1024 + 8 * place(count) / std::max<Index>(1, count);
+  split(count, static_cast<double>(row_cost), [&](Index begin, Index end) {
     for (Index at = begin; at < end; ++at) {
       const char* later = source(std::min(at + 16, end - 1));
       __builtin_prefetch(later);
