@@ -13,6 +13,7 @@ from flashsom.readers.features.alignment import cell_order, coordinates_of
 from flashsom.readers.objects import is_field
 from flashsom.readers.user_columns import user_columns
 from flashsom.sources import Chunk, FeatureSchema, Source
+from flashsom.sources.chunk import plain_space
 from flashsom.sources.matrices import unmasked
 
 # Distances are sums of squares in float64.
@@ -30,11 +31,6 @@ class Statistics(Protocol):
     def minimum(self) -> NDArray[np.float64]: ...
     @property
     def maximum(self) -> NDArray[np.float64]: ...
-
-
-def plain_space(features: int) -> _core.Space:
-    """The space of the rows as they are."""
-    return _core.Space("euclidean", np.ones(features))
 
 
 def column_statistics(source: Source, space: _core.Space | None = None) -> _core.Summary:

@@ -20,6 +20,7 @@ from flashsom.analysis.unit_graph import Links, adjacency
 from flashsom.clustering.occupied import OccupiedUnits
 from flashsom.clustering.votes import Votes
 from flashsom.fitted_map import ClusterTree
+from flashsom.sources.chunk import plain_space
 
 # Votes grow with a border, not with a volume: at 1, large clusters would be cut through the middle.
 _SIZE_POWER = 0.7
@@ -74,7 +75,7 @@ def _merge(
     Gives for each merge, the weakest first: a unit from each side, its level, and the rows of each
     side. The level is the log of the affinity, or that of a merge within it if lower.
     """
-    space = _core.Space("euclidean", np.ones(means.shape[1]))
+    space = plain_space(means.shape[1])
     means, sizes, members = means.copy(), sizes.copy(), np.arange(len(sizes))
     variances, levels = np.zeros(len(sizes)), np.full(len(sizes), np.inf)
     merges = [np.empty((5, 0))]

@@ -11,6 +11,11 @@ from flashsom import _core
 from flashsom.sources.matrices import Block, as_matrix
 
 
+def plain_space(features: int) -> _core.Space:
+    """The space of the rows as they are."""
+    return _core.Space("euclidean", np.ones(features))
+
+
 @dataclass(slots=True, eq=False)
 class Chunk:
     values: Block

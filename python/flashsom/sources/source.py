@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from flashsom import _core
-from flashsom.sources.chunk import Chunk
+from flashsom.sources.chunk import Chunk, plain_space
 from flashsom.sources.gpu_arrays import GpuMatrix
 from flashsom.sources.matrices import Block, is_mapped, stack
 from flashsom.sources.schema import FeatureSchema
@@ -145,7 +145,7 @@ def _alone(job: Job[T], device: _core.Device, chunk: Chunk) -> tuple[T]:
 
 def _take(which: NDArray[np.int64], device: _core.Device, chunk: Chunk) -> Block:
     if isinstance(X := chunk.values, GpuMatrix):
-        rows = chunk.rows(device, _core.Space("euclidean", np.ones(X.shape[1])))
+        rows = chunk.rows(device, plain_space(X.shape[1]))
         return device.gather(rows, chunk.own(which)).astype(X.dtype)
     return X[chunk.own(which)]
 

@@ -15,7 +15,8 @@ from flashsom import _core
 from flashsom.codebooks import Codebooks
 from flashsom.fitted_map import FittedMap
 from flashsom.sources import Chunk, Source
-from flashsom.spaces import plain_space, summarize
+from flashsom.sources.chunk import plain_space
+from flashsom.spaces import summarize
 from flashsom.storage.archive import (
     Arrays,
     FilePath,

@@ -17,6 +17,7 @@ from flashsom import _core, spaces
 from flashsom.choices import ANGULAR
 from flashsom.fitted_map import FittedMap
 from flashsom.sources import Chunk, Source, open_source, sizes
+from flashsom.sources.chunk import plain_space
 from flashsom.sources.gpu_arrays import GpuMatrix
 from flashsom.sources.matrices import dense
 
@@ -165,7 +166,7 @@ def _blocks(
 ) -> Iterator[tuple[NDArray[np.intp], NDArray[np.float64]]]:
     """Row numbers and those rows' cells in `columns`, a block at a time."""
     X = chunk.values
-    held = chunk.rows(device, spaces.plain_space(X.shape[1])) if isinstance(X, GpuMatrix) else None
+    held = chunk.rows(device, plain_space(X.shape[1])) if isinstance(X, GpuMatrix) else None
     step = max(1, sizes.CHUNK_BYTES // (8 * (len(columns) if held is None else X.shape[1])))
     for first in range(0, len(chunk), step):
         rows = np.arange(first, min(first + step, len(chunk)))
