@@ -8,8 +8,9 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pytest
-from numpydoc.docscrape import NumpyDocString
-from numpydoc.validate import validate
+
+NumpyDocString = pytest.importorskip("numpydoc.docscrape").NumpyDocString
+validate = pytest.importorskip("numpydoc.validate").validate
 
 LISTED = runpy.run_path(str(Path(__file__).parents[3] / "docs" / "site" / "public_names.py"))
 PUBLIC = {name: each for name, each in LISTED["PUBLIC"].items() if callable(each)}
